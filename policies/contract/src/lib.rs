@@ -1,0 +1,19 @@
+//! The JSON documents and path rules of `wit/policy.wit`, shared by the host
+//! and the SDK so that the two cannot disagree.
+
+mod descriptor;
+mod edit;
+mod kind;
+mod lookup;
+mod needs;
+mod path_set;
+pub mod pointer;
+mod workload;
+
+pub use descriptor::{Descriptor, Phase};
+pub use edit::{Edit, EditError, Finding, Severity};
+pub use kind::{InvalidKind, KindPattern};
+pub use lookup::{Filter, Query, Unknown};
+pub use needs::{LookupNeed, Needs, Operation};
+pub use path_set::{InvalidPath, PathSet, Projection, Pruned, TEMPLATE_PREFIX, resolve_path};
+pub use workload::WorkloadKind;

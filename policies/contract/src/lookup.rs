@@ -1,0 +1,97 @@
+//! The query and the reasons of the `lookup` interface.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// The argument of `get` and `list`.
+#[derive(Clone, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct Query {
+    /// The kind, spelled as it was declared.
+    pub kind: String,
+    /// The request's namespace unless set.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<String>,
+    /// The object's name, for `get`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    /// For `get`: ask the API server rather than the cache.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub fresh: bool,
+    /// For `list`: which objects to keep.
+    #[serde(default, rename = "where", skip_serializing_if = "Option::is_none")]
+    pub filter: Option<Filter>,
+}
+
+/// Keeps the objects that have a given string at an indexed path.
+#[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct Filter {
+    /// One of the declared indexes.
+    pub path: String,
+    /// The string to find there.
+    pub equals: String,
+}
+
+impl Filter {
+    /// Whether an object passes.
+    pub fn keeps(&self, object: &Value) -> bool {
+        object.pointer(&self.path).and_then(Value::as_str) == Some(&self.equals)
+    }
+}
+
+/// Why the host cannot answer a lookup.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+#[non_exhaustive]
+pub enum Unknown {
+    /// There is no cluster or `--state` to ask.
+    NoSource,
+    /// RBAC or the Policy does not allow it.
+    Forbidden,
+    /// The cache has not been filled yet.
+    NotSynced,
+    /// The answer would have come too late.
+    TimedOut,
+    /// The API server failed, or the reason is newer than this code.
+    Unavailable,
+}
+
+impl Unknown {
+    /// The word that crosses the contract.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::NoSource => "no-source",
+            Self::Forbidden => "forbidden",
+            Self::NotSynced => "not-synced",
+            Self::TimedOut => "timed-out",
+            Self::Unavailable => "unavailable",
+        }
+    }
+
+    /// The reason that a word stands for.
+    pub fn from_word(word: &str) -> Self {
+        [
+            Self::NoSource,
+            Self::Forbidden,
+            Self::NotSynced,
+            Self::TimedOut,
+        ]
+        .into_iter()
+        .find(|reason| reason.as_str() == word)
+        .unwrap_or(Self::Unavailable)
+    }
+}
+
+impl fmt::Display for Unknown {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::NoSource => "there is no cluster or --state to ask",
+            Self::Forbidden => "the lookup is forbidden",
+            Self::NotSynced => "the cache has not synced",
+            Self::TimedOut => "the lookup timed out",
+            Self::Unavailable => "the API server did not answer",
+        })
+    }
+}

@@ -1,0 +1,198 @@
+//! What `configure` returns.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{InvalidPath, PathSet, Projection, WorkloadKind};
+
+/// What is being done to the object.
+#[derive(Clone, Copy, Debug, Deserialize, Eq, Hash, Ord, PartialEq, PartialOrd, Serialize)]
+#[serde(rename_all = "UPPERCASE")]
+#[allow(missing_docs)]
+pub enum Operation {
+    Create,
+    Update,
+    Delete,
+    Connect,
+}
+
+impl Operation {
+    /// The word in an AdmissionRequest.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Create => "CREATE",
+            Self::Update => "UPDATE",
+            Self::Delete => "DELETE",
+            Self::Connect => "CONNECT",
+        }
+    }
+}
+
+fn create_and_update() -> Vec<Operation> {
+    vec![Operation::Create, Operation::Update]
+}
+
+fn strings<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> impl Iterator<Item = String> {
+    items.into_iter().map(|item| item.as_ref().to_owned())
+}
+
+/// The requests that a policy wants, and the parts of them.
+///
+/// A path is a JSON Pointer in which `*` stands for every key or index. The
+/// prefix `template:` starts it at the pod template of any workload kind.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Needs {
+    /// `Kind`, `group/Kind` or `*`.
+    pub kinds: Vec<String>,
+    /// CREATE and UPDATE unless set.
+    #[serde(default = "create_and_update")]
+    pub operations: Vec<Operation>,
+    /// Subresources that are sent besides the resource itself.
+    #[serde(default)]
+    pub subresources: Vec<String>,
+    /// Paths that the policy reads.
+    #[serde(default)]
+    pub reads: Vec<String>,
+    /// Paths that the policy may edit, and so also reads.
+    #[serde(default)]
+    pub writes: Vec<String>,
+    /// Other objects that the policy may ask for.
+    #[serde(default)]
+    pub lookups: Vec<LookupNeed>,
+}
+
+impl Needs {
+    /// CREATE and UPDATE of these kinds: `Kind`, `group/Kind` or `*`.
+    pub fn kinds<T: AsRef<str>>(kinds: impl IntoIterator<Item = T>) -> Self {
+        Self {
+            kinds: strings(kinds).collect(),
+            operations: create_and_update(),
+            subresources: Vec::new(),
+            reads: Vec::new(),
+            writes: Vec::new(),
+            lookups: Vec::new(),
+        }
+    }
+
+    /// CREATE and UPDATE of all eight workload kinds.
+    pub fn workloads() -> Self {
+        Self::workloads_of(WorkloadKind::ALL)
+    }
+
+    /// CREATE and UPDATE of these workload kinds.
+    pub fn workloads_of(kinds: impl IntoIterator<Item = WorkloadKind>) -> Self {
+        Self::kinds(kinds.into_iter().map(|kind| match kind.group() {
+            "" => ["core/", kind.name()].concat(),
+            group => [group, "/", kind.name()].concat(),
+        }))
+    }
+
+    /// These operations, in place of CREATE and UPDATE.
+    pub fn operations(mut self, operations: impl IntoIterator<Item = Operation>) -> Self {
+        self.operations = operations.into_iter().collect();
+        self
+    }
+
+    /// Also these subresources, such as `ephemeralcontainers`.
+    pub fn subresources<T: AsRef<str>>(mut self, names: impl IntoIterator<Item = T>) -> Self {
+        self.subresources.extend(strings(names));
+        self
+    }
+
+    /// Reads these paths. A policy that declares none gets the whole object.
+    pub fn reads<T: AsRef<str>>(mut self, paths: impl IntoIterator<Item = T>) -> Self {
+        self.reads.extend(strings(paths));
+        self
+    }
+
+    /// Edits, and reads, these paths.
+    pub fn writes<T: AsRef<str>>(mut self, paths: impl IntoIterator<Item = T>) -> Self {
+        self.writes.extend(strings(paths));
+        self
+    }
+
+    /// Reads these fields (`image`, `ports/*/name`) of every container, init
+    /// container and ephemeral container.
+    pub fn reads_containers<T: AsRef<str>>(mut self, fields: impl IntoIterator<Item = T>) -> Self {
+        for field in fields {
+            for list in ["initContainers", "containers", "ephemeralContainers"] {
+                let path = ["template:/spec/", list, "/*/", field.as_ref()].concat();
+                self.reads.push(path);
+            }
+        }
+        self
+    }
+
+    /// Looks up objects of another kind.
+    pub fn looks_up(mut self, lookup: LookupNeed) -> Self {
+        self.lookups.push(lookup);
+        self
+    }
+
+    /// Everything that the policy is sent.
+    pub fn visible(&self) -> Result<Projection, InvalidPath> {
+        let declared = self.reads.iter().chain(&self.writes);
+        let mut paths: Vec<&str> = declared.map(String::as_str).collect();
+        if paths.is_empty() {
+            paths.push("");
+        }
+        paths.extend(["/metadata/name", "/metadata/generateName"]);
+        Projection::new(&paths)
+    }
+
+    /// Everything that the policy may edit.
+    pub fn writable(&self) -> Result<Projection, InvalidPath> {
+        Projection::new(&self.writes.iter().map(String::as_str).collect::<Vec<_>>())
+    }
+}
+
+/// A kind that a policy looks up. The host caches only what is declared here.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct LookupNeed {
+    /// `Kind` or `group/Kind`.
+    pub kind: String,
+    /// Paths that the policy reads. None means the whole object.
+    #[serde(default)]
+    pub reads: Vec<String>,
+    /// Paths of the strings that a list may be filtered on.
+    #[serde(default)]
+    pub indexes: Vec<String>,
+}
+
+impl LookupNeed {
+    /// Objects of this kind: `Kind` or `group/Kind`.
+    pub fn kind(kind: &str) -> Self {
+        Self {
+            kind: kind.to_owned(),
+            reads: Vec::new(),
+            indexes: Vec::new(),
+        }
+    }
+
+    /// Reads only these paths of them, besides name and namespace.
+    pub fn reads<T: AsRef<str>>(mut self, paths: impl IntoIterator<Item = T>) -> Self {
+        self.reads.extend(strings(paths));
+        self
+    }
+
+    /// Filters lists on the strings at these paths.
+    pub fn indexes<T: AsRef<str>>(mut self, paths: impl IntoIterator<Item = T>) -> Self {
+        self.indexes.extend(strings(paths));
+        self
+    }
+
+    /// Everything of such an object that the policy is sent.
+    pub fn visible(&self) -> Result<PathSet, InvalidPath> {
+        let declared = self.reads.iter().chain(&self.indexes).map(String::as_str);
+        let whole = self.reads.is_empty().then_some("");
+        let identity = ["/metadata/name", "/metadata/namespace"];
+        let name = self.kind.rsplit('/').next().unwrap_or_default();
+        let workload = WorkloadKind::ALL
+            .into_iter()
+            .find(|kind| kind.name() == name);
+        PathSet::new(declared.chain(whole).chain(identity), workload)
+    }
+}

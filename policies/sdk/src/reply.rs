@@ -1,0 +1,113 @@
+//! A policy's answer.
+
+use serde::Serialize;
+use usher_contract::{Finding, Severity};
+
+use crate::Node;
+
+/// Where a finding or an edit points: a [`Node`], or a path.
+pub trait Place {
+    /// The path. The empty one is the object as a whole.
+    fn into_path(self) -> String;
+}
+
+impl Place for Node<'_> {
+    fn into_path(self) -> String {
+        self.path()
+    }
+}
+
+impl Place for &str {
+    fn into_path(self) -> String {
+        self.to_owned()
+    }
+}
+
+impl Place for String {
+    fn into_path(self) -> String {
+        self
+    }
+}
+
+/// An edit with its value already in JSON.
+pub(crate) enum RawEdit {
+    Set(String, String),
+    Append(String, String),
+    Remove(String),
+}
+
+/// The edits and findings that a policy has made so far. An empty reply allows
+/// the request unchanged.
+///
+/// Edits do not show in the [`Request`](crate::Request). The host applies them
+/// in order, creates missing parents and writes the patch.
+#[derive(Default)]
+pub struct Reply {
+    pub(crate) edits: Vec<RawEdit>,
+    pub(crate) findings: Vec<Finding>,
+    pub(crate) error: Option<String>,
+}
+
+impl Reply {
+    /// Refuses the request. The message should say how to fix the field. Pass
+    /// `""` as the place when no one field is at fault.
+    pub fn deny(&mut self, rule: &str, place: impl Place, message: impl Into<String>) {
+        self.report(Severity::Violation, rule, place.into_path(), message.into());
+    }
+
+    /// Tells the client something, without refusing the request.
+    pub fn advise(&mut self, rule: &str, place: impl Place, message: impl Into<String>) {
+        self.report(Severity::Advice, rule, place.into_path(), message.into());
+    }
+
+    fn report(&mut self, severity: Severity, rule: &str, path: String, message: String) {
+        self.findings.push(Finding {
+            rule: rule.to_owned(),
+            severity,
+            path: (!path.is_empty()).then_some(path),
+            message,
+        });
+    }
+
+    /// Puts a value at a place. A [`Node`] is a value too.
+    pub fn set(&mut self, place: impl Place, value: impl Serialize) {
+        self.assign(
+            RawEdit::Set,
+            place.into_path(),
+            serde_json::to_string(&value),
+        );
+    }
+
+    /// Adds a value to the end of a list, which need not exist yet.
+    pub fn append(&mut self, place: impl Place, value: impl Serialize) {
+        self.assign(
+            RawEdit::Append,
+            place.into_path(),
+            serde_json::to_string(&value),
+        );
+    }
+
+    fn assign(
+        &mut self,
+        edit: fn(String, String) -> RawEdit,
+        path: String,
+        value: serde_json::Result<String>,
+    ) {
+        match value {
+            Ok(value) => self.edits.push(edit(path, value)),
+            Err(error) => self.fail(format!("the value for {path} is not JSON: {error}")),
+        }
+    }
+
+    /// Removes what is at a place. Later items of a list move up, so remove
+    /// several from last to first.
+    pub fn remove(&mut self, place: impl Place) {
+        self.edits.push(RawEdit::Remove(place.into_path()));
+    }
+
+    /// Says that the policy cannot judge this request. Edits and findings are
+    /// dropped, and the Policy's `onError` decides.
+    pub fn fail(&mut self, message: impl Into<String>) {
+        self.error.get_or_insert(message.into());
+    }
+}

@@ -1,0 +1,148 @@
+//! The request that a policy judges.
+
+use usher_contract::{Operation, PathSet, WorkloadKind};
+
+use crate::document::Document;
+use crate::lookup::{Lookups, Source};
+use crate::node::{Node, WHOLE};
+use crate::policy::Declared;
+use crate::workload::Workload;
+
+/// One admission request.
+pub struct Request<'a> {
+    context: Document,
+    object: Document,
+    old_object: Option<Document>,
+    workload_kind: Option<WorkloadKind>,
+    visible: &'a PathSet,
+    declared: &'a Declared,
+    source: &'a dyn Source,
+}
+
+impl<'a> Request<'a> {
+    pub(crate) fn parse(
+        context: String,
+        object: Option<String>,
+        old_object: Option<String>,
+        declared: &'a Declared,
+        source: &'a dyn Source,
+    ) -> Result<Self, serde_json::Error> {
+        let context = Document::parse(context)?;
+        let kind = Node::root(&context, Document::ROOT, &WHOLE).get("kind");
+        let workload_kind = WorkloadKind::find(kind.get("group").text(), kind.get("kind").text());
+        Ok(Self {
+            object: Document::parse(object.unwrap_or_else(|| "null".to_owned()))?,
+            old_object: old_object.map(Document::parse).transpose()?,
+            context,
+            workload_kind,
+            visible: declared.visible.of(workload_kind),
+            declared,
+            source,
+        })
+    }
+
+    /// The object. It is absent for DELETE.
+    pub fn object(&self) -> Node<'_> {
+        Node::root(&self.object, Document::ROOT, self.visible)
+    }
+
+    /// The stored object, for UPDATE and DELETE.
+    pub fn old_object(&self) -> Option<Node<'_>> {
+        let document = self.old_object.as_ref()?;
+        Some(Node::root(document, Document::ROOT, self.visible))
+    }
+
+    /// The object as a workload, if it is one of the eight kinds.
+    pub fn workload(&self) -> Option<Workload<'_>> {
+        Some(Workload::new(self.workload_kind?, self.object().present()?))
+    }
+
+    /// The stored object as a workload.
+    pub fn old_workload(&self) -> Option<Workload<'_>> {
+        Some(Workload::new(self.workload_kind?, self.old_object()?))
+    }
+
+    /// Every container of the workload: init, ordinary and ephemeral.
+    pub fn containers(&self) -> impl Iterator<Item = Node<'_>> {
+        self.workload()
+            .into_iter()
+            .flat_map(Workload::all_containers)
+    }
+
+    /// The AdmissionRequest without its objects, for fields that have no
+    /// accessor here, such as `options` and `userInfo/extra`.
+    pub fn context(&self) -> Node<'_> {
+        Node::root(&self.context, Document::ROOT, &WHOLE)
+    }
+
+    /// The request's id, which is new for each attempt.
+    pub fn uid(&self) -> &str {
+        self.context().get("uid").text()
+    }
+
+    /// The object's kind, such as `Deployment`.
+    pub fn kind(&self) -> &str {
+        self.context().at("kind/kind").text()
+    }
+
+    /// The object's API group, empty for the core group.
+    pub fn group(&self) -> &str {
+        self.context().at("kind/group").text()
+    }
+
+    /// The subresource, such as `ephemeralcontainers`, or empty.
+    pub fn subresource(&self) -> &str {
+        self.context().get("subResource").text()
+    }
+
+    /// The namespace. Use this, since the object's own may be blank.
+    pub fn namespace(&self) -> &str {
+        self.context().get("namespace").text()
+    }
+
+    /// The object's name. Under `generateName` it is empty while mutating.
+    pub fn name(&self) -> &str {
+        match self.context().get("name").text() {
+            "" => self.object().at("metadata/name").text(),
+            name => name,
+        }
+    }
+
+    /// What is being done.
+    pub fn operation(&self) -> Operation {
+        match self.context().get("operation").text() {
+            "UPDATE" => Operation::Update,
+            "DELETE" => Operation::Delete,
+            "CONNECT" => Operation::Connect,
+            _ => Operation::Create,
+        }
+    }
+
+    /// Who is asking.
+    pub fn username(&self) -> &str {
+        self.context().at("userInfo/username").text()
+    }
+
+    /// The groups of whoever is asking.
+    pub fn groups(&self) -> impl Iterator<Item = &str> {
+        self.context().at("userInfo/groups").items().map(Node::text)
+    }
+
+    /// Whether the API server will discard the result.
+    pub fn is_dry_run(&self) -> bool {
+        self.context().get("dryRun").is_true()
+    }
+
+    /// Asks about other objects of a kind, spelled as it was declared.
+    ///
+    /// # Panics
+    ///
+    /// If the policy did not declare the kind.
+    pub fn lookup(&self, kind: &str) -> Lookups<'a> {
+        let mut declared = self.declared.lookups.iter();
+        let Some((name, visible)) = declared.find(|(name, _)| name == kind) else {
+            panic!("the policy looked up {kind}, which it did not declare: add it with `looks_up`")
+        };
+        Lookups::new(name, visible, self.source)
+    }
+}
