@@ -1,0 +1,41 @@
+//! The defaults that kube-apiserver 1.34 applies before it calls a mutating
+//! webhook. A field of the wrong type is left as it is.
+
+mod fields;
+mod pod;
+mod volume;
+mod workload;
+
+use serde_json::Value;
+use usher_contract::WorkloadKind;
+
+use fields::Fields;
+
+/// Fills in the server's defaults if the object is one of the eight workload kinds.
+pub fn apply(object: &mut Value) {
+    let Some(kind) = served_kind(object) else {
+        return;
+    };
+    workload::apply(kind, object);
+    let Some(template) = object.pointer_mut(kind.template_path()) else {
+        return;
+    };
+    template.ensure("metadata");
+    if let Some(spec) = template.ensure("spec") {
+        pod::apply(spec);
+        if kind == WorkloadKind::Pod {
+            pod::apply_to_running(spec);
+        }
+    }
+}
+
+fn served_kind(object: &Value) -> Option<WorkloadKind> {
+    let group = match object["apiVersion"].as_str()? {
+        "v1" => "",
+        other => other.strip_suffix("/v1")?,
+    };
+    WorkloadKind::find(group, object["kind"].as_str()?)
+}
+
+#[cfg(test)]
+mod tests;
