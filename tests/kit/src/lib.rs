@@ -1,1 +1,44 @@
+//! Helpers for Usher's integration tests and benchmark.
+//!
+//! Everything blocks, is bounded in time, and panics with the evidence when it
+//! fails. The `try_` methods return the failure instead.
+//!
+//! | To | Use |
+//! |---|---|
+//! | run the binary | [`Usher::run`], [`Usher::command`] |
+//! | start the webhook and send it reviews | [`Usher::serve`], [`Server::mutate`], [`review`] |
+//! | speak HTTP/1.1 or HTTP/2 to it | [`Client`] |
+//! | use a real API server | [`ControlPlane::shared`] |
+//! | wait for something | [`eventually`] |
+//! | find test data | [`corpus`], [`repository`], [`Scratch`] |
 
+mod certificate;
+mod client;
+mod command;
+mod connection;
+mod control_plane;
+mod daemon;
+mod port;
+mod prerequisites;
+pub mod review;
+mod scratch;
+mod server;
+mod usher;
+mod wait;
+
+pub use certificate::Certificate;
+pub use client::Client;
+pub use command::{Command, Output};
+pub use connection::{Connection, Endpoint, Protocol, Response};
+pub use control_plane::{
+    ControlPlane, ControlPlaneBuilder, Namespace, Registration, Webhook, collection_path,
+};
+pub use daemon::Daemon;
+pub use port::Port;
+pub use prerequisites::{corpus, program, repository, skip};
+pub use review::Answer;
+pub use rustix::process::Signal;
+pub use scratch::Scratch;
+pub use server::{Server, ServerBuilder};
+pub use usher::Usher;
+pub use wait::{PATIENCE, eventually, eventually_ok};

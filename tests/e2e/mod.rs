@@ -1,0 +1,3 @@
+//! Usher on a real control plane.
+
+mod harness;
