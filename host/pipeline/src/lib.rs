@@ -1,1 +1,27 @@
+//! The one path that every request takes: match, mutate, guard, validate.
+//!
+//! This crate knows nothing of HTTP, Kubernetes clients, YAML or WebAssembly.
+//! Policies reach it as [`Guest`]s and other objects as [`Lookups`].
 
+mod admission;
+mod guards;
+mod guest;
+mod lookups;
+mod matching;
+pub mod patch;
+mod pipeline;
+mod policy;
+mod request;
+mod spec;
+mod units;
+mod verdict;
+
+pub use guest::{Call, Evaluation, Guest, LogLevel, LogLine, Outcome, PolicyError};
+pub use lookups::{Answer, LookupRecord, LookupScope, Lookups, NoLookups};
+pub use matching::{LabelSelector, Match, Requirement, SelectorOperator, Skip};
+pub use pipeline::Pipeline;
+pub use policy::{InvalidNeeds, Policy};
+pub use request::{GroupVersionKind, GroupVersionResource, Request, ReviewError, UserInfo};
+pub use spec::{Existing, Grants, Limits, Mode, OnError, PolicySpec};
+pub use units::{ByteSize, Timeout};
+pub use verdict::{Action, Change, ERROR_RULE, Finding, Run, RunOutcome, Verdict};

@@ -1,0 +1,90 @@
+//! Sends a request to a guest, cut to what that guest declared.
+
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+
+use serde::Serialize;
+use serde_json::Value;
+use usher_contract::{WorkloadKind, resolve_path};
+
+use crate::guards::secrets;
+use crate::{Call, Evaluation, LookupScope, Lookups, Policy, PolicyError, Request};
+
+pub(super) struct Caller<'a> {
+    pub request: &'a Request,
+    pub lookups: &'a Arc<dyn Lookups>,
+    pub deadline: Instant,
+    namespace: Arc<str>,
+    context: OnceLock<String>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Context<'a> {
+    #[serde(flatten)]
+    request: &'a Request,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pod_template: Option<&'static str>,
+}
+
+fn to_json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("JSON that was parsed has string keys")
+}
+
+impl<'a> Caller<'a> {
+    pub fn new(request: &'a Request, lookups: &'a Arc<dyn Lookups>, deadline: Instant) -> Self {
+        Self {
+            request,
+            lookups,
+            deadline,
+            namespace: request.namespace.as_str().into(),
+            context: OnceLock::new(),
+        }
+    }
+
+    /// Evaluates the request with this object. Findings come back with plain paths.
+    pub async fn call(&self, policy: &Policy, object: Option<&Value>) -> Evaluation {
+        let request = self.request;
+        let kind = request.workload_kind();
+        let context = self.context.get_or_init(|| {
+            let pod_template = kind.map(WorkloadKind::template_path);
+            to_json(&Context {
+                request,
+                pod_template,
+            })
+        });
+        let cut = |object| {
+            to_json(
+                &policy
+                    .visible
+                    .of(kind)
+                    .prune(&secrets::redact(request, object)),
+            )
+        };
+        let (object, old_object) = (object.map(cut), request.old_object.as_ref().map(cut));
+        let call = Call {
+            context,
+            object: object.as_deref(),
+            old_object: old_object.as_deref(),
+            lookups: LookupScope {
+                source: Arc::clone(self.lookups),
+                permits: Arc::clone(&policy.permits),
+                namespace: Arc::clone(&self.namespace),
+                deadline: self.deadline,
+                records: Vec::new(),
+            },
+            deadline: self.deadline,
+        };
+        let mut evaluation = policy.guest.evaluate(call).await;
+        evaluation.result = evaluation.result.and_then(|mut outcome| {
+            for finding in &mut outcome.findings {
+                if let Some(path) = finding.path.take() {
+                    let path = resolve_path(&path, kind).map_err(PolicyError::BadPath)?;
+                    finding.path = (!path.is_empty()).then(|| path.into_owned());
+                }
+            }
+            Ok(outcome)
+        });
+        evaluation
+    }
+}

@@ -1,0 +1,199 @@
+//! One request on its way through the policies.
+
+mod call;
+mod namespace;
+mod report;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+use usher_contract::{Edit, Phase, pointer};
+
+use self::call::Caller;
+use self::namespace::NamespaceLabels;
+use crate::guards::{edits, exempt, update};
+use crate::{
+    Action, Change, Lookups, Mode, Policy, PolicyError, Request, Run, RunOutcome, Skip, Verdict,
+    patch,
+};
+
+pub(crate) struct Admission<'a> {
+    request: &'a Request,
+    caller: Caller<'a>,
+    namespace: NamespaceLabels,
+    /// Its `object` is the mutated object so far.
+    verdict: Verdict,
+}
+
+impl<'a> Admission<'a> {
+    pub fn new(request: &'a Request, lookups: &'a Arc<dyn Lookups>, deadline: Instant) -> Self {
+        Self {
+            request,
+            caller: Caller::new(request, lookups, deadline),
+            namespace: NamespaceLabels::default(),
+            verdict: Verdict::default(),
+        }
+    }
+
+    pub fn replace_object(&mut self, object: Value) {
+        self.verdict.object = Some(object);
+    }
+
+    fn object(&self) -> Option<&Value> {
+        self.verdict
+            .object
+            .as_ref()
+            .or(self.request.object.as_ref())
+    }
+
+    /// The verdict with its patch.
+    pub fn finish(mut self) -> Verdict {
+        if let (Some(before), Some(after)) = (&self.request.object, &self.verdict.object) {
+            self.verdict.patch = patch::diff(before, after);
+        }
+        if self.verdict.patch.is_empty() {
+            self.verdict.object = None;
+            self.verdict.changes.clear();
+        }
+        self.verdict
+    }
+
+    /// The verdict without a patch, for a phase that makes none.
+    pub fn into_report(self) -> Verdict {
+        self.verdict
+    }
+
+    pub async fn run(&mut self, policies: &[Arc<Policy>], phase: Phase) {
+        let exemption = if exempt::removes_finalizer(self.request, self.object()) {
+            Some(Skip::FinalizerRemoval)
+        } else if phase == Phase::Mutate {
+            exempt::from_mutation(self.request)
+        } else {
+            None
+        };
+        for policy in policies.iter().filter(|policy| policy.phase() == phase) {
+            let mut run = Run {
+                policy: Arc::clone(policy.name()),
+                phase,
+                outcome: RunOutcome::Passed,
+                elapsed: Duration::ZERO,
+                memory: 0,
+                lookups: Vec::new(),
+                logs: Vec::new(),
+                withheld: Vec::new(),
+            };
+            let started = Instant::now();
+            let result = match self.applies(policy, exemption).await {
+                Ok(Ok(())) => self.evaluate(policy, &mut run).await,
+                Ok(Err(skip)) => Ok(RunOutcome::Skipped(skip)),
+                Err(error) => Err(error),
+            };
+            run.outcome = result.unwrap_or_else(|error| {
+                self.verdict.findings.push(report::failure(policy, &error));
+                RunOutcome::Failed(error)
+            });
+            run.elapsed = started.elapsed();
+            self.verdict.runs.push(run);
+        }
+    }
+
+    async fn applies(
+        &mut self,
+        policy: &Policy,
+        exemption: Option<Skip>,
+    ) -> Result<Result<(), Skip>, PolicyError> {
+        let matches = &policy.spec().matches;
+        let local = (policy.wants(self.request))
+            .and_then(|()| matches.check(self.request, self.object()))
+            .and(exemption.map_or(Ok(()), Err));
+        let (Ok(()), Some(selector)) = (local, &matches.namespace_selector) else {
+            return Ok(local);
+        };
+        let selection = self.namespace.select(selector, &self.caller).await?;
+        if selection.guessed {
+            self.verdict
+                .findings
+                .push(report::unknown_namespace(policy, self.request));
+        }
+        Ok(selection
+            .matches
+            .then_some(())
+            .ok_or(Skip::Match("namespaceSelector")))
+    }
+
+    async fn evaluate(
+        &mut self,
+        policy: &Policy,
+        run: &mut Run,
+    ) -> Result<RunOutcome, PolicyError> {
+        let object = self.object();
+        let evaluation = self.caller.call(policy, object).await;
+        (run.logs, run.lookups, run.memory) =
+            (evaluation.logs, evaluation.lookups, evaluation.memory);
+        let outcome = evaluation.result?;
+
+        let edited = self.edit(policy, outcome.edits, run)?;
+        let mut findings = report::findings(policy, outcome.findings, object, &self.caller).await;
+        let mut mutated = false;
+        match edited {
+            Some((object, paths)) if policy.spec().mode == Mode::Enforce => {
+                self.verdict.object = Some(object);
+                self.verdict
+                    .changes
+                    .extend(paths.into_iter().map(|path| Change {
+                        policy: Arc::clone(policy.name()),
+                        path,
+                    }));
+                mutated = true;
+            }
+            Some((_, paths)) => {
+                findings.extend(
+                    paths
+                        .into_iter()
+                        .map(|path| report::would_change(policy, path)),
+                );
+            }
+            None => {}
+        }
+        let outcome = match findings.iter().map(|finding| finding.action).min() {
+            Some(Action::Deny) => RunOutcome::Denied,
+            _ if mutated => RunOutcome::Mutated,
+            Some(_) => RunOutcome::Flagged,
+            None => RunOutcome::Passed,
+        };
+        self.verdict.findings.extend(findings);
+        Ok(outcome)
+    }
+
+    /// The edited object and the paths that changed, if the guards leave any.
+    fn edit(
+        &self,
+        policy: &Policy,
+        edits: Vec<Edit>,
+        run: &mut Run,
+    ) -> Result<Option<(Value, Vec<String>)>, PolicyError> {
+        if edits.is_empty() {
+            return Ok(None);
+        }
+        let before = self.object().ok_or_else(|| {
+            PolicyError::MalformedReply("it has edits, but the request has no object".to_owned())
+        })?;
+        let changed = |after: &Value| -> Vec<String> {
+            let patch = patch::diff(before, after);
+            patch
+                .iter()
+                .map(|operation| operation.path().to_owned())
+                .collect()
+        };
+        let writable = policy.writable.of(self.request.workload_kind());
+        let mut after = edits::apply(self.request, writable, before, edits)?;
+        let mut paths = changed(&after);
+        if self.request.old_object.is_some() && !paths.is_empty() {
+            update::restrain(self.request, before, &mut after);
+            run.withheld = std::mem::replace(&mut paths, changed(&after));
+            (run.withheld).retain(|path| !paths.iter().any(|kept| pointer::is_within(kept, path)));
+        }
+        Ok((!paths.is_empty()).then_some((after, paths)))
+    }
+}

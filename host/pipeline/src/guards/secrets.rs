@@ -1,0 +1,32 @@
+//! A Secret's values never reach a policy, even one that judges Secrets.
+
+use std::borrow::Cow;
+
+use serde_json::Value;
+
+use crate::Request;
+
+/// The places in the request's object that hold secret values.
+pub fn hidden_paths(request: &Request) -> &'static [&'static str] {
+    if !request.is_core("Secret") {
+        return &[];
+    }
+    &[
+        "/data",
+        "/stringData",
+        "/metadata/annotations/kubectl.kubernetes.io~1last-applied-configuration",
+    ]
+}
+
+/// The object with each secret value made an empty string. Key names stay.
+pub fn redact<'a>(request: &Request, object: &'a Value) -> Cow<'a, Value> {
+    let mut object = Cow::Borrowed(object);
+    for path in hidden_paths(request) {
+        match object.to_mut().pointer_mut(path) {
+            Some(Value::Object(values)) => values.values_mut().for_each(|value| *value = "".into()),
+            Some(Value::Null) | None => {}
+            Some(value) => *value = "".into(),
+        }
+    }
+    object
+}

@@ -1,0 +1,81 @@
+//! The loaded policies, in order.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use serde_json::Value;
+use usher_contract::{LookupNeed, Phase};
+
+use crate::admission::Admission;
+use crate::{Lookups, Policy, Request, Verdict};
+
+/// An unchanging set of policies, and where their lookups go.
+#[derive(Clone)]
+pub struct Pipeline {
+    policies: Vec<Arc<Policy>>,
+    lookups: Arc<dyn Lookups>,
+}
+
+impl Pipeline {
+    /// Orders the policies by priority, then name.
+    pub fn new(mut policies: Vec<Arc<Policy>>, lookups: Arc<dyn Lookups>) -> Self {
+        policies.sort_by_key(|policy| (policy.spec().priority, Arc::clone(policy.name())));
+        Self { policies, lookups }
+    }
+
+    /// The same policies, looking elsewhere.
+    pub fn with_lookups(self, lookups: Arc<dyn Lookups>) -> Self {
+        Self { lookups, ..self }
+    }
+
+    /// The policies, in the order that they run.
+    pub fn policies(&self) -> &[Arc<Policy>] {
+        &self.policies
+    }
+
+    /// Everything that should be cached for these policies. A kind may be
+    /// listed several times, and spelled in several ways.
+    pub fn lookup_needs(&self) -> Vec<LookupNeed> {
+        let declared = self.policies.iter().flat_map(|p| &p.needs().lookups);
+        let selects = |policy: &Arc<Policy>| policy.spec().matches.namespace_selector.is_some();
+        let namespaces = (self.policies.iter().any(selects))
+            .then(|| LookupNeed::kind("core/Namespace").reads(["/metadata/labels"]));
+        declared.cloned().chain(namespaces).collect()
+    }
+
+    /// Runs the mutators, each on the last one's result.
+    pub async fn mutate(&self, request: &Request, deadline: Instant) -> Verdict {
+        let mut admission = Admission::new(request, &self.lookups, deadline);
+        admission.run(&self.policies, Phase::Mutate).await;
+        admission.finish()
+    }
+
+    /// Runs every validator.
+    pub async fn validate(&self, request: &Request, deadline: Instant) -> Verdict {
+        let mut admission = Admission::new(request, &self.lookups, deadline);
+        admission.run(&self.policies, Phase::Validate).await;
+        admission.finish()
+    }
+
+    /// Does what the API server does with both webhooks: mutates, applies its
+    /// own `defaults` to the result, and validates that. The verdict's object
+    /// and patch have only the mutators' changes.
+    pub async fn admit(
+        &self,
+        request: &Request,
+        deadline: Instant,
+        defaults: impl FnOnce(&mut Value),
+    ) -> Verdict {
+        let mut verdict = self.mutate(request, deadline).await;
+        let mut admission = Admission::new(request, &self.lookups, deadline);
+        if let Some(mut object) = verdict.object.clone() {
+            defaults(&mut object);
+            admission.replace_object(object);
+        }
+        admission.run(&self.policies, Phase::Validate).await;
+        let validation = admission.into_report();
+        verdict.findings.extend(validation.findings);
+        verdict.runs.extend(validation.runs);
+        verdict
+    }
+}

@@ -1,0 +1,154 @@
+//! A loaded policy: its configuration, its needs and its code.
+
+use std::sync::Arc;
+
+use futures::future::{BoxFuture, ready};
+use usher_contract::{InvalidKind, InvalidPath, KindPattern, Needs, Phase, Projection, pointer};
+
+use crate::lookups::{Permit, Permits};
+use crate::{Call, Evaluation, Guest, PolicyError, PolicySpec, Request, Skip};
+
+/// Needs that the host cannot meet.
+#[derive(Debug, thiserror::Error)]
+pub enum InvalidNeeds {
+    #[error(transparent)]
+    Kind(#[from] InvalidKind),
+    #[error(transparent)]
+    Path(#[from] InvalidPath),
+    #[error("it asks for no kinds or no operations, so it would never run")]
+    Nothing,
+    #[error("it declares writes, but its phase is validate")]
+    ValidatorWrites,
+    #[error("its lookup of {0:?} must name one kind, once")]
+    LookupKind(String),
+    #[error("its index {0:?} must be a plain path with no `*`")]
+    Index(String),
+}
+
+/// A policy that is ready to run.
+pub struct Policy {
+    name: Arc<str>,
+    spec: PolicySpec,
+    phase: Phase,
+    needs: Needs,
+    kinds: Vec<KindPattern>,
+    pub(crate) visible: Projection,
+    pub(crate) writable: Projection,
+    pub(crate) permits: Arc<Permits>,
+    pub(crate) guest: Arc<dyn Guest>,
+}
+
+impl Policy {
+    /// Checks what a guest's `configure` returned.
+    pub fn new(
+        name: &str,
+        spec: PolicySpec,
+        phase: Phase,
+        needs: Needs,
+        guest: Arc<dyn Guest>,
+    ) -> Result<Self, InvalidNeeds> {
+        if needs.kinds.is_empty() || needs.operations.is_empty() {
+            return Err(InvalidNeeds::Nothing);
+        }
+        if phase == Phase::Validate && !needs.writes.is_empty() {
+            return Err(InvalidNeeds::ValidatorWrites);
+        }
+        Ok(Self {
+            name: name.into(),
+            kinds: (needs.kinds.iter().map(|kind| kind.parse())).collect::<Result<_, _>>()?,
+            visible: needs.visible()?,
+            writable: needs.writable()?,
+            permits: Arc::new(permits(&needs, &spec)?),
+            spec,
+            phase,
+            needs,
+            guest,
+        })
+    }
+
+    /// Stands in for a policy that could not be loaded, so that its `onError`
+    /// decides. What it would have asked for is unknown: it takes the kinds in
+    /// its `match`, or else the workloads rather than every write to the cluster.
+    pub fn unloaded(name: &str, spec: PolicySpec, cause: String) -> Self {
+        let needs = match spec.matches.kinds.as_slice() {
+            [] => Needs::workloads(),
+            kinds => Needs::kinds(kinds.iter().map(KindPattern::to_string)),
+        };
+        let guest = Arc::new(Unloaded(cause));
+        Self::new(name, spec, Phase::Validate, needs.reads(["/kind"]), guest)
+            .expect("kinds that were parsed parse again")
+    }
+
+    /// The Policy's name.
+    pub fn name(&self) -> &Arc<str> {
+        &self.name
+    }
+
+    /// The Policy's configuration.
+    pub fn spec(&self) -> &PolicySpec {
+        &self.spec
+    }
+
+    /// When it runs.
+    pub fn phase(&self) -> Phase {
+        self.phase
+    }
+
+    /// What its module asked for.
+    pub fn needs(&self) -> &Needs {
+        &self.needs
+    }
+
+    /// The kinds that its module asked for.
+    pub fn kinds(&self) -> &[KindPattern] {
+        &self.kinds
+    }
+
+    /// Whether the module asked for this kind, operation and subresource.
+    pub(crate) fn wants(&self, request: &Request) -> Result<(), Skip> {
+        let subresource = &request.sub_resource;
+        let mut wanted = self.needs.subresources.iter();
+        if !request.is_any_of(&self.kinds) {
+            Err(Skip::Kind)
+        } else if !self.needs.operations.contains(&request.operation) {
+            Err(Skip::Operation)
+        } else if !subresource.is_empty() && !wanted.any(|s| s == subresource || s == "*") {
+            Err(Skip::Subresource)
+        } else {
+            Ok(())
+        }
+    }
+}
+
+fn permits(needs: &Needs, spec: &PolicySpec) -> Result<Permits, InvalidNeeds> {
+    let mut kinds: Vec<Permit> = Vec::new();
+    for need in &needs.lookups {
+        let kind: KindPattern = need.kind.parse()?;
+        if kind.kind.is_none() || kinds.iter().any(|permit| permit.spelling == need.kind) {
+            return Err(InvalidNeeds::LookupKind(need.kind.clone()));
+        }
+        let unusable =
+            |path: &&String| !pointer::is_valid(path) || path.split('/').any(|s| s == "*");
+        if let Some(path) = need.indexes.iter().find(unusable) {
+            return Err(InvalidNeeds::Index(path.clone()));
+        }
+        kinds.push(Permit {
+            spelling: need.kind.clone(),
+            kind,
+            visible: need.visible()?,
+            indexes: need.indexes.clone(),
+        });
+    }
+    Ok(Permits {
+        kinds,
+        namespaces: spec.lookups.namespaces.clone(),
+    })
+}
+
+struct Unloaded(String);
+
+impl Guest for Unloaded {
+    fn evaluate<'a>(&'a self, _: Call<'a>) -> BoxFuture<'a, Evaluation> {
+        Box::pin(ready(PolicyError::NotLoaded(self.0.clone()).into()))
+    }
+}

@@ -1,0 +1,283 @@
+//! An admission request, with its objects as raw JSON.
+
+use std::fmt;
+
+use serde::de::{DeserializeSeed, IgnoredAny, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::{Map, Value};
+use usher_contract::{KindPattern, Operation, WorkloadKind};
+
+use crate::spec::null_as_default;
+
+/// The type of an object.
+#[derive(Clone, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
+pub struct GroupVersionKind {
+    #[serde(default)]
+    pub group: String,
+    #[serde(default)]
+    pub version: String,
+    pub kind: String,
+}
+
+impl GroupVersionKind {
+    /// The type that an object's `apiVersion` and `kind` give.
+    pub fn of(object: &Value) -> Self {
+        let api_version = object["apiVersion"].as_str().unwrap_or_default();
+        let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
+        Self {
+            group: group.to_owned(),
+            version: version.to_owned(),
+            kind: object["kind"].as_str().unwrap_or_default().to_owned(),
+        }
+    }
+}
+
+/// The endpoint that an object was sent to.
+#[derive(Clone, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
+#[serde(default)]
+pub struct GroupVersionResource {
+    pub group: String,
+    pub version: String,
+    pub resource: String,
+}
+
+/// Who is asking, as the API server authenticated them.
+#[derive(Clone, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
+#[serde(default)]
+pub struct UserInfo {
+    pub username: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub uid: String,
+    #[serde(deserialize_with = "null_as_default")]
+    pub groups: Vec<String>,
+    #[serde(skip_serializing_if = "Value::is_null")]
+    pub extra: Value,
+}
+
+/// An `admission.k8s.io/v1` AdmissionRequest. It serializes without its objects.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Request {
+    pub uid: String,
+    pub kind: GroupVersionKind,
+    #[serde(default)]
+    pub resource: GroupVersionResource,
+    #[serde(default, deserialize_with = "null_as_default")]
+    pub sub_resource: String,
+    /// The true namespace. The object's own may be blank.
+    #[serde(default, deserialize_with = "null_as_default")]
+    pub namespace: String,
+    #[serde(default, deserialize_with = "null_as_default")]
+    pub name: String,
+    pub operation: Operation,
+    #[serde(default, deserialize_with = "null_as_default")]
+    pub user_info: UserInfo,
+    #[serde(default, deserialize_with = "null_as_default")]
+    pub dry_run: bool,
+    #[serde(default)]
+    pub options: Value,
+    /// The object, without `managedFields`.
+    #[serde(default, skip_serializing, deserialize_with = "lean_object")]
+    pub object: Option<Value>,
+    /// The stored object, without `managedFields`.
+    #[serde(default, skip_serializing, deserialize_with = "lean_object")]
+    pub old_object: Option<Value>,
+}
+
+/// A body that is not a usable AdmissionReview.
+#[derive(Debug, thiserror::Error)]
+pub enum ReviewError {
+    #[error("the body is not an AdmissionReview: {0}")]
+    Malformed(#[from] serde_json::Error),
+    #[error("apiVersion must be admission.k8s.io/v1 and kind must be AdmissionReview")]
+    WrongType,
+    #[error("the AdmissionReview has no {0}")]
+    Missing(&'static str),
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", expecting = "an object")]
+struct Review {
+    api_version: Option<String>,
+    kind: Option<String>,
+    request: Option<Request>,
+}
+
+impl Review {
+    fn into_request(self) -> Result<Request, ReviewError> {
+        if self.api_version.as_deref() != Some("admission.k8s.io/v1")
+            || self.kind.as_deref() != Some("AdmissionReview")
+        {
+            return Err(ReviewError::WrongType);
+        }
+        let request = self.request.ok_or(ReviewError::Missing("request"))?;
+        if request.uid.is_empty() {
+            return Err(ReviewError::Missing("request.uid"));
+        }
+        let writes = matches!(request.operation, Operation::Create | Operation::Update);
+        if writes && request.object.is_none() {
+            return Err(ReviewError::Missing("request.object"));
+        }
+        Ok(request)
+    }
+}
+
+impl Request {
+    /// Reads the request of an AdmissionReview.
+    pub fn from_review(body: &[u8]) -> Result<Self, ReviewError> {
+        serde_json::from_slice::<Review>(body)?.into_request()
+    }
+
+    /// Reads the request of an AdmissionReview that is already parsed.
+    pub fn from_review_value(review: &Value) -> Result<Self, ReviewError> {
+        Review::deserialize(review)?.into_request()
+    }
+
+    /// The request that creating this object would make, or updating it when
+    /// there is a stored object. The namespace is empty for a cluster-scoped kind.
+    pub fn for_object(uid: String, namespace: &str, object: Value, old: Option<Value>) -> Self {
+        let kind = GroupVersionKind::of(&object);
+        let lean = |mut object: Value| {
+            if let Some(Value::Object(metadata)) = object.get_mut("metadata") {
+                metadata.shift_remove("managedFields");
+            }
+            object
+        };
+        Self {
+            uid,
+            resource: GroupVersionResource {
+                group: kind.group.clone(),
+                version: kind.version.clone(),
+                resource: plural(&kind.kind),
+            },
+            kind,
+            sub_resource: String::new(),
+            namespace: namespace.to_owned(),
+            name: object["metadata"]["name"]
+                .as_str()
+                .unwrap_or_default()
+                .to_owned(),
+            operation: old
+                .as_ref()
+                .map_or(Operation::Create, |_| Operation::Update),
+            user_info: UserInfo::default(),
+            dry_run: false,
+            options: Value::Null,
+            object: Some(lean(object)),
+            old_object: old.map(lean),
+        }
+    }
+
+    /// Which workload kind the object is, if any.
+    pub fn workload_kind(&self) -> Option<WorkloadKind> {
+        WorkloadKind::find(&self.kind.group, &self.kind.kind)
+    }
+
+    /// The object's name or, while it has none, its `generateName`.
+    pub fn display_name(&self) -> &str {
+        let written = |key| self.object.as_ref()?["metadata"][key].as_str();
+        [
+            Some(self.name.as_str()),
+            written("name"),
+            written("generateName"),
+        ]
+        .into_iter()
+        .flatten()
+        .find(|name| !name.is_empty())
+        .unwrap_or_default()
+    }
+
+    pub(crate) fn is_core(&self, kind: &str) -> bool {
+        self.kind.group.is_empty() && self.kind.kind == kind
+    }
+
+    /// The namespace that the object is in, or is. None if it is cluster-scoped.
+    pub(crate) fn own_namespace(&self) -> Option<&str> {
+        if self.is_core("Namespace") {
+            return Some(self.display_name());
+        }
+        Some(self.namespace.as_str()).filter(|name| !name.is_empty())
+    }
+
+    /// A subresource counts as its own kind (`Scale`) and as its parent's.
+    pub(crate) fn is_any_of(&self, kinds: &[KindPattern]) -> bool {
+        let is_parent = |pattern: &KindPattern| {
+            pattern.matches_group(&self.resource.group)
+                && (pattern.kind.as_deref()).is_none_or(|k| plural(k) == self.resource.resource)
+        };
+        kinds.iter().any(|pattern| {
+            pattern.matches(&self.kind.group, &self.kind.kind)
+                || (!self.sub_resource.is_empty() && is_parent(pattern))
+        })
+    }
+}
+
+/// The resource name that Kubernetes' convention gives a kind.
+fn plural(kind: &str) -> String {
+    let name = kind.to_ascii_lowercase();
+    match name.strip_suffix('y') {
+        _ if name == "endpoints" => name,
+        Some(stem) if !stem.ends_with(['a', 'e', 'i', 'o', 'u']) => format!("{stem}ies"),
+        _ if name.ends_with(['s', 'x']) || name.ends_with("ch") || name.ends_with("sh") => {
+            name + "es"
+        }
+        _ => name + "s",
+    }
+}
+
+fn lean_object<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
+    let object = Lean::Object.deserialize(deserializer)?;
+    Ok((!object.is_null()).then_some(object))
+}
+
+/// Reads an object without building `managedFields`, which no policy gets and
+/// which is up to half of its bytes.
+#[derive(Clone, Copy, PartialEq)]
+enum Lean {
+    Object,
+    Metadata,
+}
+
+impl<'de> DeserializeSeed<'de> for Lean {
+    type Value = Value;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
+        deserializer.deserialize_any(self)
+    }
+}
+
+impl<'de> Visitor<'de> for Lean {
+    type Value = Value;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a JSON object")
+    }
+
+    fn visit_unit<E>(self) -> Result<Value, E> {
+        Ok(Value::Null)
+    }
+
+    /// Serde's own message would quote the string, which may hold a credential.
+    fn visit_str<E: serde::de::Error>(self, _: &str) -> Result<Value, E> {
+        Err(E::invalid_type(
+            serde::de::Unexpected::Other("string"),
+            &self,
+        ))
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<Value, A::Error> {
+        let mut map = Map::new();
+        while let Some(key) = members.next_key::<String>()? {
+            let value = match (self, key.as_str()) {
+                (Self::Object, "metadata") => members.next_value_seed(Self::Metadata)?,
+                (Self::Metadata, "managedFields") => {
+                    members.next_value::<IgnoredAny>()?;
+                    continue;
+                }
+                _ => members.next_value()?,
+            };
+            map.insert(key, value);
+        }
+        Ok(Value::Object(map))
+    }
+}

@@ -1,0 +1,126 @@
+//! The `spec` of a Policy, in a file or in the cluster.
+
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::{Map, Value};
+
+use crate::{ByteSize, Match, Timeout};
+
+/// Which module runs, on what, and with what consequence.
+#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct PolicySpec {
+    /// `builtin:NAME`, or the path of a `.wasm` file.
+    pub module: String,
+    /// What the policy's edits and violations do.
+    #[serde(default)]
+    pub mode: Mode,
+    /// What happens to a request when the policy fails on it.
+    #[serde(default)]
+    pub on_error: OnError,
+    /// Whether an update may keep a violation that the object already had.
+    #[serde(default)]
+    pub existing: Existing,
+    /// Lower runs first. Ties go by name.
+    #[serde(default = "default_priority")]
+    pub priority: i32,
+    /// Narrows the requests that the module asks for.
+    #[serde(default, rename = "match", deserialize_with = "null_as_default")]
+    pub matches: Match,
+    /// What one evaluation may use.
+    #[serde(default, deserialize_with = "null_as_default")]
+    pub limits: Limits,
+    /// Where the policy may look up other objects.
+    #[serde(default, deserialize_with = "null_as_default")]
+    pub lookups: Grants,
+    /// The module's own settings.
+    #[serde(default, deserialize_with = "null_as_default")]
+    pub settings: Map<String, Value>,
+}
+
+fn default_priority() -> i32 {
+    100
+}
+
+/// In YAML, a key whose contents are commented out is null.
+pub(crate) fn null_as_default<'de, D, T>(deserializer: D) -> Result<T, D::Error>
+where
+    D: Deserializer<'de>,
+    T: Default + Deserialize<'de>,
+{
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
+}
+
+impl PolicySpec {
+    /// The module, with every other field at its default.
+    pub fn new(module: impl Into<String>) -> Self {
+        Self {
+            module: module.into(),
+            mode: Mode::default(),
+            on_error: OnError::default(),
+            existing: Existing::default(),
+            priority: default_priority(),
+            matches: Match::default(),
+            limits: Limits::default(),
+            lookups: Grants::default(),
+            settings: Map::new(),
+        }
+    }
+}
+
+/// `enforce` patches and denies, `warn` only tells the client, `audit` only records.
+#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    #[default]
+    Enforce,
+    Warn,
+    Audit,
+}
+
+/// `deny` refuses the request, `allow` goes on without the policy.
+#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum OnError {
+    #[default]
+    Deny,
+    Allow,
+}
+
+/// `tolerate` lets any update keep an old violation, `deny` only one that leaves `spec` alone.
+#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Existing {
+    #[default]
+    Tolerate,
+    Deny,
+}
+
+/// What one evaluation may use.
+#[derive(Clone, Copy, Debug, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    /// Elapsed time, not counting waits for the API server.
+    pub timeout: Timeout,
+    /// All of the instance's memories and tables together.
+    pub memory: ByteSize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            timeout: Timeout(Duration::from_millis(250)),
+            memory: ByteSize(64 << 20),
+        }
+    }
+}
+
+/// Where a policy may look besides the request's namespace.
+#[derive(Clone, Debug, Default, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Grants {
+    /// Namespace names, in which `*` matches any run of characters.
+    pub namespaces: Vec<String>,
+}
