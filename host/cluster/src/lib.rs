@@ -1,1 +1,22 @@
+//! Answers policies' lookups: [`State`] from files, [`Cluster`] straight from
+//! the API server, and [`Caches`] from watches.
+//!
+//! Every object passes through `reduce` on its way in, so a Secret's values
+//! are never kept, and no error of this crate quotes a response.
 
+mod api;
+mod caches;
+mod cluster;
+mod discovery;
+mod kinds;
+mod rate_limit;
+mod reduce;
+mod registries;
+mod state;
+mod table;
+mod watch;
+
+pub use caches::Caches;
+pub use cluster::{Cluster, ConnectError};
+pub use kinds::is_cluster_scoped;
+pub use state::State;

@@ -1,0 +1,130 @@
+//! Lookups answered from watches of just the kinds that policies declare.
+
+use std::collections::BTreeMap;
+use std::future::ready;
+use std::sync::Arc;
+use std::time::Instant;
+
+use futures::future::BoxFuture;
+use serde_json::Value;
+use tokio::sync::watch;
+use tokio_util::task::AbortOnDropHandle;
+use usher_contract::{Filter, KindPattern, LookupNeed, PathSet, Unknown};
+use usher_pipeline::Lookups;
+
+use crate::table::Table;
+use crate::watch::{Contents, Wanted, Watcher};
+use crate::{Cluster, kinds};
+
+struct Cache {
+    wanted: Wanted,
+    contents: watch::Receiver<Contents>,
+    _watcher: AbortOnDropHandle<()>,
+}
+
+/// The watch caches for one set of policies. Dropping it ends the watches.
+pub struct Caches {
+    cluster: Arc<Cluster>,
+    caches: Vec<Arc<Cache>>,
+}
+
+impl Caches {
+    /// Starts to watch the declared kinds, on the current Tokio runtime.
+    pub fn start<'a>(cluster: Arc<Cluster>, needs: impl IntoIterator<Item = &'a LookupNeed>) -> Self {
+        let caches = Vec::new();
+        Self { cluster, caches }.redeclare(needs)
+    }
+
+    /// The caches for another set of policies, sharing the watches that have
+    /// not changed. These keep answering, so the caller can wait for
+    /// [`synced`](Self::synced) and then swap policies and caches together.
+    pub fn redeclare<'a>(&self, needs: impl IntoIterator<Item = &'a LookupNeed>) -> Self {
+        let cache = |wanted: Wanted| {
+            let running = self.caches.iter().find(|cache| cache.wanted == wanted);
+            running.cloned().unwrap_or_else(|| self.watch(wanted))
+        };
+        Self {
+            cluster: Arc::clone(&self.cluster),
+            caches: union(needs).map(cache).collect(),
+        }
+    }
+
+    fn watch(&self, wanted: Wanted) -> Arc<Cache> {
+        let (sender, contents) = watch::channel(Err(Unknown::NotSynced));
+        let watcher = Watcher::new(Arc::clone(&self.cluster), wanted.clone(), sender);
+        let _watcher = AbortOnDropHandle::new(tokio::spawn(watcher.run()));
+        Arc::new(Cache { wanted, contents, _watcher })
+    }
+
+    /// Waits until every kind is listed, or is known to be forbidden or not served.
+    pub async fn synced(&self) {
+        let settled = |contents: &Contents| !matches!(contents, Err(Unknown::NotSynced));
+        for cache in &self.caches {
+            if cache.contents.clone().wait_for(settled).await.is_err() {
+                tracing::error!(kind = %cache.wanted.kind, "the watch stopped before it synced");
+            }
+        }
+    }
+
+    fn read<T>(&self, kind: &KindPattern, read: impl FnOnce(&Table) -> T) -> Result<T, Unknown> {
+        let group = kinds::group_of(kind);
+        let cache = (self.caches.iter())
+            .find(|cache| cache.wanted.kind.kind == kind.kind && cache.wanted.kind.group.as_deref() == group)
+            .ok_or(Unknown::NotSynced)?;
+        let contents = cache.contents.borrow();
+        contents.as_ref().map(read).map_err(|reason| *reason)
+    }
+}
+
+/// One entry for each kind, however it was spelled, with all that is read of it.
+fn union<'a>(needs: impl IntoIterator<Item = &'a LookupNeed>) -> impl Iterator<Item = Wanted> {
+    let mut merged = BTreeMap::<KindPattern, LookupNeed>::new();
+    for need in needs {
+        // A policy that declares a malformed kind does not load.
+        let Ok(mut kind) = need.kind.parse::<KindPattern>() else {
+            continue;
+        };
+        kind.group = kinds::group_of(&kind).map(str::to_owned);
+        let all = merged.entry(kind).or_insert_with(|| LookupNeed::kind(&need.kind));
+        all.reads.extend(need.reads.iter().cloned());
+        all.reads.extend(need.reads.is_empty().then(String::new));
+        all.indexes.extend(need.indexes.iter().cloned());
+    }
+    merged.into_iter().map(|(kind, mut need)| {
+        for paths in [&mut need.reads, &mut need.indexes] {
+            paths.sort();
+            paths.dedup();
+        }
+        Wanted {
+            kind,
+            paths: need.visible().unwrap_or(PathSet::whole()),
+            indexes: need.indexes,
+        }
+    })
+}
+
+impl Lookups for Caches {
+    fn get<'a>(
+        &'a self,
+        kind: &'a KindPattern,
+        namespace: &'a str,
+        name: &'a str,
+        fresh: bool,
+        deadline: Instant,
+    ) -> BoxFuture<'a, Result<Option<Arc<Value>>, Unknown>> {
+        if fresh {
+            return self.cluster.get(kind, namespace, name, fresh, deadline);
+        }
+        Box::pin(ready(self.read(kind, |table| table.get(namespace, name))))
+    }
+
+    fn list<'a>(
+        &'a self,
+        kind: &'a KindPattern,
+        namespace: &'a str,
+        filter: Option<&'a Filter>,
+        _deadline: Instant,
+    ) -> BoxFuture<'a, Result<Vec<Arc<Value>>, Unknown>> {
+        Box::pin(ready(self.read(kind, |table| table.list(namespace, filter))))
+    }
+}

@@ -1,0 +1,224 @@
+//! Lookups answered from objects in files.
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
+
+use futures::future::BoxFuture;
+use serde_json::Value;
+use usher_contract::{Filter, KindPattern, Unknown};
+use usher_pipeline::Lookups;
+
+use crate::kinds;
+use crate::reduce::{group_and_kind, reduce};
+use crate::table::{Table, name_of};
+
+/// A fixed set of objects, standing in for a cluster.
+pub struct State {
+    /// By kind, then group. The lock lets a list index its path on first use.
+    tables: BTreeMap<String, BTreeMap<String, Mutex<Table>>>,
+    rest: Rest,
+}
+
+/// What is known of the objects that are not in the files.
+enum Rest {
+    Absent,
+    Unknown,
+    In(Arc<dyn Lookups>),
+}
+
+impl State {
+    /// These objects and no others: whatever is not among them is absent.
+    ///
+    /// One with no namespace goes in `default_namespace`. Of two with the same
+    /// name the later wins. One with no kind or name is left out.
+    pub fn new(objects: impl IntoIterator<Item = Value>, default_namespace: &str) -> Self {
+        let named = objects.into_iter().filter(|object| name_of(object).is_some());
+        let objects: Vec<Value> = named.map(reduce).collect();
+        let custom: HashSet<_> = objects.iter().filter_map(cluster_scoped_crd).collect();
+        let mut tables = BTreeMap::<_, BTreeMap<_, _>>::new();
+        for mut object in objects {
+            let Some((group, kind)) = group_and_kind(&object) else {
+                continue;
+            };
+            let (group, kind) = (group.to_owned(), kind.to_owned());
+            let namespaced = !kinds::is_cluster_scoped(&group, &kind)
+                && !custom.contains(&KindPattern::exact(&group, &kind));
+            if namespaced {
+                default_to_namespace(&mut object, default_namespace);
+            } else if group.is_empty() && kind == "Namespace" {
+                label_with_name(&mut object);
+            }
+            let table = (tables.entry(kind).or_default().entry(group))
+                .or_insert_with(|| Mutex::new(Table::new(namespaced)));
+            lock(table).insert(object);
+        }
+        let rest = Rest::Absent;
+        Self { tables, rest }
+    }
+
+    /// Only some of the objects that exist: a miss or an empty list is unknown.
+    pub fn partial(self) -> Self {
+        let rest = Rest::Unknown;
+        Self { rest, ..self }
+    }
+
+    /// These objects as if they were applied on top of another source.
+    pub fn in_front_of(self, behind: Arc<dyn Lookups>) -> Self {
+        let rest = Rest::In(behind);
+        Self { rest, ..self }
+    }
+
+    fn table(&self, pattern: &KindPattern) -> Option<&Mutex<Table>> {
+        let groups = self.tables.get(pattern.kind.as_deref()?)?;
+        match kinds::group_of(pattern) {
+            Some(group) => groups.get(group),
+            None => groups.values().next(),
+        }
+    }
+
+    fn own(&self, kind: &KindPattern, namespace: &str, name: &str) -> Option<Arc<Value>> {
+        lock(self.table(kind)?).get(namespace, name)
+    }
+
+    fn own_list(&self, kind: &KindPattern, namespace: &str, filter: Option<&Filter>) -> Vec<Arc<Value>> {
+        let Some(mut table) = self.table(kind).map(lock) else {
+            return Vec::new();
+        };
+        if let Some(filter) = filter {
+            table.index(&filter.path);
+        }
+        table.list(namespace, filter)
+    }
+}
+
+impl Lookups for State {
+    fn get<'a>(
+        &'a self,
+        kind: &'a KindPattern,
+        namespace: &'a str,
+        name: &'a str,
+        fresh: bool,
+        deadline: Instant,
+    ) -> BoxFuture<'a, Result<Option<Arc<Value>>, Unknown>> {
+        Box::pin(async move {
+            match (self.own(kind, namespace, name), &self.rest) {
+                (None, Rest::Unknown) => Err(Unknown::NoSource),
+                (None, Rest::In(behind)) => behind.get(kind, namespace, name, fresh, deadline).await,
+                (own, _) => Ok(own),
+            }
+        })
+    }
+
+    fn list<'a>(
+        &'a self,
+        kind: &'a KindPattern,
+        namespace: &'a str,
+        filter: Option<&'a Filter>,
+        deadline: Instant,
+    ) -> BoxFuture<'a, Result<Vec<Arc<Value>>, Unknown>> {
+        Box::pin(async move {
+            let mut objects = self.own_list(kind, namespace, filter);
+            match &self.rest {
+                Rest::Unknown if objects.is_empty() => return Err(Unknown::NoSource),
+                Rest::Absent | Rest::Unknown => {}
+                Rest::In(behind) => {
+                    let replaced = |name| self.own(kind, namespace, name).is_some();
+                    for object in &behind.list(kind, namespace, filter, deadline).await? {
+                        if !name_of(object).is_some_and(replaced) {
+                            objects.push(Arc::clone(object));
+                        }
+                    }
+                    objects.sort_by(|a, b| name_of(a).cmp(&name_of(b)));
+                }
+            }
+            Ok(objects)
+        })
+    }
+}
+
+fn lock(table: &Mutex<Table>) -> MutexGuard<'_, Table> {
+    table.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The kind that a CustomResourceDefinition defines, if it has no namespace.
+fn cluster_scoped_crd(object: &Value) -> Option<KindPattern> {
+    let spec = &object["spec"];
+    let (group, kind) = (spec["group"].as_str()?, spec["names"]["kind"].as_str()?);
+    (object["kind"] == "CustomResourceDefinition" && spec["scope"] == "Cluster")
+        .then(|| KindPattern::exact(group, kind))
+}
+
+fn default_to_namespace(named: &mut Value, default: &str) {
+    let namespace = &mut named["metadata"]["namespace"];
+    if namespace.as_str().is_none_or(str::is_empty) {
+        *namespace = default.into();
+    }
+}
+
+/// The API server gives every Namespace this label, and selectors rely on it.
+fn label_with_name(namespace: &mut Value) {
+    let name = namespace["metadata"]["name"].clone();
+    let labels = &mut namespace["metadata"]["labels"];
+    if labels.is_object() || labels.is_null() {
+        labels["kubernetes.io/metadata.name"] = name;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use futures::FutureExt;
+    use serde_json::json;
+
+    fn secret(name: &str, secret_type: &str) -> Value {
+        json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "type": secret_type})
+    }
+
+    fn has(state: &State, kind: &str, namespace: &str, name: &str) -> Result<bool, Unknown> {
+        let kind = kind.parse().unwrap();
+        let answer = state.get(&kind, namespace, name, false, Instant::now());
+        Ok(answer.now_or_never().unwrap()?.is_some())
+    }
+
+    fn of_type(state: &State, secret_type: &str) -> Result<Vec<String>, Unknown> {
+        let kind = "Secret".parse().unwrap();
+        let filter = Filter { path: "/type".into(), equals: secret_type.into() };
+        let listed = state.list(&kind, "shop", Some(&filter), Instant::now()).now_or_never().unwrap()?;
+        Ok(listed.iter().map(|object| name_of(object).unwrap().to_owned()).collect())
+    }
+
+    #[test]
+    fn a_miss_is_absent_unless_the_state_is_partial() {
+        let state = State::new([secret("a", "x"), json!(7), json!({"metadata": []})], "shop");
+        assert_eq!(has(&state, "Secret", "shop", "a"), Ok(true));
+        assert_eq!(has(&state, "Secret", "other", "a"), Ok(false));
+        assert_eq!(of_type(&state, "y"), Ok(vec![]));
+        let state = state.partial();
+        assert_eq!(has(&state, "core/Secret", "shop", "a"), Ok(true));
+        assert_eq!(has(&state, "Secret", "other", "a"), Err(Unknown::NoSource));
+        assert_eq!(of_type(&state, "y"), Err(Unknown::NoSource));
+    }
+
+    #[test]
+    fn files_replace_what_is_behind_them() {
+        let behind = State::new([secret("a", "x"), secret("b", "x"), secret("c", "x")], "shop");
+        let state = State::new([secret("d", "x"), secret("b", "y"), secret("c", "x")], "shop");
+        let state = state.in_front_of(Arc::new(behind));
+        assert_eq!(of_type(&state, "x").unwrap(), ["a", "c", "d"]);
+        assert_eq!(has(&state, "Secret", "shop", "a"), Ok(true));
+    }
+
+    #[test]
+    fn scope_and_group_follow_kubernetes_and_the_crds() {
+        let named = |api_version, kind| json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": "a"}});
+        let mut crd = named("apiextensions.k8s.io/v1", "CustomResourceDefinition");
+        crd["spec"] = json!({"group": "x.example", "names": {"kind": "Zone"}, "scope": "Cluster"});
+        let objects = [named("v1", "Node"), named("x.example/v1", "Zone"), named("x.example/v1", "Service"), crd];
+        let state = State::new(objects, "shop");
+        assert_eq!(has(&state, "Node", "other", "a"), Ok(true));
+        assert_eq!(has(&state, "Zone", "other", "a"), Ok(true));
+        assert_eq!(has(&state, "x.example/Service", "shop", "a"), Ok(true));
+        assert_eq!(has(&state, "Service", "shop", "a"), Ok(false));
+    }
+}

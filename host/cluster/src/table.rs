@@ -1,0 +1,162 @@
+//! The objects of one kind, by namespace, name and indexed path.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use serde_json::Value;
+use usher_contract::Filter;
+
+/// A B-tree of joined keys costs far less than a map for each namespace or
+/// indexed value, most of which hold one object.
+#[derive(Debug)]
+pub(crate) struct Table {
+    namespaced: bool,
+    /// By namespace and name.
+    objects: BTreeMap<(Box<str>, Box<str>), Arc<Value>>,
+    indexes: Vec<Index>,
+}
+
+#[derive(Debug)]
+struct Index {
+    path: String,
+    /// The namespace, the string at the path, and the name.
+    entries: BTreeSet<[Box<str>; 3]>,
+}
+
+impl Index {
+    fn entry(&self, namespace: &str, name: &str, object: &Value) -> Option<[Box<str>; 3]> {
+        let value = object.pointer(&self.path)?.as_str()?;
+        Some([namespace, value, name].map(Box::from))
+    }
+}
+
+impl Table {
+    pub(crate) fn new(namespaced: bool) -> Self {
+        Self {
+            namespaced,
+            objects: BTreeMap::new(),
+            indexes: Vec::new(),
+        }
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.objects.len()
+    }
+
+    fn scope<'a>(&self, namespace: &'a str) -> &'a str {
+        if self.namespaced { namespace } else { "" }
+    }
+
+    fn key(&self, namespace: &str, name: &str) -> (Box<str>, Box<str>) {
+        (self.scope(namespace).into(), name.into())
+    }
+
+    fn key_of(&self, object: &Value) -> Option<(Box<str>, Box<str>)> {
+        let namespace = object["metadata"]["namespace"].as_str();
+        Some(self.key(namespace.unwrap_or_default(), name_of(object)?))
+    }
+
+    /// Indexes a path, unless it already is.
+    pub(crate) fn index(&mut self, path: &str) {
+        if self.indexes.iter().any(|index| index.path == path) {
+            return;
+        }
+        let mut index = Index {
+            path: path.to_owned(),
+            entries: BTreeSet::new(),
+        };
+        index.entries = (self.objects.iter())
+            .filter_map(|((namespace, name), object)| index.entry(namespace, name, object))
+            .collect();
+        self.indexes.push(index);
+    }
+
+    /// Adds or replaces an object. One with no name cannot be looked up, and is dropped.
+    pub(crate) fn insert(&mut self, object: Value) {
+        self.remove(&object);
+        let Some(key) = self.key_of(&object) else {
+            return;
+        };
+        for index in &mut self.indexes {
+            index.entries.extend(index.entry(&key.0, &key.1, &object));
+        }
+        self.objects.insert(key, Arc::new(object));
+    }
+
+    /// Removes the object with the same namespace and name.
+    pub(crate) fn remove(&mut self, object: &Value) {
+        let key = self.key_of(object);
+        let Some((key, stored)) = key.and_then(|key| self.objects.remove_entry(&key)) else {
+            return;
+        };
+        for index in &mut self.indexes {
+            if let Some(entry) = index.entry(&key.0, &key.1, &stored) {
+                index.entries.remove(&entry);
+            }
+        }
+    }
+
+    pub(crate) fn get(&self, namespace: &str, name: &str) -> Option<Arc<Value>> {
+        self.objects.get(&self.key(namespace, name)).cloned()
+    }
+
+    /// A namespace's objects that pass the filter, sorted by name.
+    pub(crate) fn list(&self, namespace: &str, filter: Option<&Filter>) -> Vec<Arc<Value>> {
+        let namespace = self.scope(namespace);
+        let indexed = filter.and_then(|filter| {
+            let index = self.indexes.iter().find(|index| index.path == filter.path);
+            Some((index?, filter.equals.as_str()))
+        });
+        match indexed {
+            Some((index, value)) => (index.entries)
+                .range([namespace, value, ""].map(Box::from)..)
+                .take_while(|entry| &*entry[0] == namespace && &*entry[1] == value)
+                .filter_map(|[_, _, name]| self.get(namespace, name))
+                .collect(),
+            None => (self.objects.range(self.key(namespace, "")..))
+                .take_while(|(key, _)| &*key.0 == namespace)
+                .filter(|(_, object)| filter.is_none_or(|filter| filter.keeps(object)))
+                .map(|(_, object)| Arc::clone(object))
+                .collect(),
+        }
+    }
+}
+
+pub(crate) fn name_of(object: &Value) -> Option<&str> {
+    let name = object["metadata"]["name"].as_str();
+    name.filter(|name| !name.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn an_index_agrees_with_a_scan_through_every_change() {
+        let (mut indexed, mut scanned) = (Table::new(true), Table::new(true));
+        let filter = Filter {
+            path: "/type".into(),
+            equals: "t1".into(),
+        };
+        let mut found = 0;
+        for step in 0..500 {
+            let metadata = json!({"namespace": format!("n{}", step % 2), "name": format!("o{}", step % 13)});
+            let object = json!({"metadata": metadata, "type": format!("t{}", step % 3)});
+            for table in [&mut indexed, &mut scanned] {
+                match step % 7 {
+                    0 => table.remove(&object),
+                    _ => table.insert(object.clone()),
+                }
+            }
+            if step == 20 {
+                indexed.index("/type");
+            }
+            let listed = indexed.list("n0", Some(&filter));
+            assert_eq!(listed, scanned.list("n0", Some(&filter)));
+            found += listed.len();
+        }
+        assert!(found > 0);
+        assert_eq!(indexed.indexes[0].entries.len(), indexed.len());
+    }
+}

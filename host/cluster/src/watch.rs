@@ -1,0 +1,195 @@
+//! Keeps a table in step with one kind in the cluster.
+
+use std::hash::{BuildHasher, RandomState};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use http::StatusCode;
+use http_body_util::BodyExt;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+use tokio::sync::watch;
+use usher_contract::{KindPattern, PathSet, Unknown};
+
+use crate::Cluster;
+use crate::api::{ApiError, encode, parse, within};
+use crate::discovery::Resource;
+use crate::table::Table;
+
+/// The API server ends each watch after this long, so a longer silence is a dead connection.
+const WATCH_SECONDS: u64 = 120;
+const SILENCE_LIMIT: Duration = Duration::from_secs(WATCH_SECONDS + 15);
+const FIRST_RETRY: Duration = Duration::from_millis(250);
+const SLOWEST_RETRY: Duration = Duration::from_secs(10);
+
+/// What is kept of a kind.
+#[derive(Clone, Debug, Eq, PartialEq)]
+pub(crate) struct Wanted {
+    pub(crate) kind: KindPattern,
+    pub(crate) paths: PathSet,
+    pub(crate) indexes: Vec<String>,
+}
+
+/// A kind's objects, or why there are none to be had.
+pub(crate) type Contents = Result<Table, Unknown>;
+
+#[derive(Deserialize)]
+struct Event {
+    r#type: String,
+    object: Map<String, Value>,
+}
+
+/// Where a watch carries on from.
+struct Position {
+    resource: Arc<Resource>,
+    version: String,
+}
+
+pub(crate) struct Watcher {
+    cluster: Arc<Cluster>,
+    wanted: Wanted,
+    contents: watch::Sender<Contents>,
+    /// The failure that was logged last, so that one that goes on is logged once.
+    reported: Option<ApiError>,
+}
+
+impl Watcher {
+    pub(crate) fn new(cluster: Arc<Cluster>, wanted: Wanted, contents: watch::Sender<Contents>) -> Self {
+        Self { cluster, wanted, contents, reported: None }
+    }
+
+    /// Lists, then watches, for ever. The table keeps answering through an outage.
+    pub(crate) async fn run(mut self) {
+        let mut position = None;
+        let mut delay = FIRST_RETRY;
+        loop {
+            let started = Instant::now();
+            let outcome = self.advance(&mut position).await;
+            if started.elapsed() > SLOWEST_RETRY {
+                delay = FIRST_RETRY;
+            }
+            if let Err(error) = outcome {
+                self.report(error);
+            }
+            tokio::time::sleep(jittered(delay)).await;
+            delay = SLOWEST_RETRY.min(delay * 2);
+        }
+    }
+
+    /// Follows one watch to its end, and leaves the position to resume from, if any.
+    async fn advance(&mut self, resume: &mut Option<Position>) -> Result<(), ApiError> {
+        let mut position = match resume.take() {
+            Some(position) => position,
+            None => self.fill().await.inspect_err(|error| {
+                if error.is_refusal() {
+                    drop(self.contents.send_replace(Err(error.reason())));
+                }
+            })?,
+        };
+        match self.follow(&mut position).await {
+            // The version has expired, which is routine.
+            Err(ApiError::Status(StatusCode::GONE)) => Ok(()),
+            outcome => {
+                if outcome.as_ref().err().is_none_or(is_outage) {
+                    *resume = Some(position);
+                }
+                outcome
+            }
+        }
+    }
+
+    /// Lists into a new table, so that no lookup sees half of one.
+    async fn fill(&self) -> Result<Position, ApiError> {
+        let resource = self.cluster.discover(&self.wanted.kind).await?;
+        let mut table = Table::new(resource.namespaced);
+        for path in &self.wanted.indexes {
+            table.index(path);
+        }
+        let keep = |object| table.insert(self.cut(object));
+        let version = self.cluster.api.list(&resource, None, keep).await?;
+        let objects = table.len();
+        if self.contents.send_replace(Ok(table)).is_err() {
+            tracing::info!(kind = %self.wanted.kind, objects, "cache synced");
+        }
+        Ok(Position { resource, version })
+    }
+
+    async fn follow(&mut self, position: &mut Position) -> Result<(), ApiError> {
+        let path = format!(
+            "{}?watch=true&allowWatchBookmarks=true&timeoutSeconds={WATCH_SECONDS}&resourceVersion={}",
+            position.resource.path(None),
+            encode(&position.version),
+        );
+        let mut body = self.cluster.api.open(&path).await?;
+        if self.reported.take().is_some() {
+            tracing::info!(kind = %self.wanted.kind, "watching again");
+        }
+        let mut line = Vec::new();
+        while let Some(frame) = within(SILENCE_LIMIT, body.frame()).await? {
+            let data = frame.map_err(ApiError::transport)?.into_data().unwrap_or_default();
+            for piece in data.split_inclusive(|&byte| byte == b'\n') {
+                line.extend_from_slice(piece);
+                if piece.ends_with(b"\n") {
+                    self.apply(parse(&std::mem::take(&mut line))?, position)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn apply(&self, event: Event, position: &mut Position) -> Result<(), ApiError> {
+        if event.r#type == "ERROR" {
+            // After an error in the stream only a new list is safe, as after an expiry.
+            tracing::debug!(kind = %self.wanted.kind, code = event.object.get("code").and_then(Value::as_u64), "watch ended");
+            return Err(ApiError::Status(StatusCode::GONE));
+        }
+        let metadata = event.object.get("metadata");
+        let version = metadata.and_then(|metadata| metadata["resourceVersion"].as_str());
+        position.version = version.ok_or(ApiError::Malformed)?.to_owned();
+        let object = self.cut(position.resource.receive(event.object));
+        self.contents.send_modify(|contents| match (contents, event.r#type.as_str()) {
+            (Ok(table), "ADDED" | "MODIFIED") => table.insert(object),
+            (Ok(table), "DELETED") => table.remove(&object),
+            _ => {}
+        });
+        Ok(())
+    }
+
+    fn cut(&self, object: Value) -> Value {
+        if self.wanted.paths.is_whole() {
+            return object;
+        }
+        serde_json::to_value(self.wanted.paths.prune(&object)).unwrap_or(object)
+    }
+
+    fn report(&mut self, error: ApiError) {
+        if self.reported.as_ref() == Some(&error) {
+            return;
+        }
+        let effect = match *self.contents.borrow() {
+            Ok(_) => "lookups answer from the cache",
+            Err(Unknown::NotSynced) => "not ready until it has synced",
+            Err(Unknown::Forbidden) => "lookups answer unknown until RBAC allows list and watch",
+            Err(_) => "lookups answer unknown",
+        };
+        tracing::warn!(kind = %self.wanted.kind, %error, "cannot watch; {effect}");
+        self.reported = Some(error);
+    }
+}
+
+/// Whether the same watch is worth asking for again. A version that is ahead
+/// of a restored API server's gets a 504, and needs a new list.
+fn is_outage(error: &ApiError) -> bool {
+    matches!(
+        error,
+        ApiError::Transport(_)
+            | ApiError::TimedOut
+            | ApiError::Status(StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE)
+    )
+}
+
+/// Between half the delay and all of it, so that replicas do not retry together.
+fn jittered(delay: Duration) -> Duration {
+    let percent = 50 + RandomState::new().hash_one(()) % 51;
+    delay * percent as u32 / 100
+}
