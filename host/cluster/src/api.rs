@@ -47,7 +47,13 @@ impl ApiError {
 
     /// Whether waiting will not help until someone changes the cluster.
     pub(crate) fn is_refusal(&self) -> bool {
-        matches!(self, Self::UnknownKind | Self::Status(StatusCode::FORBIDDEN | StatusCode::NOT_FOUND | StatusCode::METHOD_NOT_ALLOWED))
+        matches!(
+            self,
+            Self::UnknownKind
+                | Self::Status(
+                    StatusCode::FORBIDDEN | StatusCode::NOT_FOUND | StatusCode::METHOD_NOT_ALLOWED
+                )
+        )
     }
 
     /// Reports the innermost cause: the layers above it only say "client error".
@@ -64,7 +70,9 @@ pub(crate) fn parse<'a, T: Deserialize<'a>>(json: &'a [u8]) -> Result<T, ApiErro
 /// Percent-encodes one path segment or query value.
 pub(crate) fn encode(text: &str) -> String {
     let escape = |byte: u8| match byte {
-        b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' | b'-' | b'.' | b'_' => char::from(byte).to_string(),
+        b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' | b'-' | b'.' | b'_' => {
+            char::from(byte).to_string()
+        }
         _ => format!("%{byte:02X}"),
     };
     text.bytes().map(escape).collect()
@@ -91,7 +99,10 @@ impl Api {
     pub(crate) async fn open(&self, path: &str) -> Result<Body, ApiError> {
         let request = http::Request::get(path)
             .header(http::header::ACCEPT, "application/json")
-            .header(http::header::USER_AGENT, concat!("usher/", env!("CARGO_PKG_VERSION")))
+            .header(
+                http::header::USER_AGENT,
+                concat!("usher/", env!("CARGO_PKG_VERSION")),
+            )
             .body(Body::empty())
             .map_err(ApiError::transport)?;
         let response = within(RESPONSE_TIMEOUT, self.0.send(request)).await?;
@@ -133,7 +144,10 @@ impl Api {
     }
 }
 
-pub(crate) async fn within<T>(limit: Duration, work: impl Future<Output = T>) -> Result<T, ApiError> {
+pub(crate) async fn within<T>(
+    limit: Duration,
+    work: impl Future<Output = T>,
+) -> Result<T, ApiError> {
     let outcome = tokio::time::timeout(limit, work).await;
     outcome.map_err(|_| ApiError::TimedOut)
 }

@@ -30,7 +30,10 @@ pub struct Caches {
 
 impl Caches {
     /// Starts to watch the declared kinds, on the current Tokio runtime.
-    pub fn start<'a>(cluster: Arc<Cluster>, needs: impl IntoIterator<Item = &'a LookupNeed>) -> Self {
+    pub fn start<'a>(
+        cluster: Arc<Cluster>,
+        needs: impl IntoIterator<Item = &'a LookupNeed>,
+    ) -> Self {
         let caches = Vec::new();
         Self { cluster, caches }.redeclare(needs)
     }
@@ -53,7 +56,11 @@ impl Caches {
         let (sender, contents) = watch::channel(Err(Unknown::NotSynced));
         let watcher = Watcher::new(Arc::clone(&self.cluster), wanted.clone(), sender);
         let _watcher = AbortOnDropHandle::new(tokio::spawn(watcher.run()));
-        Arc::new(Cache { wanted, contents, _watcher })
+        Arc::new(Cache {
+            wanted,
+            contents,
+            _watcher,
+        })
     }
 
     /// Waits until every kind is listed, or is known to be forbidden or not served.
@@ -69,7 +76,9 @@ impl Caches {
     fn read<T>(&self, kind: &KindPattern, read: impl FnOnce(&Table) -> T) -> Result<T, Unknown> {
         let group = kinds::group_of(kind);
         let cache = (self.caches.iter())
-            .find(|cache| cache.wanted.kind.kind == kind.kind && cache.wanted.kind.group.as_deref() == group)
+            .find(|cache| {
+                cache.wanted.kind.kind == kind.kind && cache.wanted.kind.group.as_deref() == group
+            })
             .ok_or(Unknown::NotSynced)?;
         let contents = cache.contents.borrow();
         contents.as_ref().map(read).map_err(|reason| *reason)
@@ -85,7 +94,9 @@ fn union<'a>(needs: impl IntoIterator<Item = &'a LookupNeed>) -> impl Iterator<I
             continue;
         };
         kind.group = kinds::group_of(&kind).map(str::to_owned);
-        let all = merged.entry(kind).or_insert_with(|| LookupNeed::kind(&need.kind));
+        let all = merged
+            .entry(kind)
+            .or_insert_with(|| LookupNeed::kind(&need.kind));
         all.reads.extend(need.reads.iter().cloned());
         all.reads.extend(need.reads.is_empty().then(String::new));
         all.indexes.extend(need.indexes.iter().cloned());
@@ -125,6 +136,8 @@ impl Lookups for Caches {
         filter: Option<&'a Filter>,
         _deadline: Instant,
     ) -> BoxFuture<'a, Result<Vec<Arc<Value>>, Unknown>> {
-        Box::pin(ready(self.read(kind, |table| table.list(namespace, filter))))
+        Box::pin(ready(
+            self.read(kind, |table| table.list(namespace, filter)),
+        ))
     }
 }

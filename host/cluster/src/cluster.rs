@@ -64,7 +64,10 @@ pub struct Cluster {
 impl Cluster {
     /// The cluster of a kubeconfig, by default the one that kubectl would
     /// read, and its current context. Nothing is sent yet.
-    pub async fn connect(kubeconfig: Option<&Path>, context: Option<&str>) -> Result<Self, ConnectError> {
+    pub async fn connect(
+        kubeconfig: Option<&Path>,
+        context: Option<&str>,
+    ) -> Result<Self, ConnectError> {
         let options = KubeConfigOptions {
             context: context.map(str::to_owned),
             ..KubeConfigOptions::default()
@@ -74,7 +77,9 @@ impl Cluster {
             Config::from_custom_kubeconfig(file, &options).await
         };
         let config = load.await.map_err(|error| ConnectError::Kubeconfig {
-            file: kubeconfig.map_or("in $KUBECONFIG or ~/.kube/config".into(), |path| path.display().to_string()),
+            file: kubeconfig.map_or("in $KUBECONFIG or ~/.kube/config".into(), |path| {
+                path.display().to_string()
+            }),
             cause: match error {
                 // The parser quotes the lines around the fault, which may hold a token.
                 KubeconfigError::Parse(_) => "it is not a well-formed kubeconfig".to_owned(),
@@ -94,7 +99,8 @@ impl Cluster {
         // Watches have their own backoff, and a lookup has no time for one.
         config.default_retry = false;
         let url = config.cluster_url.to_string();
-        let client = kube::Client::try_from(config).map_err(|error| ConnectError::Client(error.into()))?;
+        let client =
+            kube::Client::try_from(config).map_err(|error| ConnectError::Client(error.into()))?;
         Ok(Self {
             api: Api(client),
             url,
@@ -123,7 +129,9 @@ impl Cluster {
     }
 
     fn discovered(&self) -> MutexGuard<'_, HashMap<KindPattern, Discovered>> {
-        self.discovered.lock().unwrap_or_else(PoisonError::into_inner)
+        self.discovered
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Asks where a kind is served, and remembers the answer for lookups.
@@ -150,8 +158,15 @@ impl Cluster {
     }
 
     /// Runs a lookup in its turn, and gives up at the deadline.
-    async fn limited<T>(&self, deadline: Instant, lookup: impl Future<Output = Result<T, ApiError>>) -> Result<T, Unknown> {
-        let wait = self.rate_limit.book(Instant::now(), deadline).ok_or(Unknown::TimedOut)?;
+    async fn limited<T>(
+        &self,
+        deadline: Instant,
+        lookup: impl Future<Output = Result<T, ApiError>>,
+    ) -> Result<T, Unknown> {
+        let wait = self
+            .rate_limit
+            .book(Instant::now(), deadline)
+            .ok_or(Unknown::TimedOut)?;
         if !wait.is_zero() {
             tokio::time::sleep(wait).await;
         }

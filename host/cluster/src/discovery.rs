@@ -60,7 +60,12 @@ pub(crate) async fn discover(api: &Api, pattern: &KindPattern) -> Result<Resourc
     let mut versions = Vec::from_iter(group.is_none().then(|| "v1".to_owned()));
     for candidate in served.groups {
         if group.is_none_or(|group| group == candidate.name) {
-            versions.extend(candidate.versions.into_iter().map(|version| version.group_version));
+            versions.extend(
+                candidate
+                    .versions
+                    .into_iter()
+                    .map(|version| version.group_version),
+            );
         }
     }
     let mut answers = stream::iter(versions)

@@ -36,7 +36,8 @@ pub(crate) fn group_of(pattern: &KindPattern) -> Option<&str> {
     pattern.group.as_deref().or_else(|| {
         let kind = pattern.kind.as_deref()?;
         let mut groups = BUILT_IN.iter();
-        let found = groups.find(|(_, namespaced, global)| namespaced.contains(&kind) || global.contains(&kind));
+        let found = groups
+            .find(|(_, namespaced, global)| namespaced.contains(&kind) || global.contains(&kind));
         found.map(|(group, ..)| *group)
     })
 }

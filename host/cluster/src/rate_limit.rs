@@ -21,7 +21,10 @@ impl RateLimit {
     /// Books a turn and says how long to wait for it. A turn that would come
     /// after the deadline is not booked, so a flood leaves no debt behind.
     pub(crate) fn book(&self, now: Instant, deadline: Instant) -> Option<Duration> {
-        let mut paid_until = self.paid_until.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut paid_until = self
+            .paid_until
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
         let end = now.max(*paid_until) + INTERVAL;
         let wait = end.saturating_duration_since(now + BURST);
         (now + wait < deadline).then(|| {
@@ -40,7 +43,9 @@ mod tests {
         let now = Instant::now();
         let limit = RateLimit::new(now);
         let deadline = now + Duration::from_millis(50);
-        let waits: Vec<_> = (0..1000).filter_map(|_| limit.book(now, deadline)).collect();
+        let waits: Vec<_> = (0..1000)
+            .filter_map(|_| limit.book(now, deadline))
+            .collect();
         assert_eq!(waits[..100], [Duration::ZERO; 100]);
         assert_eq!(waits[100..], [INTERVAL, 2 * INTERVAL]);
         let later = now + 3 * INTERVAL;

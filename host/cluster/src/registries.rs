@@ -127,7 +127,8 @@ mod tests {
 
     #[test]
     fn the_type_says_where_the_credentials_are() {
-        let secret = |kind| json!({"type": kind, "stringData": {".dockercfg": r#"{"r.example": {}}"#}});
+        let secret =
+            |kind| json!({"type": kind, "stringData": {".dockercfg": r#"{"r.example": {}}"#}});
         let old_format = registries(&secret("kubernetes.io/dockercfg")).unwrap();
         assert_eq!(Vec::from_iter(old_format), ["r.example"]);
         assert_eq!(registries(&secret("kubernetes.io/dockerconfigjson")), None);

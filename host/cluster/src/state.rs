@@ -33,7 +33,9 @@ impl State {
     /// One with no namespace goes in `default_namespace`. Of two with the same
     /// name the later wins. One with no kind or name is left out.
     pub fn new(objects: impl IntoIterator<Item = Value>, default_namespace: &str) -> Self {
-        let named = objects.into_iter().filter(|object| name_of(object).is_some());
+        let named = objects
+            .into_iter()
+            .filter(|object| name_of(object).is_some());
         let objects: Vec<Value> = named.map(reduce).collect();
         let custom: HashSet<_> = objects.iter().filter_map(cluster_scoped_crd).collect();
         let mut tables = BTreeMap::<_, BTreeMap<_, _>>::new();
@@ -81,7 +83,12 @@ impl State {
         lock(self.table(kind)?).get(namespace, name)
     }
 
-    fn own_list(&self, kind: &KindPattern, namespace: &str, filter: Option<&Filter>) -> Vec<Arc<Value>> {
+    fn own_list(
+        &self,
+        kind: &KindPattern,
+        namespace: &str,
+        filter: Option<&Filter>,
+    ) -> Vec<Arc<Value>> {
         let Some(mut table) = self.table(kind).map(lock) else {
             return Vec::new();
         };
@@ -104,7 +111,9 @@ impl Lookups for State {
         Box::pin(async move {
             match (self.own(kind, namespace, name), &self.rest) {
                 (None, Rest::Unknown) => Err(Unknown::NoSource),
-                (None, Rest::In(behind)) => behind.get(kind, namespace, name, fresh, deadline).await,
+                (None, Rest::In(behind)) => {
+                    behind.get(kind, namespace, name, fresh, deadline).await
+                }
                 (own, _) => Ok(own),
             }
         })
@@ -183,14 +192,26 @@ mod tests {
 
     fn of_type(state: &State, secret_type: &str) -> Result<Vec<String>, Unknown> {
         let kind = "Secret".parse().unwrap();
-        let filter = Filter { path: "/type".into(), equals: secret_type.into() };
-        let listed = state.list(&kind, "shop", Some(&filter), Instant::now()).now_or_never().unwrap()?;
-        Ok(listed.iter().map(|object| name_of(object).unwrap().to_owned()).collect())
+        let filter = Filter {
+            path: "/type".into(),
+            equals: secret_type.into(),
+        };
+        let listed = state
+            .list(&kind, "shop", Some(&filter), Instant::now())
+            .now_or_never()
+            .unwrap()?;
+        Ok(listed
+            .iter()
+            .map(|object| name_of(object).unwrap().to_owned())
+            .collect())
     }
 
     #[test]
     fn a_miss_is_absent_unless_the_state_is_partial() {
-        let state = State::new([secret("a", "x"), json!(7), json!({"metadata": []})], "shop");
+        let state = State::new(
+            [secret("a", "x"), json!(7), json!({"metadata": []})],
+            "shop",
+        );
         assert_eq!(has(&state, "Secret", "shop", "a"), Ok(true));
         assert_eq!(has(&state, "Secret", "other", "a"), Ok(false));
         assert_eq!(of_type(&state, "y"), Ok(vec![]));
@@ -202,8 +223,14 @@ mod tests {
 
     #[test]
     fn files_replace_what_is_behind_them() {
-        let behind = State::new([secret("a", "x"), secret("b", "x"), secret("c", "x")], "shop");
-        let state = State::new([secret("d", "x"), secret("b", "y"), secret("c", "x")], "shop");
+        let behind = State::new(
+            [secret("a", "x"), secret("b", "x"), secret("c", "x")],
+            "shop",
+        );
+        let state = State::new(
+            [secret("d", "x"), secret("b", "y"), secret("c", "x")],
+            "shop",
+        );
         let state = state.in_front_of(Arc::new(behind));
         assert_eq!(of_type(&state, "x").unwrap(), ["a", "c", "d"]);
         assert_eq!(has(&state, "Secret", "shop", "a"), Ok(true));
@@ -214,7 +241,12 @@ mod tests {
         let named = |api_version, kind| json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": "a"}});
         let mut crd = named("apiextensions.k8s.io/v1", "CustomResourceDefinition");
         crd["spec"] = json!({"group": "x.example", "names": {"kind": "Zone"}, "scope": "Cluster"});
-        let objects = [named("v1", "Node"), named("x.example/v1", "Zone"), named("x.example/v1", "Service"), crd];
+        let objects = [
+            named("v1", "Node"),
+            named("x.example/v1", "Zone"),
+            named("x.example/v1", "Service"),
+            crd,
+        ];
         let state = State::new(objects, "shop");
         assert_eq!(has(&state, "Node", "other", "a"), Ok(true));
         assert_eq!(has(&state, "Zone", "other", "a"), Ok(true));

@@ -141,7 +141,8 @@ mod tests {
         };
         let mut found = 0;
         for step in 0..500 {
-            let metadata = json!({"namespace": format!("n{}", step % 2), "name": format!("o{}", step % 13)});
+            let metadata =
+                json!({"namespace": format!("n{}", step % 2), "name": format!("o{}", step % 13)});
             let object = json!({"metadata": metadata, "type": format!("t{}", step % 3)});
             for table in [&mut indexed, &mut scanned] {
                 match step % 7 {

@@ -54,8 +54,17 @@ pub(crate) struct Watcher {
 }
 
 impl Watcher {
-    pub(crate) fn new(cluster: Arc<Cluster>, wanted: Wanted, contents: watch::Sender<Contents>) -> Self {
-        Self { cluster, wanted, contents, reported: None }
+    pub(crate) fn new(
+        cluster: Arc<Cluster>,
+        wanted: Wanted,
+        contents: watch::Sender<Contents>,
+    ) -> Self {
+        Self {
+            cluster,
+            wanted,
+            contents,
+            reported: None,
+        }
     }
 
     /// Lists, then watches, for ever. The table keeps answering through an outage.
@@ -126,7 +135,10 @@ impl Watcher {
         }
         let mut line = Vec::new();
         while let Some(frame) = within(SILENCE_LIMIT, body.frame()).await? {
-            let data = frame.map_err(ApiError::transport)?.into_data().unwrap_or_default();
+            let data = frame
+                .map_err(ApiError::transport)?
+                .into_data()
+                .unwrap_or_default();
             for piece in data.split_inclusive(|&byte| byte == b'\n') {
                 line.extend_from_slice(piece);
                 if piece.ends_with(b"\n") {
@@ -140,18 +152,20 @@ impl Watcher {
     fn apply(&self, event: Event, position: &mut Position) -> Result<(), ApiError> {
         if event.r#type == "ERROR" {
             // After an error in the stream only a new list is safe, as after an expiry.
-            tracing::debug!(kind = %self.wanted.kind, code = event.object.get("code").and_then(Value::as_u64), "watch ended");
+            let code = event.object.get("code").and_then(Value::as_u64);
+            tracing::debug!(kind = %self.wanted.kind, code, "watch ended");
             return Err(ApiError::Status(StatusCode::GONE));
         }
         let metadata = event.object.get("metadata");
         let version = metadata.and_then(|metadata| metadata["resourceVersion"].as_str());
         position.version = version.ok_or(ApiError::Malformed)?.to_owned();
         let object = self.cut(position.resource.receive(event.object));
-        self.contents.send_modify(|contents| match (contents, event.r#type.as_str()) {
-            (Ok(table), "ADDED" | "MODIFIED") => table.insert(object),
-            (Ok(table), "DELETED") => table.remove(&object),
-            _ => {}
-        });
+        self.contents
+            .send_modify(|contents| match (contents, event.r#type.as_str()) {
+                (Ok(table), "ADDED" | "MODIFIED") => table.insert(object),
+                (Ok(table), "DELETED") => table.remove(&object),
+                _ => {}
+            });
         Ok(())
     }
 
