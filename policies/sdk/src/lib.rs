@@ -39,9 +39,12 @@
 
 #![deny(missing_docs)]
 
+pub mod defaults;
 mod document;
 #[doc(hidden)]
 pub mod guest;
+pub mod image;
+pub mod label;
 pub mod log;
 mod lookup;
 mod node;

@@ -52,6 +52,21 @@ impl<'a> Workload<'a> {
         self.template().get("spec")
     }
 
+    /// The workload's own labels.
+    pub fn labels(self) -> Node<'a> {
+        self.metadata().get("labels")
+    }
+
+    /// The pod template's labels.
+    pub fn template_labels(self) -> Node<'a> {
+        self.template().at("metadata/labels")
+    }
+
+    /// One annotation of the pod template.
+    pub fn template_annotation(self, key: &str) -> Node<'a> {
+        self.template().at("metadata/annotations").get(key)
+    }
+
     /// The Job's `spec`, for a Job or CronJob.
     pub fn job_spec(self) -> Option<Node<'a>> {
         match self.kind {
