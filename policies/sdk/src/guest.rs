@@ -30,8 +30,10 @@ macro_rules! export {
         const _: () = {
             use $crate::guest::bindings::exports::usher::policy::admission as wit;
 
-            #[cfg_attr(not(target_arch = "wasm32"), allow(dead_code))]
             struct Export;
+
+            // Nothing is exported natively, where the policy would be dead code.
+            let _ = (Export, $crate::guest::configure::<$policy>);
 
             impl wit::Guest for Export {
                 fn describe() -> String {
