@@ -41,7 +41,11 @@ pub(crate) async fn read(mut body: Body, held_back: bool) -> Result<Bytes, Rejec
 }
 
 async fn next(body: &mut Body) -> Result<Option<Bytes>, Rejection> {
-    let frame = body.frame().await.transpose().map_err(|_| Rejection::Truncated)?;
+    let frame = body
+        .frame()
+        .await
+        .transpose()
+        .map_err(|_| Rejection::Truncated)?;
     Ok(frame.and_then(|frame| frame.into_data().ok()))
 }
 

@@ -6,7 +6,7 @@ use crate::rejection::Rejection;
 
 /// The API server's default and its maximum for `timeoutSeconds`.
 const DEFAULT: Duration = Duration::from_secs(10);
-const LONGEST: Duration = Duration::from_secs(30);
+pub(crate) const LONGEST: Duration = Duration::from_secs(30);
 const LARGEST_MARGIN: Duration = Duration::from_millis(500);
 
 /// How long there is to decide, from the `timeout` in a query. Some is held

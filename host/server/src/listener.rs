@@ -23,6 +23,8 @@ const FIRST_REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 /// than the 90 s for which the API server keeps an idle connection, since
 /// closing first would now and then fail a request that is on its way.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(100);
+/// No request outlives this: see `deadline`.
+const DRAIN_TIMEOUT: Duration = crate::deadline::LONGEST;
 const PING_INTERVAL: Duration = Duration::from_secs(30);
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
@@ -56,7 +58,11 @@ impl Endpoint {
         match stop.run_until_cancelled(handshake).await {
             Some(Ok(Ok(stream))) => {
                 let negotiated = stream.get_ref().1.alpn_protocol();
-                let protocol = if negotiated == Some(b"h2") { http2() } else { http1() };
+                let protocol = if negotiated == Some(b"h2") {
+                    http2()
+                } else {
+                    http1()
+                };
                 converse(stream, protocol, self.routes, stop).await;
             }
             // A wrong caBundle shows up here. A TCP probe that hangs up does not.
@@ -87,13 +93,19 @@ async fn accept(listener: &TcpListener) -> (TcpStream, SocketAddr) {
 
 fn http1() -> Builder<TokioExecutor> {
     let mut builder = Builder::new(TokioExecutor::new()).http1_only();
-    builder.http1().timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT);
+    builder
+        .http1()
+        .timer(TokioTimer::new())
+        .header_read_timeout(HEADER_TIMEOUT);
     builder
 }
 
 fn http2() -> Builder<TokioExecutor> {
     let mut builder = Builder::new(TokioExecutor::new()).http2_only();
-    builder.http2().timer(TokioTimer::new()).keep_alive_interval(PING_INTERVAL);
+    builder
+        .http2()
+        .timer(TokioTimer::new())
+        .keep_alive_interval(PING_INTERVAL);
     builder
 }
 
@@ -121,7 +133,9 @@ async fn converse(
         Some(outcome) => outcome,
         None => {
             connection.as_mut().graceful_shutdown();
-            timeout(crate::DRAIN_TIMEOUT, connection).await.unwrap_or_else(|late| Err(late.into()))
+            timeout(DRAIN_TIMEOUT, connection)
+                .await
+                .unwrap_or_else(|late| Err(late.into()))
         }
     };
     if let Err(error) = outcome {
