@@ -1,4 +1,5 @@
 //! Every integration test, in one binary.
 
 mod e2e;
+mod lookups;
 pub mod support;

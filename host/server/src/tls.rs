@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use arc_swap::ArcSwap;
 use rustls::ServerConfig;
-use rustls::crypto::ring;
+use rustls::crypto::{CryptoProvider, ring};
 use rustls::pki_types::pem::{self, PemObject};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::server::{ClientHello, ResolvesServerCert};
@@ -46,7 +46,7 @@ impl Identity {
     pub fn from_files(certificate: &Path, key: &Path) -> Result<Self, TlsError> {
         let chain = read_chain(certificate).map_err(unreadable("certificate", certificate))?;
         let private = PrivateKeyDer::from_pem_file(key).map_err(unreadable("private key", key))?;
-        match CertifiedKey::from_der(chain, private, &ring::default_provider()) {
+        match CertifiedKey::from_der(chain, private, &provider()) {
             Ok(certified) => Ok(Self(ArcSwap::from_pointee(certified))),
             Err(rustls::Error::InconsistentKeys(_)) => Err(TlsError::Mismatch {
                 certificate: certificate.to_owned(),
@@ -62,7 +62,7 @@ impl Identity {
     }
 
     pub(crate) fn server_config(self: Arc<Self>) -> Result<ServerConfig, TlsError> {
-        let mut config = ServerConfig::builder_with_provider(ring::default_provider().into())
+        let mut config = ServerConfig::builder_with_provider(provider().into())
             .with_safe_default_protocol_versions()?
             .with_no_client_auth()
             .with_cert_resolver(self);
@@ -75,6 +75,14 @@ impl ResolvesServerCert for Identity {
     fn resolve(&self, _: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
         Some(self.0.load_full())
     }
+}
+
+#[allow(
+    deprecated,
+    reason = "ring lacks post-quantum key exchange, but is the provider that kube's client uses"
+)]
+fn provider() -> CryptoProvider {
+    ring::default_provider()
 }
 
 fn read_chain(path: &Path) -> Result<Vec<CertificateDer<'static>>, pem::Error> {
