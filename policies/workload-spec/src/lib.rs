@@ -1,0 +1,72 @@
+//! The API server's validation of workloads, one topic a module.
+
+mod containers;
+mod labels;
+mod names;
+mod ports;
+mod restart_policy;
+mod selector;
+mod syntax;
+
+use usher_sdk::prelude::*;
+
+/// Refuses workloads that the API server would refuse, and reports every fault
+/// at once.
+///
+/// It earns its keep in `usher check`. In a cluster the API server validates
+/// first, so this policy only sees what has passed. It has no settings.
+///
+/// | Rule | Requires |
+/// |---|---|
+/// | `name` | A `name` or `generateName` that is valid for the kind. |
+/// | `namespace` | A valid namespace name. |
+/// | `label` | Valid label keys and values, on the workload and its template. |
+/// | `annotation` | Valid annotation keys, and at most 256 KiB of annotations. |
+/// | `selector` | A well-formed selector where one is needed, and none where Kubernetes makes its own. |
+/// | `selector-mismatch` | A selector that selects the template's labels. |
+/// | `containers` | At least one container, and no ephemeral one before the Pod exists. |
+/// | `container-name` | Container names that are valid, and unique in the pod. |
+/// | `image` | An image for each container. |
+/// | `port-name` | Port names that are valid, and unique in their container. |
+/// | `port-number` | Port numbers from 1 to 65535. |
+/// | `port-protocol` | `TCP`, `UDP` or `SCTP`. |
+/// | `host-port` | Host ports that do not clash, and that equal the container's port under `hostNetwork`. |
+/// | `restart-policy` | A `restartPolicy` that the kind supports. |
+#[derive(Deserialize, JsonSchema)]
+pub struct WorkloadSpec {}
+
+/// One area of validation.
+struct Topic {
+    /// What it reads of the workload.
+    reads: &'static [&'static str],
+    /// What it reads of each container.
+    container_reads: &'static [&'static str],
+    check: fn(&Request, Workload, &mut Reply),
+}
+
+const TOPICS: [Topic; 6] = [
+    names::TOPIC,
+    labels::TOPIC,
+    selector::TOPIC,
+    containers::TOPIC,
+    ports::TOPIC,
+    restart_policy::TOPIC,
+];
+
+impl Policy for WorkloadSpec {
+    fn configure(&mut self) -> Result<Needs, String> {
+        Ok(TOPICS.iter().fold(Needs::workloads(), |needs, topic| {
+            (needs.reads(topic.reads.iter().copied())).reads_containers(topic.container_reads)
+        }))
+    }
+
+    fn evaluate(&self, request: &Request, reply: &mut Reply) {
+        if let Some(workload) = request.workload() {
+            for topic in &TOPICS {
+                (topic.check)(request, workload, reply);
+            }
+        }
+    }
+}
+
+export!(WorkloadSpec);
