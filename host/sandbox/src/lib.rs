@@ -1,1 +1,23 @@
+//! Runs policies as WebAssembly components.
+//!
+//! Every evaluation gets a new instance, a deadline and a memory cap. Nothing
+//! that a guest does can outlast its call or reach the next one.
 
+mod bindings;
+mod cache;
+mod clock;
+mod component;
+mod engine;
+mod error;
+mod evaluate;
+mod instance;
+mod limits;
+mod load;
+mod reply;
+mod settings;
+mod snapshot;
+
+pub use component::WIT_VERSION;
+pub use engine::{Options, Sandbox};
+pub use error::{EngineError, LoadError};
+pub use load::{Configured, Inspection, Module};

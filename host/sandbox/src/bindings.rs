@@ -1,0 +1,11 @@
+//! Types and traits generated from `wit/`.
+
+#![allow(unsafe_code, clippy::all, reason = "generated bindings")]
+
+wasmtime::component::bindgen!({
+    path: "../../wit",
+    world: "policy",
+    imports: { "usher:policy/lookup": async | trappable },
+    exports: { default: async },
+    ownership: Borrowing { duplicate_if_necessary: true },
+});

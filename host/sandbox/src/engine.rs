@@ -1,0 +1,131 @@
+//! The engine, and what all policies share of it.
+
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use tokio::sync::Semaphore;
+use wasmtime::component::{HasSelf, Linker};
+use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig};
+
+use crate::EngineError;
+use crate::bindings::Policy;
+use crate::cache::Cache;
+use crate::clock::Clock;
+use crate::error::one_line;
+use crate::instance::Host;
+
+const MEMORIES_PER_POLICY: u32 = 2;
+const TABLES_PER_POLICY: u32 = 4;
+const CORE_INSTANCES_PER_POLICY: u32 = 64;
+
+/// How a sandbox is set up.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// Where compiled code is kept between runs.
+    pub cache_dir: Option<PathBuf>,
+    /// How many evaluations can be under way at once.
+    pub instances: u32,
+    /// Whether to capture each policy's state after `configure`. That doubles
+    /// its first compilation, and saves configuring it again for every call.
+    pub snapshot: bool,
+}
+
+/// Compiles and runs policies. Clones share everything.
+#[derive(Clone)]
+pub struct Sandbox(pub(crate) Arc<Shared>);
+
+pub(crate) struct Shared {
+    pub engine: Engine,
+    pub cache: Cache,
+    pub clock: Clock,
+    /// One permit for each instance that the pool holds.
+    pub slots: Semaphore,
+    pub options: Options,
+    plain: Linker<Host>,
+    with_wasi: OnceLock<Result<Linker<Host>, String>>,
+}
+
+impl Sandbox {
+    /// Starts an engine, with pooled instances unless address space is capped.
+    pub fn new(options: Options) -> Result<Self, EngineError> {
+        let failed = |error| EngineError(one_line(error));
+        let engine = Engine::new(&pooled(options.instances))
+            .or_else(|error| {
+                tracing::info!(error = one_line(error), "allocating instances on demand");
+                Engine::new(&on_demand())
+            })
+            .map_err(failed)?;
+        let mut plain = Linker::new(&engine);
+        Policy::add_to_linker::<_, HasSelf<_>>(&mut plain, |host| host).map_err(failed)?;
+        Ok(Self(Arc::new(Shared {
+            cache: Cache::new(options.cache_dir.clone(), &engine),
+            clock: Clock::start(engine.clone()).map_err(|error| EngineError(error.to_string()))?,
+            slots: Semaphore::new(options.instances as usize),
+            engine,
+            options,
+            plain,
+            with_wasi: OnceLock::new(),
+        })))
+    }
+}
+
+impl Shared {
+    pub fn linker(&self, wasi: bool) -> Result<&Linker<Host>, &str> {
+        if !wasi {
+            return Ok(&self.plain);
+        }
+        let linker = self.with_wasi.get_or_init(|| {
+            let mut linker = self.plain.clone();
+            wasmtime_wasi::p2::add_to_linker_async(&mut linker).map_err(one_line)?;
+            Ok(linker)
+        });
+        linker.as_ref().map_err(String::as_str)
+    }
+}
+
+fn base() -> Config {
+    let mut config = Config::new();
+    config
+        .epoch_interruption(true)
+        // The same policy must give the same answer on every processor.
+        .relaxed_simd_deterministic(true)
+        .wasm_memory64(false)
+        // A guest reports its own panic, so native tables for tracing it are dead weight.
+        .wasm_backtrace_max_frames(None)
+        .generate_address_map(false)
+        .native_unwind_info(false);
+    config
+}
+
+fn pooled(instances: u32) -> Config {
+    let mut pool = PoolingAllocationConfig::new();
+    pool.total_component_instances(instances)
+        .total_stacks(instances)
+        .max_core_instances_per_component(CORE_INSTANCES_PER_POLICY)
+        .total_core_instances(instances * CORE_INSTANCES_PER_POLICY)
+        .max_memories_per_module(MEMORIES_PER_POLICY)
+        .max_memories_per_component(MEMORIES_PER_POLICY)
+        .total_memories(instances * MEMORIES_PER_POLICY)
+        .max_tables_per_module(TABLES_PER_POLICY)
+        .max_tables_per_component(TABLES_PER_POLICY)
+        .total_tables(instances * TABLES_PER_POLICY)
+        .table_elements(100_000)
+        .max_unused_warm_slots(instances)
+        // Restoring dirtied pages by copying is cheaper than faulting them in again.
+        .linear_memory_keep_resident(512 << 10)
+        .table_keep_resident(64 << 10)
+        .pagemap_scan(Enabled::Auto);
+    let mut config = base();
+    config.allocation_strategy(pool);
+    config
+}
+
+/// Reserves no address space ahead of need, at the price of explicit bounds checks.
+fn on_demand() -> Config {
+    let mut config = base();
+    config
+        .memory_reservation(0)
+        .memory_reservation_for_growth(16 << 20)
+        .memory_guard_size(64 << 10);
+    config
+}

@@ -1,0 +1,134 @@
+//! One evaluation, in an instance of its own.
+
+use std::num::NonZero;
+use std::sync::{Arc, LazyLock};
+use std::time::Instant;
+
+use futures::future::BoxFuture;
+use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::time::timeout_at;
+use usher_pipeline::{Call, Evaluation, Guest, Limits, Outcome, PolicyError};
+use wasmtime::Store;
+
+use crate::bindings::PolicyPre;
+use crate::bindings::exports::usher::policy::admission::Request;
+use crate::instance::{Host, new_store, reported};
+use crate::limits::{MemoryCap, TimeCap};
+use crate::load::LOAD_TIMEOUT;
+use crate::{Sandbox, reply};
+
+static CORES: LazyLock<usize> =
+    LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZero::get));
+
+/// A linked component with its settings.
+pub(crate) struct WasmGuest {
+    sandbox: Sandbox,
+    linked: PolicyPre<Host>,
+    /// What `configure` is given on each call. None if the component is a snapshot.
+    settings: Option<String>,
+    limits: Limits,
+    /// It can sleep in WASI, where no tick reaches it.
+    pub may_sleep: bool,
+    /// It may rightly wait for the API server until the request's deadline.
+    pub may_look_up: bool,
+    /// This policy's share of the pool, so that it cannot take all of it.
+    slots: Semaphore,
+    slow_lane: Arc<Semaphore>,
+}
+
+async fn acquire(slots: &Semaphore, deadline: Instant) -> Option<SemaphorePermit<'_>> {
+    match slots.try_acquire() {
+        Ok(permit) => Some(permit),
+        Err(_) => timeout_at(deadline.into(), slots.acquire())
+            .await
+            .ok()?
+            .ok(),
+    }
+}
+
+impl WasmGuest {
+    pub fn new(
+        sandbox: Sandbox,
+        linked: PolicyPre<Host>,
+        settings: Option<String>,
+        limits: Limits,
+    ) -> Self {
+        Self {
+            slots: Semaphore::new((sandbox.0.options.instances as usize / 8).max(1)),
+            slow_lane: Arc::new(Semaphore::new(*CORES)),
+            sandbox,
+            linked,
+            settings,
+            limits,
+            may_sleep: false,
+            may_look_up: false,
+        }
+    }
+
+    async fn run(&self, call: Call<'_>) -> Option<Evaluation> {
+        let deadline = Some(call.deadline).filter(|deadline| Instant::now() < *deadline)?;
+        let _own_slot = acquire(&self.slots, deadline).await?;
+        let _pool_slot = acquire(&self.sandbox.0.slots, deadline).await?;
+        let time = TimeCap::new(self.limits.timeout, deadline, Arc::clone(&self.slow_lane));
+        let wake_by = match self.may_look_up {
+            true => deadline,
+            false => deadline.min(time.expires + self.limits.timeout.0),
+        };
+        let mut store = new_store(&self.sandbox.0, MemoryCap::new(self.limits.memory), time);
+
+        let running = self.call(&mut store, call);
+        let result = if self.may_sleep {
+            let overslept = |_| Err(PolicyError::Timeout(self.limits.timeout).into());
+            timeout_at(wake_by.into(), running)
+                .await
+                .unwrap_or_else(overslept)
+        } else {
+            running.await
+        };
+        let host = store.data_mut();
+        Some(Evaluation {
+            result: result.map_err(|error| host.explain(&error)),
+            logs: host.take_logs(),
+            lookups: host
+                .lookups
+                .take()
+                .map(|scope| scope.into_records())
+                .unwrap_or_default(),
+            memory: host.memory.used,
+        })
+    }
+
+    async fn call(&self, store: &mut Store<Host>, call: Call<'_>) -> wasmtime::Result<Outcome> {
+        let instance = self.linked.instantiate_async(&mut *store).await?;
+        let guest = instance.usher_policy_admission();
+        if let Some(settings) = &self.settings {
+            // A snapshot is not charged for configuring, so neither is this.
+            store.data_mut().time.restart(LOAD_TIMEOUT);
+            guest
+                .call_configure(&mut *store, settings)
+                .await?
+                .map_err(reported)?;
+            let host = store.data_mut();
+            host.time.restart(self.limits.timeout);
+            host.take_logs();
+        }
+        store.data_mut().lookups = Some(call.lookups);
+        let request = Request {
+            context: call.context,
+            object: call.object,
+            old_object: call.old_object,
+        };
+        let outcome = guest.call_evaluate(&mut *store, request).await?;
+        Ok(reply::read(outcome.map_err(reported)?)?)
+    }
+}
+
+impl Guest for WasmGuest {
+    fn evaluate<'a>(&'a self, call: Call<'a>) -> BoxFuture<'a, Evaluation> {
+        Box::pin(async {
+            self.run(call)
+                .await
+                .unwrap_or_else(|| PolicyError::Deadline.into())
+        })
+    }
+}
