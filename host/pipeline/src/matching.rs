@@ -43,6 +43,16 @@ pub struct Match {
 }
 
 impl Match {
+    /// The first selector that Kubernetes would refuse, as `field: cause`.
+    pub(crate) fn fault(&self) -> Option<String> {
+        let selectors = [
+            ("namespaceSelector", &self.namespace_selector),
+            ("objectSelector", &self.object_selector),
+        ];
+        (selectors.into_iter())
+            .find_map(|(key, selector)| Some(format!("{key}: {}", selector.as_ref()?.fault()?)))
+    }
+
     /// Checks every condition but `namespaceSelector`, which needs a lookup.
     pub(crate) fn check(&self, request: &Request, object: Option<&Value>) -> Result<(), Skip> {
         let require = |holds: bool, key| holds.then_some(()).ok_or(Skip::Match(key));

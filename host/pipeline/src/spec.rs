@@ -68,6 +68,11 @@ impl PolicySpec {
             settings: Map::new(),
         }
     }
+
+    /// The first fault that the types cannot rule out, as `field: cause`.
+    pub fn fault(&self) -> Option<String> {
+        self.matches.fault().map(|fault| format!("match.{fault}"))
+    }
 }
 
 /// `enforce` patches and denies, `warn` only tells the client, `audit` only records.

@@ -1,0 +1,179 @@
+//! Loads each policy of a configuration into one sandbox.
+
+use std::env::var_os;
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use futures::{StreamExt, stream};
+use serde_json::Value;
+use usher_contract::Descriptor;
+use usher_pipeline::{InvalidNeeds, Policy};
+use usher_sandbox::{EngineError, LoadError, Module, Options, Sandbox};
+
+use crate::{Config, PolicyDocument, SourceError, read_module};
+
+/// How much the policies will be used, which decides how much to prepare them.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Purpose {
+    /// A few objects: start as soon as possible.
+    FewObjects,
+    /// Thousands of objects, a few at a time.
+    ManyObjects,
+    /// Concurrent requests, for a long time.
+    Serving,
+}
+
+/// A policy that could not be loaded.
+#[derive(Debug, thiserror::Error)]
+#[error("policy {policy:?}: module {module}: {cause}")]
+pub struct PolicyLoadError {
+    pub policy: String,
+    pub module: String,
+    pub cause: Cause,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Cause {
+    #[error(transparent)]
+    Source(#[from] SourceError),
+    #[error(transparent)]
+    Module(#[from] LoadError),
+    #[error("its needs cannot be met: {0}")]
+    Needs(#[from] InvalidNeeds),
+    #[error("loading it was cut short: {0}")]
+    Interrupted(#[from] tokio::task::JoinError),
+}
+
+impl PolicyLoadError {
+    fn new(document: &PolicyDocument, cause: Cause) -> Self {
+        Self {
+            policy: document.name.clone(),
+            module: document.spec.module.clone(),
+            cause,
+        }
+    }
+
+    /// A policy that fails on everything it matches, so that `onError` decides.
+    pub fn stand_in(&self, document: &PolicyDocument) -> Arc<Policy> {
+        let cause = format!("module {}: {}", self.module, self.cause);
+        Arc::new(Policy::unloaded(
+            &document.name,
+            document.spec.clone(),
+            cause,
+        ))
+    }
+}
+
+/// A policy that is ready to run.
+#[derive(Clone)]
+pub struct Loaded {
+    pub policy: Arc<Policy>,
+    pub descriptor: Descriptor,
+    /// `sha256:` and the hash of its module.
+    pub digest: String,
+}
+
+/// `USHER_CACHE_DIR`, or `usher` in the user's cache folder. An empty
+/// `USHER_CACHE_DIR` turns the cache off.
+pub fn default_cache_dir() -> Option<PathBuf> {
+    let path = |name| {
+        var_os(name)
+            .filter(|value| !value.is_empty())
+            .map(PathBuf::from)
+    };
+    if var_os("USHER_CACHE_DIR").is_some() {
+        return path("USHER_CACHE_DIR");
+    }
+    let base = path("XDG_CACHE_HOME").or_else(|| Some(path("HOME")?.join(".cache")));
+    Some(base?.join("usher"))
+}
+
+/// Loads policies, on blocking threads. Clones share one sandbox.
+#[derive(Clone)]
+pub struct Loader {
+    sandbox: Sandbox,
+}
+
+impl Loader {
+    /// Starts a sandbox that keeps compiled code in this folder.
+    pub fn new(purpose: Purpose, cache_dir: Option<PathBuf>) -> Result<Self, EngineError> {
+        let sandbox = Sandbox::new(Options {
+            cache_dir,
+            instances: if purpose == Purpose::Serving { 256 } else { 32 },
+            snapshot: purpose != Purpose::FewObjects,
+        })?;
+        Ok(Self { sandbox })
+    }
+
+    pub fn sandbox(&self) -> &Sandbox {
+        &self.sandbox
+    }
+
+    /// Loads every policy, or gives every failure.
+    pub async fn load_all(
+        &self,
+        config: &Config,
+    ) -> Result<Vec<Arc<Policy>>, Vec<PolicyLoadError>> {
+        let (mut policies, mut failures) = (Vec::new(), Vec::new());
+        for result in self.load_each(config).await {
+            match result {
+                Ok(loaded) => policies.push(loaded.policy),
+                Err(failure) => failures.push(failure),
+            }
+        }
+        if failures.is_empty() {
+            Ok(policies)
+        } else {
+            Err(failures)
+        }
+    }
+
+    /// One result for each of the configuration's policies, in its order.
+    pub async fn load_each(&self, config: &Config) -> Vec<Result<Loaded, PolicyLoadError>> {
+        let at_once = std::thread::available_parallelism().map_or(1, NonZero::get);
+        let loads: Vec<_> = (config.policies.iter())
+            .map(|p| self.load(p, config.folder()))
+            .collect();
+        stream::iter(loads).buffered(at_once).collect().await
+    }
+
+    /// Loads one policy. The path of its module starts from the folder.
+    pub async fn load(
+        &self,
+        document: &PolicyDocument,
+        folder: &Path,
+    ) -> Result<Loaded, PolicyLoadError> {
+        let (reference, folder) = (document.spec.module.clone(), folder.to_owned());
+        self.load_with(document, move || read_module(&reference, &folder))
+            .await
+    }
+
+    /// Loads one policy from a module that comes from elsewhere.
+    pub async fn load_with(
+        &self,
+        document: &PolicyDocument,
+        module: impl FnOnce() -> Result<Module, SourceError> + Send + 'static,
+    ) -> Result<Loaded, PolicyLoadError> {
+        let (sandbox, PolicyDocument { name, spec }) = (self.sandbox.clone(), document.clone());
+        let task = tokio::task::spawn_blocking(move || {
+            let module = module()?;
+            let ready =
+                sandbox.load(&module, &Value::Object(spec.settings.clone()), spec.limits)?;
+            let policy = Policy::new(
+                &name,
+                spec,
+                ready.descriptor.phase,
+                ready.needs,
+                ready.guest,
+            )?;
+            Ok(Loaded {
+                policy: Arc::new(policy),
+                descriptor: ready.descriptor,
+                digest: module.digest().to_owned(),
+            })
+        });
+        let result = task.await.unwrap_or_else(|error| Err(Cause::from(error)));
+        result.map_err(|cause| PolicyLoadError::new(document, cause))
+    }
+}

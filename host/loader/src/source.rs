@@ -1,0 +1,45 @@
+//! Finds the bytes that a Policy's `module` names.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use usher_sandbox::Module;
+
+const MAX_MODULE_BYTES: u64 = 128 << 20;
+
+/// A module that cannot be had.
+#[derive(Debug, thiserror::Error)]
+pub enum SourceError {
+    #[error("there is no such bundled policy; there are {}", bundled_names())]
+    UnknownBuiltin,
+    #[error("cannot read {0}: {1}")]
+    Read(PathBuf, io::Error),
+    #[error("{0} is larger than 128 MiB")]
+    TooLarge(PathBuf),
+}
+
+fn bundled_names() -> String {
+    let names: Vec<_> = usher_bundled::MODULES
+        .iter()
+        .map(|(name, _)| *name)
+        .collect();
+    names.join(", ")
+}
+
+/// The module for `builtin:NAME`, or for a path relative to a folder.
+pub fn read_module(reference: &str, folder: &Path) -> Result<Module, SourceError> {
+    if let Some(name) = reference.strip_prefix("builtin:") {
+        return usher_bundled::module(name)
+            .map(Module::new)
+            .ok_or(SourceError::UnknownBuiltin);
+    }
+    let path = folder.join(reference);
+    let mut bytes = Vec::new();
+    match File::open(&path).and_then(|file| file.take(MAX_MODULE_BYTES + 1).read_to_end(&mut bytes))
+    {
+        Ok(size) if size as u64 > MAX_MODULE_BYTES => Err(SourceError::TooLarge(path)),
+        Ok(_) => Ok(Module::new(bytes)),
+        Err(error) => Err(SourceError::Read(path, error)),
+    }
+}

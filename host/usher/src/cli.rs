@@ -1,0 +1,51 @@
+//! The command line, and how a command's result becomes an exit code.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::config;
+
+/// The exit code when Usher could not do the job.
+pub const FAILED: u8 = 2;
+
+/// What a command returns. An error is printed, and exits with [`FAILED`].
+pub type Outcome = Result<ExitCode, Box<dyn std::error::Error + Send + Sync>>;
+
+/// Fills in what Kubernetes workloads left out and refuses what is wrong, with
+/// WebAssembly policies that give the same answer here as in the cluster.
+#[derive(Parser)]
+#[command(name = "usher", version, max_term_width = 100)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Print configuration
+    #[command(subcommand)]
+    Config(config::Command),
+}
+
+impl Cli {
+    pub fn run(self) -> ExitCode {
+        let outcome = match self.command {
+            Command::Config(command) => config::run(command),
+        };
+        outcome.unwrap_or_else(|error| {
+            // With stderr closed too, the exit code is all that is left to say.
+            writeln!(io::stderr(), "error: {error}").ok();
+            ExitCode::from(FAILED)
+        })
+    }
+}
+
+/// Writes to standard output. A reader that has had enough is not an error.
+pub fn print(text: &str) -> io::Result<()> {
+    match anstream::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        result => result,
+    }
+}
