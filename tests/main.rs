@@ -2,4 +2,5 @@
 
 mod e2e;
 mod lookups;
+mod manifest;
 pub mod support;

@@ -19,4 +19,4 @@ mod watch;
 pub use caches::Caches;
 pub use cluster::{Cluster, ConnectError};
 pub use kinds::is_cluster_scoped;
-pub use state::State;
+pub use state::{State, cluster_scoped_crd};

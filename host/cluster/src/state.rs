@@ -151,7 +151,7 @@ fn lock(table: &Mutex<Table>) -> MutexGuard<'_, Table> {
 }
 
 /// The kind that a CustomResourceDefinition defines, if it has no namespace.
-fn cluster_scoped_crd(object: &Value) -> Option<KindPattern> {
+pub fn cluster_scoped_crd(object: &Value) -> Option<KindPattern> {
     let spec = &object["spec"];
     let (group, kind) = (spec["group"].as_str()?, spec["names"]["kind"].as_str()?);
     (object["kind"] == "CustomResourceDefinition" && spec["scope"] == "Cluster")
