@@ -12,7 +12,7 @@ use usher_pipeline::Lookups;
 use usher_testkit::{ControlPlane, Namespace, PATIENCE, eventually};
 
 const PULL_SECRET: &str = "kubernetes.io/dockerconfigjson";
-const PASSWORD: &str = "correct-horse-battery";
+pub const PASSWORD: &str = "correct-horse-battery";
 
 /// Lookups in one namespace, made to block.
 struct Asker<L> {
@@ -103,7 +103,7 @@ fn named(kind: &str, name: &str) -> Value {
     json!({"apiVersion": "v1", "kind": kind, "metadata": {"name": name}})
 }
 
-fn pull_secret(name: &str) -> Value {
+pub fn pull_secret(name: &str) -> Value {
     let config = json!({"auths": {"r.example": {"username": "robot", "password": PASSWORD}}});
     json!({
         "apiVersion": "v1", "kind": "Secret", "type": PULL_SECRET,
@@ -120,7 +120,7 @@ fn reduced_pull_secret(name: &str, namespace: &Namespace) -> Value {
 }
 
 /// A kubeconfig for a ServiceAccount that may do nothing.
-fn powerless(namespace: &Namespace) -> std::path::PathBuf {
+pub fn powerless(namespace: &Namespace) -> std::path::PathBuf {
     namespace.create(&named("ServiceAccount", "reader"));
     namespace
         .plane()

@@ -3,4 +3,5 @@
 mod e2e;
 mod lookups;
 mod manifest;
+mod serve;
 pub mod support;

@@ -178,7 +178,7 @@ impl Watcher {
 
     fn report(&mut self, error: ApiError) {
         if self.reported.as_ref() == Some(&error) {
-            return;
+            return tracing::debug!(kind = %self.wanted.kind, %error, "still cannot watch");
         }
         let effect = match *self.contents.borrow() {
             Ok(_) => "lookups answer from the cache",

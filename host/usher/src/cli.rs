@@ -24,6 +24,8 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run the admission webhook
+    Serve(Box<crate::serve::Options>),
     /// Print configuration
     #[command(subcommand)]
     Config(config::Command),
@@ -32,6 +34,7 @@ enum Command {
 impl Cli {
     pub fn run(self) -> ExitCode {
         let outcome = match self.command {
+            Command::Serve(options) => crate::serve::run(*options),
             Command::Config(command) => config::run(command),
         };
         outcome.unwrap_or_else(|error| {
