@@ -1,5 +1,6 @@
 //! Every integration test, in one binary.
 
+mod check;
 mod e2e;
 mod lookups;
 mod manifest;

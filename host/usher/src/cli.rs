@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::config;
+use crate::{check, config};
 
 /// The exit code when Usher could not do the job.
 pub const FAILED: u8 = 2;
@@ -26,6 +26,8 @@ pub struct Cli {
 enum Command {
     /// Run the admission webhook
     Serve(Box<crate::serve::Options>),
+    /// Show what the policies would change and refuse in manifests
+    Check(check::Args),
     /// Print configuration
     #[command(subcommand)]
     Config(config::Command),
@@ -35,6 +37,7 @@ impl Cli {
     pub fn run(self) -> ExitCode {
         let outcome = match self.command {
             Command::Serve(options) => crate::serve::run(*options),
+            Command::Check(args) => check::run(&args),
             Command::Config(command) => config::run(command),
         };
         outcome.unwrap_or_else(|error| {

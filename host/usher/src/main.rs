@@ -1,5 +1,6 @@
 //! The `usher` command.
 
+mod check;
 mod cli;
 mod config;
 mod serve;

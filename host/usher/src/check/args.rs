@@ -1,0 +1,90 @@
+//! The command line of `usher check`.
+
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+
+use usher_cluster::{Cluster, ConnectError};
+use usher_pipeline::UserInfo;
+
+use super::render::Format;
+use super::{Error, files};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Manifests or AdmissionReviews; `-`, or none, reads standard input
+    #[arg(value_name = "FILE|DIR|-")]
+    pub paths: Vec<PathBuf>,
+
+    /// The policies to run, in place of those that `usher config default` prints
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+
+    /// Objects that lookups see but that are not checked
+    #[arg(long, value_name = "FILE|DIR")]
+    pub state: Vec<PathBuf>,
+
+    /// Look objects up in a cluster too
+    #[arg(long)]
+    pub live: bool,
+
+    /// The kubeconfig for --live, in place of kubectl's
+    #[arg(long, value_name = "FILE", requires = "live")]
+    pub kubeconfig: Option<PathBuf>,
+
+    /// The kubeconfig's context for --live
+    #[arg(long, value_name = "NAME", requires = "live")]
+    pub context: Option<String>,
+
+    /// The namespace of objects that name none [default: `default`, or the context's with --live]
+    #[arg(short, long, value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub namespace: Option<String>,
+
+    /// The user that policies are told is asking
+    #[arg(long = "as", value_name = "USER", default_value = "usher-check")]
+    pub user: String,
+
+    /// A group of that user, beside system:authenticated
+    #[arg(long = "as-group", value_name = "GROUP")]
+    pub groups: Vec<String>,
+
+    /// What to print
+    #[arg(short, long, value_name = "FORMAT", value_enum, default_value_t)]
+    pub output: Format,
+}
+
+impl Args {
+    pub fn inputs(&self) -> Result<Vec<PathBuf>, Error> {
+        let paths = match self.paths.as_slice() {
+            [] if io::stdin().is_terminal() => return Err(Error::NoInput),
+            [] => vec!["-".into()],
+            paths => paths.to_vec(),
+        };
+        let reads = paths
+            .iter()
+            .chain(&self.state)
+            .filter(|path| files::is_stdin(path));
+        if reads.count() > 1 {
+            return Err(Error::StdinTwice);
+        }
+        Ok(paths)
+    }
+
+    pub async fn connect(&self) -> Result<Option<Cluster>, ConnectError> {
+        if !self.live {
+            return Ok(None);
+        }
+        let cluster = Cluster::connect(self.kubeconfig.as_deref(), self.context.as_deref()).await?;
+        cluster.probe().await?;
+        Ok(Some(cluster))
+    }
+
+    pub fn user(&self) -> UserInfo {
+        let mut groups = self.groups.clone();
+        groups.push("system:authenticated".to_owned());
+        UserInfo {
+            username: self.user.clone(),
+            groups,
+            ..UserInfo::default()
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! Puts one subject through the pipeline.
+
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+use usher_manifest::defaults;
+use usher_pipeline::{Pipeline, Request, Verdict, patch};
+
+use super::report::{Checked, Finding, Identity};
+use super::subject::{Subject, uid_from};
+
+/// What the API server gives a webhook unless told otherwise.
+const DEADLINE: Duration = Duration::from_secs(10);
+
+pub async fn judge(pipeline: &Pipeline, subject: Subject, wants_reusable: bool) -> Checked {
+    let verdict = pipeline
+        .admit(&subject.request, Instant::now() + DEADLINE, defaults::apply)
+        .await;
+    let object = as_written(&subject, &verdict);
+    let identity = identity(&subject.request);
+    let mut reusable = None;
+    if wants_reusable && identity.generate_name.is_some() {
+        reusable = Some(without_one_off_values(pipeline, &subject, &object).await)
+            .filter(|kept| *kept != object);
+    }
+    let locate = |said: usher_pipeline::Finding| {
+        let span = subject
+            .origin
+            .map
+            .locate(said.path.as_deref().unwrap_or_default())
+            .head();
+        Finding {
+            said,
+            line: span.line,
+            column: span.column,
+        }
+    };
+    Checked {
+        source: subject.origin.start(),
+        identity,
+        allowed: verdict.allowed(),
+        patch: patch::diff(&subject.written, &object),
+        changes: verdict.changes,
+        findings: verdict.findings.into_iter().map(locate).collect(),
+        written: subject.written,
+        object,
+        reusable,
+    }
+}
+
+fn identity(request: &Request) -> Identity {
+    let metadata = request
+        .object
+        .as_ref()
+        .map_or(&Value::Null, |object| &object["metadata"]);
+    let has_name = !request.name.is_empty()
+        || metadata["name"]
+            .as_str()
+            .is_some_and(|name| !name.is_empty());
+    let name = request.display_name().to_owned();
+    let (name, generate_name) = if has_name || name.is_empty() {
+        (name, None)
+    } else {
+        (String::new(), Some(name))
+    };
+    Identity {
+        kind: request.kind.kind.clone(),
+        namespace: request.namespace.clone(),
+        name,
+        generate_name,
+    }
+}
+
+/// The input with the policies' changes and without the API server's defaults.
+fn as_written(subject: &Subject, verdict: &Verdict) -> Value {
+    match &verdict.object {
+        Some(mutated) => patch::transfer(&subject.written, &verdict.patch, mutated, |object| {
+            subject.prepare(object)
+        }),
+        None => subject.written.clone(),
+    }
+}
+
+/// A manifest with `generateName` is sent many times, so it must not keep what
+/// a policy made from one request's uid. Asking again with another uid finds
+/// those values, whichever policy made them.
+async fn without_one_off_values(pipeline: &Pipeline, subject: &Subject, object: &Value) -> Value {
+    let request = Request {
+        uid: uid_from(&subject.request.uid),
+        ..subject.request.clone()
+    };
+    let again = as_written(
+        subject,
+        &pipeline.mutate(&request, Instant::now() + DEADLINE).await,
+    );
+    common(object, &again, Some(&subject.written)).unwrap_or_default()
+}
+
+/// What two results agree on. Where they agree on nothing, what was written.
+fn common(one: &Value, other: &Value, written: Option<&Value>) -> Option<Value> {
+    let agreed = match (one, other) {
+        _ if one == other => return Some(one.clone()),
+        (Value::Object(one), Value::Object(other)) => {
+            let member = |(key, value): (&String, &Value)| {
+                let written = written.and_then(|written| written.get(key));
+                Some((key.clone(), common(value, other.get(key)?, written)?))
+            };
+            let members: serde_json::Map<_, _> = one.iter().filter_map(member).collect();
+            (!members.is_empty()).then(|| members.into())
+        }
+        (Value::Array(one), Value::Array(other)) if one.len() == other.len() => {
+            let item = |(index, (one, other))| {
+                common(
+                    one,
+                    other,
+                    written.and_then(|written| written.get::<usize>(index)),
+                )
+            };
+            one.iter().zip(other).enumerate().map(item).collect()
+        }
+        _ => None,
+    };
+    agreed.or_else(|| written.cloned())
+}

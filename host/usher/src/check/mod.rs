@@ -1,0 +1,113 @@
+//! `usher check`: the webhook's answer for manifests, without the webhook.
+
+mod args;
+mod files;
+mod input;
+mod judge;
+mod lookups;
+mod render;
+mod report;
+mod subject;
+
+use std::io;
+use std::sync::Arc;
+
+use usher_cluster::{Cluster, ConnectError};
+use usher_loader::{Config, ConfigError, Loader, PolicyLoadError, Purpose, default_cache_dir};
+use usher_pipeline::{NoLookups, Pipeline};
+
+use crate::cli::Outcome;
+pub use args::Args;
+use render::Format;
+use report::{Checked, Level, Note, Report};
+use subject::Requester;
+
+/// How many objects it takes to be worth snapshotting each policy.
+const MANY_OBJECTS: usize = 1000;
+
+/// Why nothing could be checked.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("name a file or folder to check, or pipe manifests in")]
+    NoInput,
+    #[error("standard input can be read only once")]
+    StdinTwice,
+    #[error("cannot use --state: {0}")]
+    State(String),
+    #[error(transparent)]
+    Config(#[from] ConfigError),
+    #[error(transparent)]
+    Engine(#[from] usher_sandbox::EngineError),
+    #[error("{}", .0.iter().map(render::escape).collect::<Vec<_>>().join("\nerror: "))]
+    Policies(Vec<PolicyLoadError>),
+    #[error(transparent)]
+    Cluster(#[from] ConnectError),
+    #[error("cannot write the output: {0}")]
+    Output(io::Error),
+}
+
+pub fn run(args: &Args) -> Outcome {
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
+    let report = runtime.block_on(check(args))?;
+    render::print(&report, args.output).map_err(Error::Output)?;
+    Ok(report.exit_code().into())
+}
+
+async fn check(args: &Args) -> Result<Report, Error> {
+    let paths = args.inputs()?;
+    let config = Config::read(args.config.as_deref())?;
+    let mut report = Report::default();
+    let state = lookups::read_state(&args.state, &mut report.notes)?;
+    let cluster = args.connect().await?;
+    let inputs = input::read(&paths, &mut report.notes);
+    let pipeline = load(&config, inputs.len()).await?;
+
+    let from_context = cluster.as_ref().map(Cluster::default_namespace);
+    let namespace = args
+        .namespace
+        .as_deref()
+        .or(from_context)
+        .unwrap_or("default");
+    let known = || state.iter().chain(&inputs);
+    let mut requester = Requester::new(namespace, args.user(), known());
+    let files = lookups::from_files(&pipeline, known(), namespace);
+    let pipeline = pipeline.with_lookups(Arc::new(lookups::complete(
+        files,
+        !args.state.is_empty(),
+        cluster,
+    )));
+
+    for input in inputs {
+        match requester.subject(input) {
+            Ok(subject) => {
+                let result = judge::judge(&pipeline, subject, args.output == Format::Yaml).await;
+                report.notes.extend(one_off_note(&result));
+                report.results.push(result);
+            }
+            Err(note) => report.notes.push(note),
+        }
+    }
+    Ok(report)
+}
+
+async fn load(config: &Config, objects: usize) -> Result<Pipeline, Error> {
+    let purpose = if objects < MANY_OBJECTS {
+        Purpose::FewObjects
+    } else {
+        Purpose::ManyObjects
+    };
+    let loader = Loader::new(purpose, default_cache_dir())?;
+    let policies = loader.load_all(config).await.map_err(Error::Policies)?;
+    Ok(Pipeline::new(policies, Arc::new(NoLookups)))
+}
+
+fn one_off_note(result: &Checked) -> Option<Note> {
+    result.reusable.as_ref()?;
+    let message = format!(
+        "{} has a generateName, so values made for one creation, such as a selector, are left out; the webhook makes them each time",
+        result.identity
+    );
+    Some(Note::new(Level::Note, result.source.clone(), message))
+}

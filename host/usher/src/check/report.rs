@@ -1,0 +1,164 @@
+//! Everything that a check found out. Serialized, it is `-o json`.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde_json::Value;
+use usher_pipeline::{Action, Change, patch};
+
+#[derive(Default, Serialize)]
+pub struct Report {
+    /// One for each object, in input order.
+    pub results: Vec<Checked>,
+    /// What concerns the files rather than the policies.
+    pub notes: Vec<Note>,
+}
+
+impl Report {
+    /// 2 if part of the job was not done, else 1 if something was denied.
+    pub fn exit_code(&self) -> u8 {
+        if self.errors() > 0 {
+            2
+        } else {
+            u8::from(self.results.iter().any(|result| !result.allowed))
+        }
+    }
+
+    pub fn errors(&self) -> usize {
+        self.notes
+            .iter()
+            .filter(|note| note.level == Level::Error)
+            .count()
+    }
+}
+
+/// The answer for one object.
+#[derive(Serialize)]
+pub struct Checked {
+    pub source: Place,
+    #[serde(flatten)]
+    pub identity: Identity,
+    pub allowed: bool,
+    /// The input. Null for a review with no object.
+    #[serde(skip)]
+    pub written: Value,
+    /// The input with the patch applied.
+    pub object: Value,
+    /// The same without what was made for this one request, if there is any.
+    #[serde(skip)]
+    pub reusable: Option<Value>,
+    pub patch: Vec<patch::Operation>,
+    pub changes: Vec<Change>,
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Identity {
+    pub kind: String,
+    /// Empty for a cluster-scoped kind.
+    pub namespace: String,
+    pub name: String,
+    /// Set only while there is no name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub generate_name: Option<String>,
+}
+
+impl fmt::Display for Identity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ", self.kind)?;
+        if !self.namespace.is_empty() {
+            write!(f, "{}/", self.namespace)?;
+        }
+        match &self.generate_name {
+            Some(prefix) => write!(f, "{prefix}*"),
+            None if self.name.is_empty() => f.write_str("(no name)"),
+            None => f.write_str(&self.name),
+        }
+    }
+}
+
+/// A policy's finding, and the line of its field.
+#[derive(Serialize)]
+pub struct Finding {
+    #[serde(flatten)]
+    pub said: usher_pipeline::Finding,
+    pub line: u32,
+    pub column: u32,
+}
+
+impl Finding {
+    pub fn is_warning(&self) -> bool {
+        self.said.action == Action::Warn
+    }
+}
+
+/// A file, or a position in one.
+#[derive(Clone, Serialize)]
+pub struct Place {
+    pub file: Arc<str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub line: Option<u32>,
+    #[serde(skip)]
+    pub column: Option<u32>,
+}
+
+impl Place {
+    pub fn whole(file: &Arc<str>) -> Self {
+        Self {
+            file: Arc::clone(file),
+            line: None,
+            column: None,
+        }
+    }
+
+    pub fn at(file: &Arc<str>, line: u32, column: u32) -> Self {
+        Self {
+            file: Arc::clone(file),
+            line: Some(line),
+            column: Some(column),
+        }
+    }
+}
+
+/// `file:line:column`, which editors and terminals can follow.
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if &*self.file == "-" {
+            "<stdin>"
+        } else {
+            &self.file
+        })?;
+        self.line
+            .iter()
+            .chain(&self.column)
+            .try_for_each(|number| write!(f, ":{number}"))
+    }
+}
+
+#[derive(Serialize)]
+pub struct Note {
+    pub level: Level,
+    pub source: Place,
+    pub message: String,
+}
+
+impl Note {
+    pub fn new(level: Level, source: Place, message: impl fmt::Display) -> Self {
+        Self {
+            level,
+            source,
+            message: message.to_string(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Eq, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Level {
+    /// Something was not checked.
+    Error,
+    Warning,
+    Note,
+}

@@ -1,0 +1,156 @@
+//! From an input to the request that the API server would make of it.
+
+use std::collections::{HashMap, HashSet};
+
+use serde_json::{Map, Value, json};
+use sha2::{Digest, Sha256};
+use usher_manifest::defaults;
+use usher_pipeline::{GroupVersionKind, Request, ReviewError, UserInfo};
+
+use super::input::{Input, Origin};
+use super::report::{Level, Note};
+
+/// One thing to check.
+pub struct Subject {
+    pub request: Request,
+    /// The object as it was written. Null for a review with none.
+    pub written: Value,
+    /// The place of `written`.
+    pub origin: Origin,
+    /// A review's object has been through the API server already.
+    pub is_review: bool,
+}
+
+impl Subject {
+    /// Does to an object what the API server did before sending the request.
+    pub fn prepare(&self, object: &mut Value) {
+        if !self.is_review {
+            prepare(object, &self.request.namespace);
+        }
+    }
+}
+
+/// Stands in for kubectl and the API server.
+pub struct Requester {
+    namespace: String,
+    user: UserInfo,
+    /// The group and kind of each cluster-scoped CRD among the inputs.
+    cluster_scoped: HashSet<(String, String)>,
+    /// How often each uid has been made, so that identical objects differ.
+    issued: HashMap<String, usize>,
+}
+
+impl Requester {
+    pub fn new<'a>(
+        namespace: &str,
+        user: UserInfo,
+        known: impl Iterator<Item = &'a Input>,
+    ) -> Self {
+        let cluster_scoped =
+            known.filter_map(|input| usher_cluster::cluster_scoped_crd(&input.value));
+        let cluster_scoped = cluster_scoped
+            .filter_map(|pattern| pattern.group.zip(pattern.kind))
+            .collect();
+        Self {
+            namespace: namespace.to_owned(),
+            user,
+            cluster_scoped,
+            issued: HashMap::new(),
+        }
+    }
+
+    pub fn subject(&mut self, input: Input) -> Result<Subject, Note> {
+        if is_review(&input.value) {
+            let start = input.origin.start();
+            return review(input).map_err(|error| Note::new(Level::Error, start, error));
+        }
+        let uid = self.uid(&input.value);
+        let namespace = self.namespace_of(&input.value);
+        let mut object = input.value.clone();
+        prepare(&mut object, namespace);
+        let request = Request {
+            user_info: self.user.clone(),
+            options: json!({"apiVersion": "meta.k8s.io/v1", "kind": "CreateOptions"}),
+            ..Request::for_object(uid, namespace, object, None)
+        };
+        Ok(Subject {
+            request,
+            written: input.value,
+            origin: input.origin,
+            is_review: false,
+        })
+    }
+
+    fn namespace_of<'a>(&'a self, object: &'a Value) -> &'a str {
+        let GroupVersionKind { group, kind, .. } = GroupVersionKind::of(object);
+        if usher_cluster::is_cluster_scoped(&group, &kind)
+            || self.cluster_scoped.contains(&(group, kind))
+        {
+            return "";
+        }
+        let own = object["metadata"]["namespace"].as_str();
+        own.filter(|name| !name.is_empty())
+            .unwrap_or(&self.namespace)
+    }
+
+    /// Depends on the object's content, not on its file or its neighbours.
+    fn uid(&mut self, object: &Value) -> String {
+        let first = uid_from(&format!("{}/{object}", self.namespace_of(object)));
+        let count = self.issued.entry(first.clone()).or_default();
+        *count += 1;
+        if *count == 1 {
+            first
+        } else {
+            uid_from(&format!("{first}/{count}"))
+        }
+    }
+}
+
+/// A UUID that is a hash of the text.
+pub fn uid_from(text: &str) -> String {
+    let hex: String = Sha256::digest(text)
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect();
+    format!(
+        "{}-{}-8{}-8{}-{}",
+        &hex[..8],
+        &hex[8..12],
+        &hex[12..15],
+        &hex[15..18],
+        &hex[18..30]
+    )
+}
+
+fn is_review(value: &Value) -> bool {
+    let GroupVersionKind { group, kind, .. } = GroupVersionKind::of(value);
+    group == "admission.k8s.io" && kind == "AdmissionReview"
+}
+
+fn review(mut input: Input) -> Result<Subject, ReviewError> {
+    let request = Request::from_review_value(&input.value)?;
+    let written = input
+        .value
+        .pointer_mut("/request/object")
+        .map(Value::take)
+        .unwrap_or_default();
+    input.origin.map = input.origin.map.below("/request/object");
+    Ok(Subject {
+        request,
+        written,
+        origin: input.origin,
+        is_review: true,
+    })
+}
+
+fn prepare(object: &mut Value, namespace: &str) {
+    defaults::apply(object);
+    if let Value::Object(fields) = object
+        && !namespace.is_empty()
+        && let Value::Object(metadata) = fields
+            .entry("metadata")
+            .or_insert_with(|| Map::new().into())
+    {
+        metadata.insert("namespace".to_owned(), namespace.into());
+    }
+}
