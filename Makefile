@@ -1,0 +1,24 @@
+.DEFAULT_GOAL := help
+.PHONY: help build demo test bench lint
+
+# The cargo profile of `build` and `bench`. `demo` and `test` share a dev build.
+PROFILE ?= release
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-6s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+build: ## Build target/release/usher
+	@scripts/cargo build --workspace --locked --profile $(PROFILE) --bin usher
+
+demo: ## Default one workload and refuse another, by CLI and over TLS; needs no cluster
+	@scripts/cargo build --workspace --locked --bin usher --example demo
+	@"$${CARGO_TARGET_DIR:-target}/debug/examples/demo"
+
+test: ## Run the tests, or with ARGS=NAME those that match
+	@scripts/test $(ARGS)
+
+bench: ## Measure /mutate and /validate over TLS; ARGS="--seconds 5 mutate" narrows it
+	@scripts/cargo bench --workspace --locked --profile $(PROFILE) --bench webhook -- $(ARGS)
+
+lint: ## Run rustfmt, clippy and shellcheck
+	@scripts/lint

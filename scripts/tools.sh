@@ -1,0 +1,105 @@
+# shellcheck shell=bash
+# Finds the programs that the build and the tests need, and installs missing
+# ones from conda-forge into .tools. Source it from the repository's root.
+
+tools=$PWD/.tools
+guest_target=wasm32-unknown-unknown
+conda_rust=1.96.0
+kubernetes=1.34.3
+
+have() { command -v "$1" >/dev/null 2>&1; }
+
+die() {
+  printf 'error: %s\n' "$*" >&2
+  exit 1
+}
+
+# conda_install NAME PACKAGE...: makes .tools/NAME hold these packages.
+conda_install() {
+  local prefix=$tools/$1 installer
+  shift
+  # The stamp is written last, so an install that was cut short starts again.
+  [[ $(cat "$prefix/.packages" 2>/dev/null) == "$*" ]] && return
+  for installer in micromamba mamba conda; do
+    have "$installer" || continue
+    echo "Installing $* from conda-forge into $prefix" >&2
+    rm -rf "$prefix"
+    "$installer" create --yes --quiet --prefix "$prefix" --override-channels -c conda-forge "$@" >&2 || return
+    echo "$*" >"$prefix/.packages"
+    return
+  done
+  echo "Cannot install $*: none of micromamba, mamba and conda is on PATH." >&2
+  return 1
+}
+
+install_conda_rust() {
+  conda_install rust "rust=$conda_rust" "rust-std-$guest_target=$conda_rust"
+}
+
+oldest_rust() { sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml; }
+
+has_recent_rust() {
+  local minor oldest
+  have cargo || return
+  minor=$(rustc --version 2>/dev/null | cut -d . -f 2)
+  oldest=$(oldest_rust | cut -d . -f 2)
+  ((${minor:-0} >= oldest))
+}
+
+has_guest_target() {
+  [[ -d $(rustc --print target-libdir --target "$guest_target" 2>/dev/null) ]]
+}
+
+# Leaves a recent cargo on PATH, and a way to compile policies to WebAssembly.
+set_up_rust() {
+  # A shell that was open before rustup was installed does not have it on PATH.
+  have cargo || export PATH=$PATH:${CARGO_HOME:-$HOME/.cargo}/bin
+  if ! has_recent_rust; then
+    install_conda_rust || die "Usher needs Rust $(oldest_rust) or later: install it with rustup."
+    export PATH=$tools/rust/bin:$PATH
+    have cc || use_conda_compiler
+  fi
+  if [[ -n ${USHER_GUEST_CARGO:-} ]] || has_guest_target; then
+    return
+  fi
+  # Once rustup has failed here, do not wait for it again on every build.
+  if [[ ! -e $tools/rust/.packages ]] && have rustup; then
+    rustup target add "$guest_target" >&2 && has_guest_target && return
+  fi
+  install_conda_rust || die "Policies need the $guest_target target: run 'rustup target add $guest_target'."
+  export USHER_GUEST_CARGO=$tools/rust/bin/cargo
+}
+
+# conda-forge's Rust comes with a C compiler, but only under a prefixed name.
+use_conda_compiler() {
+  local tool path
+  for tool in cc ar; do
+    for path in "$tools"/rust/bin/*-conda-*-gnu-"$tool"; do
+      [[ -x $path ]] || die "Usher needs a C compiler: install gcc or clang."
+      ln -sf "$path" "$tools/rust/bin/$tool"
+    done
+  done
+}
+
+# Makes the control plane's programs findable where tests/kit looks for them.
+set_up_kubernetes() {
+  local program
+  for program in etcd kube-apiserver kube-controller-manager kubectl helm; do
+    if [[ -n ${KUBEBUILDER_ASSETS:-} && -x $KUBEBUILDER_ASSETS/$program ]] || have "$program"; then
+      continue
+    fi
+    conda_install kubernetes "kubernetes-server=$kubernetes" "kubernetes-client=$kubernetes" \
+      etcd=3.4.16 kubernetes-helm=4
+    return
+  done
+}
+
+set_up_linters() {
+  if ! cargo fmt --version >/dev/null 2>&1 || ! cargo clippy --version >/dev/null 2>&1; then
+    rustup component add rustfmt clippy >&2 || die "Linting needs rustfmt and clippy."
+  fi
+  if ! have shellcheck; then
+    conda_install shellcheck shellcheck || die "Linting needs shellcheck."
+    export PATH=$PATH:$tools/shellcheck/bin
+  fi
+}
