@@ -1,3 +1,9 @@
 //! Usher on a real control plane.
 
+mod creating;
+mod fixtures;
 mod harness;
+mod lookups;
+mod oracle;
+mod resending;
+mod updating;

@@ -33,7 +33,7 @@ use usher_sdk::prelude::*;
 /// | `host-port` | Host ports that do not clash, and that equal the container's port under `hostNetwork`. |
 /// | `restart-policy` | A `restartPolicy` that the kind supports. |
 #[derive(Deserialize, JsonSchema)]
-pub struct WorkloadSpec {}
+struct WorkloadSpec {}
 
 /// One area of validation.
 struct Topic {

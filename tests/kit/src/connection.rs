@@ -49,7 +49,11 @@ impl Endpoint {
         for certificate in CertificateDer::pem_slice_iter(ca_pem.as_bytes()) {
             (roots.add(certificate.expect("a PEM certificate"))).expect("a usable CA");
         }
-        let mut config = ClientConfig::builder()
+        #[expect(deprecated, reason = "ring is the workspace's one crypto provider")]
+        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let mut config = ClientConfig::builder_with_provider(provider)
+            .with_safe_default_protocol_versions()
+            .expect("ring supports the default versions")
             .with_root_certificates(roots)
             .with_no_client_auth();
         config.alpn_protocols = vec![match protocol {
