@@ -102,6 +102,8 @@ fn the_patch_applies_to_the_input_as_written() {
 #[test]
 fn text_says_which_policy_set_which_field() {
     let output = check(WEB, &[]).success();
+    let labels = "workload-labels set metadata.labels = {\"run\":\"web\"}\n";
+    assert!(output.stdout.contains(labels), "{output}");
     let line = "port-names set spec.template.spec.containers[0].ports[0].name = \"tcp80\"";
     assert!(output.stdout.contains(line), "{output}");
     assert!(

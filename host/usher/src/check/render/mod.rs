@@ -1,5 +1,6 @@
 //! The output formats. Each is a function of the report alone.
 
+mod changes;
 mod diff;
 mod json;
 mod style;

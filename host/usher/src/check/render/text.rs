@@ -3,25 +3,21 @@
 
 use std::io::{self, Write};
 
-use serde_json::Value;
 use usher_contract::pointer;
-use usher_pipeline::{Action, Change};
+use usher_pipeline::Action;
 
 use super::style::{BOLD, CYAN, GREEN, Palette, RED, YELLOW, escape};
 use crate::check::report::{Checked, Finding, Level, Place, Report};
 
-/// Longer values are cut. The other formats have them whole.
-const MAX_VALUE_CHARS: usize = 120;
-
 pub fn render(report: &Report, palette: Palette, out: &mut dyn Write) -> io::Result<()> {
     for result in &report.results {
         heading(result, palette, out)?;
-        for change in &result.changes {
+        for (change, description) in result.changes.iter().zip(super::changes::describe(result)) {
             writeln!(
                 out,
                 "  {} {}",
                 palette.paint(CYAN, &change.policy),
-                escape(describe(change, result))
+                escape(description)
             )?;
         }
         findings_of(result, palette, out)?;
@@ -76,25 +72,6 @@ fn heading(result: &Checked, palette: Palette, out: &mut dyn Write) -> io::Resul
         escape(source),
         palette.paint(BOLD, &result.identity)
     )
-}
-
-fn describe(change: &Change, result: &Checked) -> String {
-    let field = pointer::to_field(&change.path);
-    match result.object.pointer(&change.path) {
-        None if result.written.pointer(&change.path).is_some() => format!("removed {field}"),
-        Some(value) if result.identity.kind != "Secret" => {
-            format!("set {field} = {}", preview(value))
-        }
-        _ => format!("changed {field}"),
-    }
-}
-
-fn preview(value: &Value) -> String {
-    let text = value.to_string();
-    match text.char_indices().nth(MAX_VALUE_CHARS) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text,
-    }
 }
 
 fn findings_of(result: &Checked, palette: Palette, out: &mut dyn Write) -> io::Result<()> {
