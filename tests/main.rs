@@ -2,7 +2,10 @@
 
 mod check;
 mod e2e;
+mod in_process;
 mod lookups;
 mod manifest;
+mod policy_cases;
+mod properties;
 mod serve;
 pub mod support;
