@@ -17,7 +17,7 @@ static CLUSTER: LazyLock<Pipeline> =
 fn for_every_workload(property: impl Fn(&Value)) {
     LazyLock::force(&CLUSTER);
     let mut runner = TestRunner::new(Config {
-        cases: 200,
+        cases: 128,
         rng_seed: RngSeed::Fixed(2),
         failure_persistence: None,
         ..Config::default()

@@ -315,7 +315,7 @@ name: a label value of 64 characters
 object:
   apiVersion: batch/v1
   kind: Job
-  metadata: {name: web}
+  metadata: {name: web, labels: {app: web}}
   spec:
     template:
       metadata: {labels: {a: aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa}}
