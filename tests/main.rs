@@ -2,6 +2,7 @@
 
 mod check;
 mod e2e;
+mod host;
 mod in_process;
 mod lookups;
 mod manifest;

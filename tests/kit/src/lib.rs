@@ -18,6 +18,7 @@ mod command;
 mod connection;
 mod control_plane;
 mod daemon;
+mod guests;
 mod port;
 mod prerequisites;
 pub mod review;
@@ -34,6 +35,7 @@ pub use control_plane::{
     ControlPlane, ControlPlaneBuilder, Namespace, Registration, Webhook, collection_path,
 };
 pub use daemon::Daemon;
+pub use guests::guest;
 pub use port::Port;
 pub use prerequisites::{corpus, program, repository, skip};
 pub use review::Answer;

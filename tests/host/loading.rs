@@ -1,0 +1,158 @@
+//! Modules that cannot run are refused at load, and the rest load alike.
+
+use serde_json::{Value, json};
+use usher_sandbox::Module;
+use usher_testkit::{Output, guest, review};
+
+use super::{check_in, check_with, folder_with, mutator, pod, policy, server_with, with};
+
+fn check_module(bytes: &[u8]) -> Output {
+    let folder = folder_with(&[mutator("m", &[], json!({}))]);
+    folder.write("rogue.wasm", bytes);
+    check_in(&folder).run()
+}
+
+/// The least component that implements the contract, with more in its core module.
+fn handwritten(extra: &str) -> Vec<u8> {
+    let describe = r#"{"name":"tiny","version":"1","phase":"validate"}"#;
+    let needs = r#"{"kinds":["*"]}"#;
+    let text = format!(
+        r#"(component
+          (core module $m
+            (memory (export "memory") 1)
+            (data (i32.const 0) "\00\01\00\00\{:02x}\00\00\00")
+            (data (i32.const 16) "\00\00\00\00\00\02\00\00\{:02x}\00\00\00")
+            (data (i32.const 256) {describe:?})
+            (data (i32.const 512) {needs:?})
+            (func (export "realloc") (param i32 i32 i32 i32) (result i32) i32.const 4096)
+            (func (export "describe") (result i32) i32.const 0)
+            (func (export "configure") (param i32 i32) (result i32) i32.const 16)
+            (func (export "evaluate") (param i32 i32 i32 i32 i32 i32 i32 i32) (result i32) i32.const 64)
+            {extra})
+          (core instance $i (instantiate $m))
+          (alias core export $i "memory" (core memory $memory))
+          (alias core export $i "realloc" (core func $realloc))
+          (type $request (record (field "context" string) (field "object" (option string)) (field "old-object" (option string))))
+          (type $assignment (record (field "path" string) (field "value" string)))
+          (type $edit (variant (case "set" $assignment) (case "append" $assignment) (case "remove" string)))
+          (type $severity (enum "violation" "advice"))
+          (type $finding (record (field "rule" string) (field "severity" $severity) (field "path" (option string)) (field "message" string)))
+          (type $outcome (record (field "edits" (list $edit)) (field "findings" (list $finding)) (field "extensions" (option string))))
+          (func $describe (result string) (canon lift (core func $i "describe") (memory $memory)))
+          (func $configure (param "settings" string) (result (result string (error string)))
+            (canon lift (core func $i "configure") (memory $memory) (realloc $realloc)))
+          (func $evaluate (param "request" $request) (result (result $outcome (error string)))
+            (canon lift (core func $i "evaluate") (memory $memory) (realloc $realloc)))
+          (instance $admission
+            (export "request" (type $request)) (export "assignment" (type $assignment)) (export "edit" (type $edit))
+            (export "severity" (type $severity)) (export "finding" (type $finding)) (export "outcome" (type $outcome))
+            (export "describe" (func $describe)) (export "configure" (func $configure)) (export "evaluate" (func $evaluate)))
+          (export "usher:policy/admission@1.0.0" (instance $admission)))"#,
+        describe.len(),
+        needs.len(),
+    );
+    wat::parse_str(text).expect("valid WebAssembly text")
+}
+
+/// The handwritten component is the released contract, spelled out apart from `wit/`.
+#[test]
+fn a_component_of_contract_1_0_with_a_start_function_runs() {
+    let component = handwritten("(func $start (loop $once)) (start $start)");
+    check_module(&component).success();
+    let server =
+        server_with(&[policy("m", "tiny", json!(null), json!({}))]).file("tiny.wasm", component);
+    server
+        .start()
+        .validate(&review::create(&pod()))
+        .expect_allowed();
+}
+
+#[test]
+fn a_policy_that_cannot_be_snapshotted_still_runs() {
+    let component =
+        handwritten("(table 1 funcref) (func (table.set (i32.const 0) (ref.null func)))");
+    let server =
+        server_with(&[policy("m", "tiny", json!(null), json!({}))]).file("tiny.wasm", component);
+    server
+        .start()
+        .validate(&review::create(&pod()))
+        .expect_allowed();
+}
+
+#[test]
+fn a_wrapped_module_loads_as_the_core_module_does() {
+    check_module(&Module::new(guest("rogue")).to_component().unwrap()).success();
+}
+
+#[test]
+fn a_broken_module_is_named_with_its_fault() {
+    let core = |imports: &str, version: &str| {
+        let text = format!(
+            r#"(module {imports} (func (export "usher:policy/admission@{version}#describe")))"#
+        );
+        wat::parse_str(text).unwrap()
+    };
+    let rogue = guest("rogue");
+    for (bytes, cause) in [
+        (b"#!/bin/sh".to_vec(), "it is not WebAssembly"),
+        (Vec::new(), "it is truncated"),
+        (rogue[..rogue.len() / 2].to_vec(), "it is truncated"),
+        (wat::parse_str("(component)").unwrap(), "wrong world"),
+        (core("", "1.0.0"), "wrong world"),
+        (core("", "1.1.0"), "newer WIT version, usher:policy@1.1.0"),
+        (
+            core(r#"(import "env" "system" (func))"#, "1.0.0"),
+            "forbidden import, \"env\"",
+        ),
+        (
+            core(r#"(import "wasi:http/types@0.2.0" "f" (func))"#, "1.0.0"),
+            "forbidden import",
+        ),
+        (
+            handwritten("(func $start unreachable) (start $start)"),
+            "its `start` failed: it trapped",
+        ),
+    ] {
+        check_module(&bytes)
+            .expect_code(2)
+            .failure("rogue.wasm")
+            .failure(cause);
+    }
+}
+
+#[test]
+fn a_bad_configure_is_refused_at_load() {
+    let configuring = |path: &str, value: Value| {
+        check_with(&[with(
+            &mutator("m", &[], json!({})),
+            &format!("/spec/{path}"),
+            value,
+        )])
+        .expect_code(2)
+    };
+    configuring("settings/steps", json!([["fail", "too few"]])).failure("bad settings: too few");
+    configuring("settings/steps", json!([["hog"]]))
+        .failure("`configure` failed: it exceeded its memory");
+    configuring("settings/steps", json!([["get", {}]])).failure("lookups work only in `evaluate`");
+    configuring("settings/needs/reads", json!(["spec"])).failure("`spec` is not a path");
+    configuring("settings/needs/network", json!(true)).failure("unknown field `network`");
+    let writing = policy(
+        "v",
+        "rogue-validator",
+        json!({"kinds": ["*"], "writes": ["/spec"]}),
+        json!({}),
+    );
+    check_with(&[writing]).failure("declares writes, but its phase is validate");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn capped_address_space_falls_back_to_allocating_on_demand() {
+    let folder = folder_with(&[mutator("m", &[], json!({}))]);
+    let script = r#"ulimit -v 4000000 && exec "$0" check pod.json --config config.yaml"#;
+    let shell = usher_testkit::Command::new("sh").current_dir(folder.path());
+    let shell = shell
+        .env("USHER_CACHE_DIR", "")
+        .args(["-c", script, env!("CARGO_BIN_EXE_usher")]);
+    shell.run().success();
+}
