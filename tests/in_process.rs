@@ -18,7 +18,7 @@ static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().expect("a ru
 
 static LOADER: LazyLock<Loader> = LazyLock::new(|| {
     let cache = Path::new(env!("CARGO_TARGET_TMPDIR")).join("in-process-cache");
-    Loader::new(Purpose::ManyObjects, Some(cache)).expect("a sandbox")
+    Loader::new(Purpose::FewObjects, Some(cache)).expect("a sandbox")
 });
 
 fn load_config(mut config: Config) -> Result<Pipeline, String> {
