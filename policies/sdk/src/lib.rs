@@ -49,6 +49,7 @@ pub mod log;
 mod lookup;
 mod node;
 mod policy;
+pub mod quantity;
 mod reply;
 mod request;
 #[cfg(not(target_arch = "wasm32"))]
