@@ -1,9 +1,8 @@
 //! The API server's validation of workloads, one topic a module.
 
-mod containers;
 mod labels;
 mod names;
-mod ports;
+mod pod;
 mod restart_policy;
 mod selector;
 mod syntax;
@@ -44,12 +43,11 @@ struct Topic {
     check: fn(&Request, Workload, &mut Reply),
 }
 
-const TOPICS: [Topic; 6] = [
+const TOPICS: [Topic; 5] = [
     names::TOPIC,
     labels::TOPIC,
     selector::TOPIC,
-    containers::TOPIC,
-    ports::TOPIC,
+    pod::TOPIC,
     restart_policy::TOPIC,
 ];
 

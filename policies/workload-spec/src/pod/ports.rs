@@ -4,16 +4,9 @@ use std::collections::BTreeSet;
 
 use usher_sdk::prelude::*;
 
-use crate::Topic;
 use crate::syntax::{PORT_NAME, quoted};
 
-pub const TOPIC: Topic = Topic {
-    reads: &["template:/spec/hostNetwork"],
-    container_reads: &["ports"],
-    check,
-};
-
-fn check(_: &Request, workload: Workload, reply: &mut Reply) {
+pub fn check(_: &Request, workload: Workload, reply: &mut Reply) {
     for container in workload.all_containers() {
         check_names(container, reply);
         for port in ports(container) {

@@ -4,16 +4,9 @@ use std::collections::BTreeSet;
 
 use usher_sdk::prelude::*;
 
-use crate::Topic;
 use crate::syntax::{DNS_LABEL, check_string, quoted};
 
-pub const TOPIC: Topic = Topic {
-    reads: &[],
-    container_reads: &["name", "image"],
-    check,
-};
-
-fn check(request: &Request, workload: Workload, reply: &mut Reply) {
+pub fn check(request: &Request, workload: Workload, reply: &mut Reply) {
     let spec = workload.pod_spec();
     if workload.containers().next().is_none() {
         reply.deny(
