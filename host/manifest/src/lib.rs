@@ -1,6 +1,7 @@
 //! Reads and writes Kubernetes manifests as kubectl and the API server do.
 
 pub mod defaults;
+mod edit;
 mod error;
 pub mod limits;
 mod read;
@@ -8,7 +9,8 @@ mod scalar;
 mod source_map;
 mod write;
 
+pub use edit::{EditError, rewrite};
 pub use error::{Error, Problem};
-pub use read::{Document, DuplicateKey, decode, load, parse, read};
+pub use read::{Document, DuplicateKey, decode, encode_like, load, parse, read};
 pub use source_map::{Location, SourceMap, Span};
 pub use write::to_yaml;

@@ -80,7 +80,7 @@ fn write_literal(out: &mut String, text: &str, indent: usize) {
     }
 }
 
-fn inline(text: &str) -> String {
+pub(crate) fn inline(text: &str) -> String {
     if fits_plain(text) {
         return text.to_owned();
     }

@@ -26,6 +26,20 @@ pub fn decode(mut bytes: Vec<u8>) -> Result<String, Problem> {
     String::from_utf8(bytes).map_err(|_| Problem::Encoding)
 }
 
+/// Encodes text as an earlier version of it was, byte order mark included.
+pub fn encode_like(text: &str, earlier: &[u8]) -> Vec<u8> {
+    let utf16 = |bytes: fn(u16) -> [u8; 2]| {
+        let units = [0xFEFF].into_iter().chain(text.encode_utf16());
+        units.flat_map(bytes).collect()
+    };
+    match earlier {
+        [0xFF, 0xFE, ..] => utf16(u16::to_le_bytes),
+        [0xFE, 0xFF, ..] => utf16(u16::to_be_bytes),
+        [0xEF, 0xBB, 0xBF, ..] => ["\u{FEFF}", text].concat().into_bytes(),
+        _ => text.into(),
+    }
+}
+
 fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, Problem> {
     let (pairs, []) = bytes.as_chunks() else {
         return Err(Problem::Encoding);

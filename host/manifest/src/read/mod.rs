@@ -7,7 +7,7 @@ mod yaml;
 
 use serde_json::Value;
 
-pub use encoding::{decode, load};
+pub use encoding::{decode, encode_like, load};
 
 use crate::limits::MAX_BYTES;
 use crate::{Error, Problem, SourceMap, Span};
