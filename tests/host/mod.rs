@@ -3,6 +3,7 @@
 
 mod cache;
 mod configuration;
+mod exceptions;
 mod guards;
 mod loading;
 mod matching;

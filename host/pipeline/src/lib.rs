@@ -4,6 +4,7 @@
 //! Policies reach it as [`Guest`]s and other objects as [`Lookups`].
 
 mod admission;
+mod exception;
 mod guards;
 mod guest;
 mod lookups;
@@ -16,6 +17,7 @@ mod spec;
 mod units;
 mod verdict;
 
+pub use exception::{Exception, Expiry};
 pub use guest::{Call, Evaluation, Guest, LogLevel, LogLine, Outcome, PolicyError};
 pub use lookups::{Answer, LookupRecord, LookupScope, Lookups, NoLookups};
 pub use matching::{LabelSelector, Match, Requirement, SelectorOperator, Skip};

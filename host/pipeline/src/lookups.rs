@@ -212,6 +212,6 @@ impl LookupScope {
     }
 }
 
-fn is_addressable(name: &str) -> bool {
+pub(crate) fn is_addressable(name: &str) -> bool {
     !matches!(name, "" | "." | "..") && !name.contains(['/', '%', '?', '#'])
 }

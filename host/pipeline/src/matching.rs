@@ -53,6 +53,27 @@ impl Match {
             .find_map(|(key, selector)| Some(format!("{key}: {}", selector.as_ref()?.fault()?)))
     }
 
+    /// Whether it depends on who sends the request.
+    pub(crate) fn names_requesters(&self) -> bool {
+        !self.users.is_empty() || !self.groups.is_empty()
+    }
+
+    /// As [`Self::check`], but the stored object's labels count only when
+    /// there is no new one. Dropping an exception's label must end it.
+    pub(crate) fn check_strictly(
+        &self,
+        request: &Request,
+        object: Option<&Value>,
+    ) -> Result<(), Skip> {
+        self.check(request, object)?;
+        match self.object_selector.as_ref().zip(object) {
+            Some((selector, object)) if !selector.matches(&object["metadata"]["labels"]) => {
+                Err(Skip::Match("objectSelector"))
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Checks every condition but `namespaceSelector`, which needs a lookup.
     pub(crate) fn check(&self, request: &Request, object: Option<&Value>) -> Result<(), Skip> {
         let require = |holds: bool, key| holds.then_some(()).ok_or(Skip::Match(key));
@@ -195,6 +216,8 @@ pub enum Skip {
     Subresource,
     /// This key of the Policy's `match` does not hold.
     Match(&'static str),
+    /// An exception from all of a mutator's rules holds.
+    Excepted,
     /// A controller owns the object, so it is not mutated.
     Owned,
     /// A node sent its mirror Pod, which is not mutated.
@@ -210,6 +233,7 @@ impl fmt::Display for Skip {
             Self::Operation => f.write_str("it does not handle this operation"),
             Self::Subresource => f.write_str("it does not handle this subresource"),
             Self::Match(key) => write!(f, "match.{key} rules the request out"),
+            Self::Excepted => f.write_str("an exception covers the request"),
             Self::Owned => f.write_str("an object that a controller owns is not mutated"),
             Self::MirrorPod => f.write_str("a node's mirror Pod is not mutated"),
             Self::FinalizerRemoval => f.write_str("removing a finalizer is always allowed"),

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{ByteSize, Match, Timeout};
+use crate::{ByteSize, Exception, Match, Timeout};
 
 /// Which module runs, on what, and with what consequence.
 #[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
@@ -29,6 +29,13 @@ pub struct PolicySpec {
     /// Narrows the requests that the module asks for.
     #[serde(default, rename = "match", deserialize_with = "null_as_default")]
     pub matches: Match,
+    /// Violations that are let through.
+    #[serde(default, deserialize_with = "null_as_default")]
+    pub exceptions: Vec<Exception>,
+    /// The users whose Pods, Jobs and ReplicaSets keep their owners' exceptions
+    /// and old violations. By default, those of kube-controller-manager.
+    #[serde(default = "default_controllers")]
+    pub controllers: Vec<String>,
     /// What one evaluation may use.
     #[serde(default, deserialize_with = "null_as_default")]
     pub limits: Limits,
@@ -42,6 +49,23 @@ pub struct PolicySpec {
 
 fn default_priority() -> i32 {
     100
+}
+
+fn default_controllers() -> Vec<String> {
+    let accounts = [
+        "cronjob",
+        "daemon-set",
+        "deployment",
+        "job",
+        "replicaset",
+        "replication",
+        "statefulset",
+    ]
+    .map(|name| format!("system:serviceaccount:kube-system:{name}-controller"));
+    accounts
+        .into_iter()
+        .chain(["system:kube-controller-manager".to_owned()])
+        .collect()
 }
 
 /// In YAML, a key whose contents are commented out is null.
@@ -63,6 +87,8 @@ impl PolicySpec {
             existing: Existing::default(),
             priority: default_priority(),
             matches: Match::default(),
+            exceptions: Vec::new(),
+            controllers: default_controllers(),
             limits: Limits::default(),
             lookups: Grants::default(),
             settings: Map::new(),
@@ -71,7 +97,10 @@ impl PolicySpec {
 
     /// The first fault that the types cannot rule out, as `field: cause`.
     pub fn fault(&self) -> Option<String> {
-        self.matches.fault().map(|fault| format!("match.{fault}"))
+        let mut exceptions = self.exceptions.iter().enumerate();
+        (self.matches.fault().map(|fault| format!("match.{fault}"))).or_else(|| {
+            exceptions.find_map(|(at, e)| Some(format!("exceptions[{at}].{}", e.fault()?)))
+        })
     }
 }
 

@@ -5,8 +5,9 @@ use std::time::Instant;
 
 use serde::Serialize;
 use serde_json::Value;
-use usher_contract::{WorkloadKind, resolve_path};
+use usher_contract::{Unknown, WorkloadKind, resolve_path};
 
+use super::owners::Owner;
 use crate::guards::secrets;
 use crate::{Call, Evaluation, LookupScope, Lookups, Policy, PolicyError, Request};
 
@@ -14,6 +15,9 @@ pub(super) struct Caller<'a> {
     pub request: &'a Request,
     pub lookups: &'a Arc<dyn Lookups>,
     pub deadline: Instant,
+    /// Looked up at most once for a request, as are the owners.
+    pub namespace_labels: OnceLock<Result<Option<Value>, Unknown>>,
+    pub owners: OnceLock<Vec<Owner>>,
     namespace: Arc<str>,
     context: OnceLock<String>,
 }
@@ -38,8 +42,18 @@ impl<'a> Caller<'a> {
             lookups,
             deadline,
             namespace: request.namespace.as_str().into(),
+            namespace_labels: OnceLock::new(),
+            owners: OnceLock::new(),
             context: OnceLock::new(),
         }
+    }
+
+    /// A caller for another request, with the same lookups and deadline.
+    pub fn about<'b>(&self, request: &'b Request) -> Caller<'b>
+    where
+        'a: 'b,
+    {
+        Caller::new(request, self.lookups, self.deadline)
     }
 
     /// Evaluates the request with this object. Findings come back with plain paths.

@@ -2,7 +2,9 @@
 
 mod call;
 mod namespace;
+mod owners;
 mod report;
+mod waivers;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -11,7 +13,6 @@ use serde_json::Value;
 use usher_contract::{Edit, Phase, pointer};
 
 use self::call::Caller;
-use self::namespace::NamespaceLabels;
 use crate::guards::{edits, exempt, update};
 use crate::{
     Action, Change, Lookups, Mode, Policy, PolicyError, Request, Run, RunOutcome, Skip, Verdict,
@@ -21,7 +22,6 @@ use crate::{
 pub(crate) struct Admission<'a> {
     request: &'a Request,
     caller: Caller<'a>,
-    namespace: NamespaceLabels,
     /// Its `object` is the mutated object so far.
     verdict: Verdict,
 }
@@ -31,7 +31,6 @@ impl<'a> Admission<'a> {
         Self {
             request,
             caller: Caller::new(request, lookups, deadline),
-            namespace: NamespaceLabels::default(),
             verdict: Verdict::default(),
         }
     }
@@ -110,7 +109,7 @@ impl<'a> Admission<'a> {
         let (Ok(()), Some(selector)) = (local, &matches.namespace_selector) else {
             return Ok(local);
         };
-        let selection = self.namespace.select(selector, &self.caller).await?;
+        let selection = namespace::select(selector, &self.caller).await?;
         if selection.guessed {
             self.verdict
                 .findings
@@ -128,13 +127,21 @@ impl<'a> Admission<'a> {
         run: &mut Run,
     ) -> Result<RunOutcome, PolicyError> {
         let object = self.object();
+        if policy.phase() == Phase::Mutate && waivers::is_exempt(policy, object, &self.caller).await
+        {
+            return Ok(RunOutcome::Skipped(Skip::Excepted));
+        }
         let evaluation = self.caller.call(policy, object).await;
         (run.logs, run.lookups, run.memory) =
             (evaluation.logs, evaluation.lookups, evaluation.memory);
         let outcome = evaluation.result?;
 
         let edited = self.edit(policy, outcome.edits, run)?;
-        let mut findings = report::findings(policy, outcome.findings, object, &self.caller).await;
+        let judged = waivers::judge(policy, outcome.findings, object, &self.caller).await;
+        let mut findings: Vec<_> = judged
+            .into_iter()
+            .map(|j| report::judged(policy, j))
+            .collect();
         let mut mutated = false;
         match edited {
             Some((object, paths)) if policy.spec().mode == Mode::Enforce => {

@@ -9,49 +9,45 @@ use crate::{LabelSelector, PolicyError};
 /// The API server puts this label on every Namespace.
 const NAME_LABEL: &str = "kubernetes.io/metadata.name";
 
-/// Looked up at most once for a request.
-#[derive(Default)]
-pub(super) struct NamespaceLabels(Option<Result<Option<Value>, Unknown>>);
-
 pub(super) struct Selection {
     pub matches: bool,
     /// The Namespace was not to be found, so only its name was used.
     pub guessed: bool,
 }
 
-impl NamespaceLabels {
-    pub async fn select(
-        &mut self,
-        selector: &LabelSelector,
-        caller: &Caller<'_>,
-    ) -> Result<Selection, PolicyError> {
-        // As in Kubernetes, the selector does not apply to cluster-scoped objects.
-        let Some(name) = caller.request.own_namespace() else {
-            return Ok(Selection {
-                matches: true,
-                guessed: false,
-            });
-        };
-        let mut labels = json!({});
-        let mut guessed = false;
-        if selector.keys().any(|key| key != NAME_LABEL) {
-            let known = match &self.0 {
-                Some(known) => known,
-                None => self.0.insert(look_up(name, caller).await),
-            };
-            match known {
-                Ok(Some(found)) if found.is_object() => labels = found.clone(),
-                Ok(Some(_)) => {}
-                Ok(None) | Err(Unknown::NoSource) => guessed = true,
-                Err(reason) => return Err(PolicyError::Namespace(*reason)),
+pub(super) async fn select(
+    selector: &LabelSelector,
+    caller: &Caller<'_>,
+) -> Result<Selection, PolicyError> {
+    // As in Kubernetes, the selector does not apply to cluster-scoped objects.
+    let Some(name) = caller.request.own_namespace() else {
+        return Ok(Selection {
+            matches: true,
+            guessed: false,
+        });
+    };
+    let mut labels = json!({});
+    let mut guessed = false;
+    if selector.keys().any(|key| key != NAME_LABEL) {
+        let known = match caller.namespace_labels.get() {
+            Some(known) => known,
+            None => {
+                let found = look_up(name, caller).await;
+                caller.namespace_labels.get_or_init(|| found)
             }
+        };
+        match known {
+            Ok(Some(found)) if found.is_object() => labels = found.clone(),
+            Ok(Some(_)) => {}
+            Ok(None) | Err(Unknown::NoSource) => guessed = true,
+            Err(reason) => return Err(PolicyError::Namespace(*reason)),
         }
-        labels[NAME_LABEL] = name.into();
-        Ok(Selection {
-            matches: selector.matches(&labels),
-            guessed,
-        })
     }
+    labels[NAME_LABEL] = name.into();
+    Ok(Selection {
+        matches: selector.matches(&labels),
+        guessed,
+    })
 }
 
 async fn look_up(name: &str, caller: &Caller<'_>) -> Result<Option<Value>, Unknown> {

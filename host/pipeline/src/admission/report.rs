@@ -2,11 +2,7 @@
 
 use std::sync::Arc;
 
-use serde_json::Value;
-use usher_contract::{self as contract, Severity};
-
-use super::call::Caller;
-use crate::guards::existing::{self, OldViolations};
+use super::waivers::{Judged, Waiver};
 use crate::{Action, ERROR_RULE, Finding, Mode, OnError, Policy, PolicyError, Request};
 
 fn finding(
@@ -48,47 +44,32 @@ pub(super) fn unknown_namespace(policy: &Policy, request: &Request) -> Finding {
     finding(policy, "unknown-namespace", false, None, message)
 }
 
-/// A policy's findings on an object, with tolerated violations made warnings.
-pub(super) async fn findings(
-    policy: &Policy,
-    reported: Vec<contract::Finding>,
-    object: Option<&Value>,
-    caller: &Caller<'_>,
-) -> Vec<Finding> {
-    let violates = |finding: &contract::Finding| finding.severity == Severity::Violation;
-    let denies = policy.spec().mode == Mode::Enforce && reported.iter().any(violates);
-    let old = (object.filter(|_| denies))
-        .and_then(|object| existing::baseline(caller.request, policy.spec().existing, object));
-    let old_findings = match old {
-        // If the stored object cannot be judged, nothing is known to be old.
-        Some(old) => {
-            caller
-                .call(policy, Some(old))
-                .await
-                .result
-                .unwrap_or_default()
-                .findings
+/// An excepted violation is only recorded, and a tolerated one is a warning.
+pub(super) fn judged(policy: &Policy, judged: Judged<'_>) -> Finding {
+    let denies = judged.stands();
+    let usher_contract::Finding {
+        rule,
+        path,
+        mut message,
+        ..
+    } = judged.finding;
+    let lapsed = judged.lapsed.and_then(|e| Some((&e.reason, e.expired()?)));
+    if let Some((reason, expiry)) = lapsed {
+        message += &format!(" (the exception {reason:?} expired {expiry})");
+    }
+    match &judged.waiver {
+        Some(Waiver::Exception(exception)) => {
+            message += &format!(" (excepted: {})", exception.reason)
         }
-        None => Vec::new(),
-    };
-    let old = old.map(|old| OldViolations::new(old, &old_findings));
-
-    let convert = |mut reported: contract::Finding| {
-        let tolerated = violates(&reported)
-            && (old.as_ref().zip(object)).is_some_and(|(old, new)| old.include(&reported, new));
-        if tolerated {
-            reported
-                .message
-                .push_str(" (allowed because the stored object already has it)");
+        Some(Waiver::Existing) => message += " (allowed because the stored object already has it)",
+        Some(Waiver::Inherited(owner)) => {
+            message += &format!(" (allowed because {owner} already has it)")
         }
-        let denies = violates(&reported) && !tolerated;
-        finding(
-            policy,
-            &reported.rule,
-            denies,
-            reported.path,
-            reported.message,
-        )
-    };
-    reported.into_iter().map(convert).collect()
+        None => {}
+    }
+    let mut finding = finding(policy, &rule, denies, path, message);
+    if let Some(Waiver::Exception(_)) = judged.waiver {
+        finding.action = Action::Audit;
+    }
+    finding
 }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use serde_json::Value;
-use usher_contract::{Finding, Operation, Severity};
+use usher_contract::{Finding, Operation};
 
 use crate::{Existing, Request};
 
@@ -23,11 +23,9 @@ pub struct OldViolations<'a> {
 }
 
 impl<'a> OldViolations<'a> {
-    pub fn new(old: &'a Value, findings: &'a [Finding]) -> Self {
-        let violations = findings
-            .iter()
-            .filter(|f| f.severity == Severity::Violation);
+    pub fn new(old: &'a Value, violations: &'a [Finding]) -> Self {
         let found = violations
+            .iter()
             .map(|f| (f.rule.as_str(), f.path.as_deref()))
             .collect();
         Self { old, found }

@@ -3,5 +3,6 @@
 pub mod edits;
 pub mod exempt;
 pub mod existing;
+pub mod lineage;
 pub mod secrets;
 pub mod update;

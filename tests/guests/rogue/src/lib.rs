@@ -1,8 +1,8 @@
 //! A policy without the SDK's manners, for testing the host.
 //!
 //! Its settings are an `id`, the `needs` to declare, and `steps` to take while
-//! configuring. For each request it takes the steps in `options.<id>`. A step
-//! is an array: a verb and its arguments.
+//! configuring. For each request it takes the steps in `options.<id>`, or else
+//! those in the setting `always`. A step is an array: a verb and its arguments.
 #![cfg(target_arch = "wasm32")]
 
 use std::hint::black_box;
@@ -17,7 +17,7 @@ use usher::policy::{log, lookup};
 
 wit_bindgen::generate!({ path: "../../../wit", world: "policy" });
 
-static ID: OnceLock<String> = OnceLock::new();
+static SETTINGS: OnceLock<Value> = OnceLock::new();
 static CALLS: AtomicU32 = AtomicU32::new(0);
 
 struct Rogue;
@@ -33,8 +33,7 @@ impl Guest for Rogue {
     }
 
     fn configure(settings: String) -> Result<String, String> {
-        let settings = parse(Some(&settings));
-        ID.get_or_init(|| text(&settings["id"]));
+        let settings = SETTINGS.get_or_init(|| parse(Some(&settings)));
         run(&settings["steps"], &Value::Null)?;
         Ok(settings["needs"].to_string())
     }
@@ -45,10 +44,9 @@ impl Guest for Rogue {
             "object": parse(request.object.as_deref()),
             "oldObject": parse(request.old_object.as_deref()),
         });
-        run(
-            &seen["context"]["options"][ID.get().ok_or("not configured")?],
-            &seen,
-        )
+        let settings = SETTINGS.get().ok_or("not configured")?;
+        let steps = seen["context"]["options"].get(text(&settings["id"]));
+        run(steps.unwrap_or(&settings["always"]), &seen)
     }
 }
 
