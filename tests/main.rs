@@ -1,6 +1,7 @@
 //! Every integration test, in one binary.
 
 mod check;
+mod decoding;
 mod e2e;
 mod host;
 mod in_process;

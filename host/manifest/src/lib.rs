@@ -6,6 +6,7 @@ mod error;
 pub mod limits;
 mod read;
 mod scalar;
+pub mod schema;
 mod source_map;
 mod write;
 

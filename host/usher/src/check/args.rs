@@ -47,6 +47,10 @@ pub struct Args {
     #[arg(long = "as-group", value_name = "GROUP")]
     pub groups: Vec<String>,
 
+    /// Deny unknown fields, as `kubectl apply` does, instead of warning of them
+    #[arg(long)]
+    pub strict: bool,
+
     /// What to print
     #[arg(short, long, value_name = "FORMAT", value_enum, default_value_t)]
     pub output: Format,

@@ -3,7 +3,6 @@
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
-use usher_manifest::defaults;
 use usher_pipeline::{Pipeline, Request, Verdict, patch};
 
 use super::report::{Checked, Finding, Identity};
@@ -13,13 +12,11 @@ use super::subject::{Subject, uid_from};
 const DEADLINE: Duration = Duration::from_secs(10);
 
 pub async fn judge(pipeline: &Pipeline, subject: Subject, wants_reusable: bool) -> Checked {
-    let verdict = pipeline
-        .admit(&subject.request, Instant::now() + DEADLINE, defaults::apply)
-        .await;
+    let verdict = admit(pipeline, &subject).await;
     let object = as_written(&subject, &verdict);
     let identity = identity(&subject.request);
     let mut reusable = None;
-    if wants_reusable && identity.generate_name.is_some() {
+    if wants_reusable && verdict.object.is_some() && identity.generate_name.is_some() {
         reusable = Some(without_one_off_values(pipeline, &subject, &object).await)
             .filter(|kept| *kept != object);
     }
@@ -46,6 +43,19 @@ pub async fn judge(pipeline: &Pipeline, subject: Subject, wants_reusable: bool) 
         object,
         reusable,
     }
+}
+
+/// An object that the API server cannot decode reaches no policy.
+async fn admit(pipeline: &Pipeline, subject: &Subject) -> Verdict {
+    let mut verdict = Verdict::default();
+    if !subject.decoding.failed {
+        let prepare = |object: &mut Value| subject.prepare(object);
+        let deadline = Instant::now() + DEADLINE;
+        verdict = pipeline.admit(&subject.request, deadline, prepare).await;
+    }
+    let first = subject.decoding.findings.iter().cloned();
+    verdict.findings.splice(..0, first);
+    verdict
 }
 
 fn identity(request: &Request) -> Identity {

@@ -1,6 +1,7 @@
 //! `usher check`: the webhook's answer for manifests, without the webhook.
 
 mod args;
+mod decoding;
 mod files;
 mod input;
 mod judge;
@@ -71,7 +72,7 @@ async fn check(args: &Args) -> Result<Report, Error> {
         .or(from_context)
         .unwrap_or("default");
     let known = || state.iter().chain(&inputs);
-    let mut requester = Requester::new(namespace, args.user(), known());
+    let mut requester = Requester::new(namespace, args.user(), known()).strict(args.strict);
     let files = lookups::from_files(&pipeline, known(), namespace);
     let pipeline = pipeline.with_lookups(Arc::new(lookups::complete(
         files,

@@ -4,9 +4,10 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
-use usher_manifest::defaults;
+use usher_manifest::{defaults, schema};
 use usher_pipeline::{GroupVersionKind, Request, ReviewError, UserInfo};
 
+use super::decoding::Decoding;
 use super::input::{Input, Origin};
 use super::report::{Level, Note};
 
@@ -19,12 +20,17 @@ pub struct Subject {
     pub origin: Origin,
     /// A review's object has been through the API server already.
     pub is_review: bool,
+    /// What the API server would say before it asked a webhook.
+    pub decoding: Decoding,
 }
 
 impl Subject {
     /// Does to an object what the API server did before sending the request.
     pub fn prepare(&self, object: &mut Value) {
-        if !self.is_review {
+        if self.is_review {
+            // Its server may know fields that the table does not.
+            defaults::apply(object);
+        } else {
             prepare(object, &self.request.namespace);
         }
     }
@@ -34,6 +40,7 @@ impl Subject {
 pub struct Requester {
     namespace: String,
     user: UserInfo,
+    strict: bool,
     /// The group and kind of each cluster-scoped CRD among the inputs.
     cluster_scoped: HashSet<(String, String)>,
     /// How often each uid has been made, so that identical objects differ.
@@ -54,9 +61,15 @@ impl Requester {
         Self {
             namespace: namespace.to_owned(),
             user,
+            strict: false,
             cluster_scoped,
             issued: HashMap::new(),
         }
+    }
+
+    /// Whether an unknown field is a denial.
+    pub fn strict(self, strict: bool) -> Self {
+        Self { strict, ..self }
     }
 
     pub fn subject(&mut self, input: Input) -> Result<Subject, Note> {
@@ -75,6 +88,7 @@ impl Requester {
         };
         Ok(Subject {
             request,
+            decoding: Decoding::of(&input.value, self.strict),
             written: input.value,
             origin: input.origin,
             is_review: false,
@@ -140,10 +154,12 @@ fn review(mut input: Input) -> Result<Subject, ReviewError> {
         written,
         origin: input.origin,
         is_review: true,
+        decoding: Decoding::default(),
     })
 }
 
 fn prepare(object: &mut Value, namespace: &str) {
+    schema::normalise(object);
     defaults::apply(object);
     if let Value::Object(fields) = object
         && !namespace.is_empty()

@@ -1,0 +1,15 @@
+//! Decoding as kube-apiserver 1.34 does it: what it refuses, and what is left
+//! of an object once it has been through the server's Go types.
+
+mod inspect;
+mod normalise;
+pub(crate) mod quantity;
+mod scalar;
+mod table;
+mod versions;
+
+pub use inspect::{Fault, FaultKind, inspect};
+pub use normalise::normalise;
+
+#[cfg(test)]
+mod tests;

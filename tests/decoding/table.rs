@@ -1,0 +1,134 @@
+//! Makes the committed table of Kubernetes' types from a real API server.
+
+use std::collections::BTreeMap;
+use std::{env, fs};
+
+use serde_json::Value;
+use usher_testkit::{ControlPlane, repository};
+
+const TABLE: &str = "host/manifest/src/schema/types.txt";
+const HEADER: &str = "\
+# The types of Kubernetes 1.34, generated from kube-apiserver's OpenAPI documents
+# (The Kubernetes Authors, Apache-2.0). table.rs explains the format. To update:
+# USHER_UPDATE=1 cargo test --workspace --test usher decoding::table
+";
+
+/// The type of each field of each struct.
+pub type Structs = BTreeMap<String, BTreeMap<String, String>>;
+
+/// The schemas of the groups that are built in, whatever CRDs other tests made.
+fn schemas(plane: &ControlPlane) -> BTreeMap<String, Value> {
+    let index = plane.api().get("/openapi/v3").success();
+    let paths = index["paths"].as_object().expect("paths").keys();
+    let built_in = paths.filter(|path| match path.split('/').collect::<Vec<_>>()[..] {
+        ["api", _] => true,
+        ["apis", group, _] => !group.contains('.') || group.ends_with(".k8s.io"),
+        _ => false,
+    });
+    let mut schemas = BTreeMap::new();
+    for path in built_in {
+        let mut document = plane.api().get(&format!("/openapi/v3/{path}")).success();
+        if let Value::Object(found) = document["components"]["schemas"].take() {
+            schemas.extend(found);
+        }
+    }
+    schemas
+}
+
+/// `io.k8s.api.core.v1.Pod` is `core.Pod`.
+fn short(name: &str) -> String {
+    let parts: Vec<_> = name.split('.').collect();
+    parts[parts.len() - 3..].join(".").replace(".v1.", ".")
+}
+
+fn type_of(schema: &Value, schemas: &BTreeMap<String, Value>) -> String {
+    if let Some(reference) = schema["$ref"]
+        .as_str()
+        .or(schema["allOf"][0]["$ref"].as_str())
+    {
+        let name = reference.trim_start_matches("#/components/schemas/");
+        return match name.rsplit('.').next().expect("a name") {
+            scalar @ ("Quantity" | "IntOrString" | "Time" | "MicroTime") => scalar.to_lowercase(),
+            _ if schemas[name]["properties"].is_object() => short(name),
+            _ => "any".to_owned(),
+        };
+    }
+    match (schema["type"].as_str(), schema["format"].as_str()) {
+        (Some("array"), _) => format!("[]{}", type_of(&schema["items"], schemas)),
+        (Some("object"), _) => format!("{{}}{}", type_of(&schema["additionalProperties"], schemas)),
+        (_, Some(format @ ("int32" | "int64" | "byte"))) => format.to_owned(),
+        (Some(name @ ("string" | "boolean" | "number")), _) => name.to_owned(),
+        (None, _) => "any".to_owned(),
+        other => panic!("a type that the table cannot hold: {other:?}"),
+    }
+}
+
+/// Each kind that can be stored, and its struct.
+fn kinds(schemas: &BTreeMap<String, Value>) -> BTreeMap<String, String> {
+    let kind = |(name, schema): (&String, &Value)| {
+        let named = schema["x-kubernetes-group-version-kind"].get(0)?;
+        let [group, version, kind] = ["group", "version", "kind"].map(|key| named[key].as_str());
+        let key = format!("{}/{}/{}", group?, version?, kind?);
+        (type_of(&schema["properties"]["metadata"], schemas) == "meta.ObjectMeta")
+            .then(|| (key.trim_start_matches('/').to_owned(), short(name)))
+    };
+    schemas.iter().filter_map(kind).collect()
+}
+
+/// The structs that those kinds are made of.
+fn structs(kinds: &BTreeMap<String, String>, schemas: &BTreeMap<String, Value>) -> Structs {
+    let by_name: BTreeMap<_, _> = schemas
+        .iter()
+        .map(|(name, schema)| (short(name), schema))
+        .collect();
+    let mut structs = Structs::new();
+    let mut pending: Vec<String> = kinds.values().cloned().collect();
+    while let Some(name) = pending.pop() {
+        let Some(schema) = by_name.get(&name).filter(|_| !structs.contains_key(&name)) else {
+            continue;
+        };
+        let mut fields = BTreeMap::new();
+        for (field, schema) in schema["properties"].as_object().expect("properties") {
+            let shape = type_of(schema, schemas);
+            pending.push(shape.trim_start_matches(['[', ']', '{', '}']).to_owned());
+            let is_always_sent =
+                ["{}", "\"\"", "0", "false"].contains(&&*schema["default"].to_string());
+            fields.insert(field.clone(), shape + if is_always_sent { "!" } else { "" });
+        }
+        structs.insert(name, fields);
+    }
+    structs
+}
+
+#[test]
+fn the_table_is_the_api_servers() {
+    let Some(plane) = ControlPlane::shared() else {
+        return;
+    };
+    let schemas = schemas(plane);
+    let kinds = kinds(&schemas);
+    let structs = structs(&kinds, &schemas);
+
+    let mut table = HEADER.to_owned();
+    table.extend(kinds.iter().map(|(kind, name)| format!("{kind} {name}\n")));
+    for (name, fields) in &structs {
+        let fields: String = fields
+            .iter()
+            .map(|(field, shape)| format!(" {field}:{shape}"))
+            .collect();
+        table += &format!("{name}{fields}\n");
+    }
+    let path = repository().join(TABLE);
+    if env::var_os("USHER_UPDATE").is_some() {
+        fs::write(&path, &table).unwrap();
+    }
+    let committed = fs::read_to_string(path).unwrap();
+    let difference = table
+        .lines()
+        .zip(committed.lines())
+        .find(|(new, old)| new != old);
+    assert!(
+        table == committed,
+        "{TABLE} is out of date, first at {difference:#?}"
+    );
+}
