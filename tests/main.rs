@@ -2,6 +2,7 @@
 
 mod check;
 mod decoding;
+mod differential;
 mod e2e;
 mod host;
 mod in_process;

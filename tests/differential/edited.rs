@@ -1,0 +1,121 @@
+//! Valid workloads with one or two random edits. `USHER_DIFFERENTIAL_SEED` and
+//! `USHER_DIFFERENTIAL_CASES` choose others, or more.
+
+use serde_json::Value;
+use usher_testkit::{ControlPlane, Namespace, review};
+
+use super::edits::Editor;
+use super::tally::{Tally, Verdict};
+use super::{DRY_RUN, check, seeds, try_create};
+
+struct Case {
+    description: String,
+    /// A manifest, or an AdmissionReview.
+    input: Value,
+    verdict: Verdict,
+}
+
+#[test]
+fn edited_workloads_get_the_api_servers_verdict() {
+    // With no controllers, the stored workloads stay as they are and start no Pods.
+    let Some(plane) = ControlPlane::private().start() else {
+        return;
+    };
+    let [empty, filled] = ["creates", "updates"].map(|name| plane.namespace(name));
+    let seeds = seeds::all();
+    let stored: Vec<_> = seeds.iter().map(|seed| store(&filled, seed)).collect();
+    let seed = setting("USHER_DIFFERENTIAL_SEED", 1);
+    let mut editor = Editor::new(seed, &seeds);
+
+    let mut cases: Vec<_> = seeds.iter().map(untouched).collect();
+    cases.extend(stored.iter().map(|old| untouched(&review::create(old))));
+    for index in 0..setting("USHER_DIFFERENTIAL_CASES", 2000) {
+        cases.push(match index % 5 {
+            0 => update(&filled, editor.pick(&stored), &mut editor),
+            _ => create(&empty, editor.pick(&seeds), &mut editor),
+        });
+    }
+
+    let mut tally = Tally::default();
+    let results = cases
+        .chunks(5000)
+        .flat_map(|batch| check(batch.iter().map(|case| &case.input)));
+    for (case, result) in cases.iter().zip(results) {
+        tally.add(&case.description, &case.verdict, &result);
+    }
+    println!("{tally}\nseed {seed}, {} cases", cases.len());
+    assert!(
+        tally.false_denials.is_empty(),
+        "valid workloads were denied"
+    );
+    assert!(
+        tally.caught() * 100 >= tally.refused * 97,
+        "too many refusals were missed"
+    );
+    assert!(
+        tally.refused * 4 > cases.len(),
+        "the edits break too little to show anything"
+    );
+}
+
+fn setting(name: &str, default: u64) -> u64 {
+    std::env::var(name).map_or(default, |text| {
+        (text.parse()).unwrap_or_else(|_| panic!("{name} must be a whole number"))
+    })
+}
+
+fn store(namespace: &Namespace, seed: &Value) -> Value {
+    let mut stored = namespace.create(seed);
+    stored["metadata"]["managedFields"].take();
+    stored
+}
+
+/// A seed as written, or with all that the server added on accepting it.
+fn untouched(input: &Value) -> Case {
+    let object = input.pointer("/request/object").unwrap_or(input);
+    Case {
+        description: format!(
+            "untouched {} {}",
+            object["kind"], object["metadata"]["name"]
+        ),
+        input: input.clone(),
+        verdict: Verdict::Accepted,
+    }
+}
+
+fn create(namespace: &Namespace, seed: &Value, editor: &mut Editor) -> Case {
+    let mut object = seed.clone();
+    let mut description = format!(
+        "create {}: {}",
+        seed["kind"],
+        editor.edit(&mut object, true)
+    );
+    if editor.below(5) == 0 {
+        description += &format!(", {}", editor.edit(&mut object, true));
+    }
+    Case {
+        description,
+        verdict: try_create(namespace, &object),
+        input: object,
+    }
+}
+
+fn update(namespace: &Namespace, old: &Value, editor: &mut Editor) -> Case {
+    let (mut object, edit) = loop {
+        let mut object = old.clone();
+        let edit = editor.edit(&mut object, false);
+        // Under another name it would be no update.
+        if object["metadata"]["name"] == old["metadata"]["name"] {
+            break (object, edit);
+        }
+    };
+    let path = namespace.path(old) + DRY_RUN;
+    let verdict = namespace.plane().api().put(&path, &object).into();
+    // The object in a review has had the server's defaults.
+    usher_manifest::defaults::apply(&mut object);
+    Case {
+        description: format!("update {}: {edit}", old["kind"]),
+        input: review::update(old, &object),
+        verdict,
+    }
+}

@@ -1,0 +1,50 @@
+//! `usher check` against the dry run of a real API server.
+
+mod corpus;
+mod edited;
+mod edits;
+mod seeds;
+mod tally;
+
+use serde_json::Value;
+use usher_testkit::{Namespace, Scratch};
+
+use crate::support::usher;
+use tally::Verdict;
+
+/// Unknown fields are only warnings to `usher check`, so the server drops them too.
+const DRY_RUN: &str = "?dryRun=All&fieldValidation=Ignore";
+
+const WORKLOAD_SPEC_ALONE: &str = "\
+apiVersion: usher.dev/v1alpha1
+kind: Policy
+metadata: {name: workload-spec}
+spec: {module: 'builtin:workload-spec'}
+";
+
+fn try_create(namespace: &Namespace, object: &Value) -> Verdict {
+    let path = namespace.collection(object) + DRY_RUN;
+    namespace.plane().api().post(&path, object).into()
+}
+
+/// The result for each input, from one run.
+fn check<'a>(inputs: impl Iterator<Item = &'a Value>) -> Vec<Value> {
+    let lines: Vec<_> = inputs.map(Value::to_string).collect();
+    let files = Scratch::new();
+    let output = (usher().command().args(["check", "-o", "json", "--config"]))
+        .arg(files.write("config.yaml", WORKLOAD_SPEC_ALONE))
+        .arg(files.write("inputs.json", lines.join("\n")))
+        .run();
+    assert!(matches!(output.code, 0 | 1), "{}", output.stderr);
+    let results: Vec<Value> =
+        serde_json::from_value(output.json()["results"].take()).expect("a list of results");
+    assert_eq!(results.len(), lines.len(), "{}", output.stderr);
+    // A policy that fails denies too, which must not pass for a catch.
+    let findings = results
+        .iter()
+        .filter_map(|result| result["findings"].as_array());
+    for finding in findings.flatten() {
+        assert_ne!(finding["rule"], "policy-error", "{finding}");
+    }
+    results
+}
