@@ -1,6 +1,7 @@
 //! Every integration test, in one binary.
 
 mod check;
+mod check_output;
 mod decoding;
 mod differential;
 mod e2e;

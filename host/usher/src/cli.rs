@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::{check, config};
+use crate::{check, completions, config, policies};
 
 /// The exit code when Usher could not do the job.
 pub const FAILED: u8 = 2;
@@ -31,6 +31,10 @@ enum Command {
     /// Print configuration
     #[command(subcommand)]
     Config(config::Command),
+    /// List the bundled policies, or print one's manual
+    Policies(policies::Args),
+    /// Print a shell's completion script
+    Completions(completions::Args),
 }
 
 impl Cli {
@@ -39,6 +43,8 @@ impl Cli {
             Command::Serve(options) => crate::serve::run(*options),
             Command::Check(args) => check::run(&args),
             Command::Config(command) => config::run(command),
+            Command::Policies(args) => policies::run(&args),
+            Command::Completions(args) => completions::run(&args),
         };
         outcome.unwrap_or_else(|error| {
             // With stderr closed too, the exit code is all that is left to say.

@@ -2,8 +2,12 @@
 
 mod check;
 mod cli;
+mod completions;
 mod config;
+mod junit;
+mod policies;
 mod serve;
+mod style;
 
 use std::process::ExitCode;
 

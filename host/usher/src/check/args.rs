@@ -54,6 +54,13 @@ pub struct Args {
     /// What to print
     #[arg(short, long, value_name = "FORMAT", value_enum, default_value_t)]
     pub output: Format,
+
+    /// Show each policy: why it ran or not, what it looked up, changed and logged, and its time
+    #[arg(long)]
+    pub explain: bool,
+
+    #[command(flatten)]
+    pub colour: crate::style::Colour,
 }
 
 impl Args {

@@ -18,6 +18,8 @@ pub struct Input {
 /// Where a value came from.
 pub struct Origin {
     pub file: Arc<str>,
+    /// The whole file, decoded. The map's spans point into it.
+    pub text: Arc<str>,
     pub map: SourceMap,
 }
 
@@ -54,10 +56,11 @@ pub fn read(paths: &[PathBuf], notes: &mut Vec<Note>) -> Vec<Input> {
 fn read_entry(entry: Entry, inputs: &mut Vec<Input>, notes: &mut Vec<Note>) {
     let file: Arc<str> = entry.name().into();
     let in_folder = matches!(entry, Entry::Found(_));
-    let (documents, error) = match entry.load() {
-        Ok(text) => usher_manifest::read(&text),
+    let text: Arc<str> = match entry.load() {
+        Ok(text) => text.into(),
         Err(problem) => return notes.push(Note::new(Level::Error, Place::whole(&file), problem)),
     };
+    let (documents, error) = usher_manifest::read(&text);
     if documents.is_empty() && error.is_none() {
         notes.push(Note::new(
             Level::Note,
@@ -66,7 +69,7 @@ fn read_entry(entry: Entry, inputs: &mut Vec<Input>, notes: &mut Vec<Note>) {
         ));
     }
     for document in documents {
-        inputs.extend(accept(document, &file, in_folder, notes));
+        inputs.extend(accept(document, &file, &text, in_folder, notes));
     }
     if let Some(error) = error {
         notes.push(Note::new(
@@ -80,6 +83,7 @@ fn read_entry(entry: Entry, inputs: &mut Vec<Input>, notes: &mut Vec<Note>) {
 fn accept(
     document: Document,
     file: &Arc<str>,
+    text: &Arc<str>,
     in_folder: bool,
     notes: &mut Vec<Note>,
 ) -> Option<Input> {
@@ -90,6 +94,7 @@ fn accept(
     } = document;
     let origin = Origin {
         file: Arc::clone(file),
+        text: Arc::clone(text),
         map: source,
     };
     if let Some(missing) = missing_type(&value) {

@@ -21,15 +21,16 @@ pub async fn judge(pipeline: &Pipeline, subject: Subject, wants_reusable: bool) 
             .filter(|kept| *kept != object);
     }
     let locate = |said: usher_pipeline::Finding| {
-        let span = subject
+        let location = subject
             .origin
             .map
-            .locate(said.path.as_deref().unwrap_or_default())
-            .head();
+            .locate(said.path.as_deref().unwrap_or_default());
+        let span = location.head();
         Finding {
             said,
             line: span.line,
             column: span.column,
+            location,
         }
     };
     Checked {
@@ -39,6 +40,9 @@ pub async fn judge(pipeline: &Pipeline, subject: Subject, wants_reusable: bool) 
         patch: patch::diff(&subject.written, &object),
         changes: verdict.changes,
         findings: verdict.findings.into_iter().map(locate).collect(),
+        span: subject.origin.map.span(),
+        text: subject.origin.text,
+        runs: verdict.runs,
         written: subject.written,
         object,
         reusable,

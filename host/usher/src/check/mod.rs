@@ -52,7 +52,8 @@ pub fn run(args: &Args) -> Outcome {
         .enable_all()
         .build()?;
     let report = runtime.block_on(check(args))?;
-    render::print(&report, args.output).map_err(Error::Output)?;
+    args.colour.apply();
+    render::print(&report, args.output, args.explain).map_err(Error::Output)?;
     Ok(report.exit_code().into())
 }
 
@@ -83,7 +84,11 @@ async fn check(args: &Args) -> Result<Report, Error> {
     for input in inputs {
         match requester.subject(input) {
             Ok(subject) => {
-                let result = judge::judge(&pipeline, subject, args.output == Format::Yaml).await;
+                let mut result =
+                    judge::judge(&pipeline, subject, args.output == Format::Yaml).await;
+                if !args.explain {
+                    result.forget_quiet_runs();
+                }
                 report.notes.extend(one_off_note(&result));
                 report.results.push(result);
             }

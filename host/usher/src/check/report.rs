@@ -1,13 +1,14 @@
-//! Everything that a check found out. Serialized, it is `-o json`.
+//! Everything that a check found out. Results and notes serialize as in `-o json`.
 
 use std::fmt;
 use std::sync::Arc;
 
 use serde::Serialize;
 use serde_json::Value;
-use usher_pipeline::{Action, Change, patch};
+use usher_manifest::{Location, Span};
+use usher_pipeline::{Action, Change, Run, patch};
 
-#[derive(Default, Serialize)]
+#[derive(Default)]
 pub struct Report {
     /// One for each object, in input order.
     pub results: Vec<Checked>,
@@ -23,6 +24,12 @@ impl Report {
         } else {
             u8::from(self.results.iter().any(|result| !result.allowed))
         }
+    }
+
+    /// Every finding, with the result that it belongs to.
+    pub fn findings(&self) -> impl Iterator<Item = (&Checked, &Finding)> {
+        (self.results.iter())
+            .flat_map(|result| result.findings.iter().map(move |finding| (result, finding)))
     }
 
     pub fn errors(&self) -> usize {
@@ -51,6 +58,39 @@ pub struct Checked {
     pub patch: Vec<patch::Operation>,
     pub changes: Vec<Change>,
     pub findings: Vec<Finding>,
+    /// The decoded text of its whole file.
+    #[serde(skip)]
+    pub text: Arc<str>,
+    /// Where the object is in that text.
+    #[serde(skip)]
+    pub span: Span,
+    /// Every policy's part under `--explain`, and else only of those that logged.
+    #[serde(skip)]
+    pub runs: Vec<Run>,
+}
+
+impl Checked {
+    pub fn place_of(&self, finding: &Finding) -> Place {
+        Place::at(&self.source.file, finding.line, finding.column)
+    }
+
+    /// `object: field: message`, for formats that show a finding on its own.
+    pub fn sentence(&self, Finding { said, .. }: &Finding) -> String {
+        let field = said.path.as_deref().filter(|path| !path.is_empty());
+        let field = field.map(|path| format!("{}: ", usher_contract::pointer::to_field(path)));
+        format!(
+            "{}: {}{}",
+            self.identity,
+            field.unwrap_or_default(),
+            said.message
+        )
+    }
+
+    /// Frees the runs that only `--explain` would show.
+    pub fn forget_quiet_runs(&mut self) {
+        self.runs.retain(|run| !run.logs.is_empty());
+        self.runs.shrink_to_fit();
+    }
 }
 
 #[derive(Serialize)]
@@ -86,9 +126,16 @@ pub struct Finding {
     pub said: usher_pipeline::Finding,
     pub line: u32,
     pub column: u32,
+    #[serde(skip)]
+    pub location: Location,
 }
 
 impl Finding {
+    /// `policy/rule`.
+    pub fn id(&self) -> String {
+        format!("{}/{}", self.said.policy, self.said.rule)
+    }
+
     pub fn is_warning(&self) -> bool {
         self.said.action == Action::Warn
     }

@@ -7,8 +7,8 @@ use anstyle::Style;
 use similar::{ChangeTag, TextDiff};
 use usher_manifest::to_yaml;
 
-use super::style::{BOLD, CYAN, GREEN, Palette, RED};
 use crate::check::report::{Checked, Report};
+use crate::style::{BOLD, CYAN, GREEN, Palette, RED};
 
 pub fn render(report: &Report, palette: Palette, out: &mut dyn Write) -> io::Result<()> {
     let mut changed = report

@@ -2,9 +2,35 @@
 
 use std::io::{self, Write};
 
-use crate::check::report::Report;
+use serde::Serialize;
 
-pub fn render(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    serde_json::to_writer_pretty(&mut *out, report)?;
+use super::explain::{self, Step};
+use crate::check::report::{Checked, Note, Report};
+
+#[derive(Serialize)]
+struct Output<'a> {
+    results: Vec<Entry<'a>>,
+    notes: &'a [Note],
+}
+
+#[derive(Serialize)]
+struct Entry<'a> {
+    #[serde(flatten)]
+    result: &'a Checked,
+    /// Only when asked for, since times differ from run to run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    explain: Option<Vec<Step<'a>>>,
+}
+
+pub fn render(report: &Report, explain: bool, out: &mut dyn Write) -> io::Result<()> {
+    let results = report.results.iter().map(|result| Entry {
+        result,
+        explain: explain.then(|| explain::steps(result)),
+    });
+    let output = Output {
+        results: results.collect(),
+        notes: &report.notes,
+    };
+    serde_json::to_writer_pretty(&mut *out, &output)?;
     writeln!(out)
 }

@@ -2,18 +2,21 @@
 
 mod changes;
 mod diff;
+mod explain;
+mod github;
 mod json;
-mod style;
+mod junit;
+mod paths;
+mod sarif;
+mod snippet;
 mod text;
 mod yaml;
 
 use std::io::{self, BufWriter, Write};
 
-use anstream::{AutoStream, ColorChoice};
-
 use super::report::Report;
-use style::Palette;
-pub use style::escape;
+use crate::style::Palette;
+pub use crate::style::escape;
 
 /// What `-o` takes.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq, clap::ValueEnum)]
@@ -27,21 +30,36 @@ pub enum Format {
     Yaml,
     /// The policies' changes as a unified diff
     Diff,
+    /// SARIF 2.1.0, for code scanning
+    Sarif,
+    /// JUnit XML, with one test case for each object
+    Junit,
+    /// Annotations for GitHub Actions
+    Github,
 }
 
 /// Writes the format to standard output, and what it has no room for to standard error.
-pub fn print(report: &Report, format: Format) -> io::Result<()> {
-    let palette = Palette::new(AutoStream::choice(&io::stdout()) != ColorChoice::Never);
+pub fn print(report: &Report, format: Format, explain: bool) -> io::Result<()> {
+    let palette = Palette::of(&io::stdout());
     let printed = write_to(io::stdout().lock(), |out| match format {
-        Format::Text => text::render(report, palette, out),
-        Format::Json => json::render(report, out),
+        Format::Text => text::render(report, explain, palette, out),
+        Format::Json => json::render(report, explain, out),
         Format::Yaml => yaml::render(report, out),
         Format::Diff => diff::render(report, palette, out),
+        Format::Sarif => sarif::render(report, out),
+        Format::Junit => junit::render(report, out),
+        Format::Github => github::render(report, out),
     });
-    let palette = Palette::new(AutoStream::choice(&io::stderr()) != ColorChoice::Never);
+    let palette = Palette::of(&io::stderr());
     let noted = write_to(io::stderr().lock(), |out| {
-        if matches!(format, Format::Yaml | Format::Diff) {
-            text::findings(report, palette, out)?;
+        match format {
+            Format::Text | Format::Json => {}
+            _ if explain => text::render(report, explain, palette, out)?,
+            Format::Github => {}
+            _ => text::findings(report, palette, out)?,
+        }
+        if !explain {
+            text::logs(report, palette, out)?;
         }
         text::notes(report, palette, out)
     });

@@ -4,23 +4,31 @@
 use std::io::{self, Write};
 
 use usher_contract::pointer;
-use usher_pipeline::Action;
+use usher_pipeline::{Action, LogLevel};
 
-use super::style::{BOLD, CYAN, GREEN, Palette, RED, YELLOW, escape};
+use super::{changes, explain, snippet};
 use crate::check::report::{Checked, Finding, Level, Place, Report};
+use crate::style::{BOLD, CYAN, DIM, GREEN, Palette, RED, YELLOW, escape};
 
-pub fn render(report: &Report, palette: Palette, out: &mut dyn Write) -> io::Result<()> {
+pub fn render(
+    report: &Report,
+    explain: bool,
+    palette: Palette,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let mut needs_gap = false;
     for result in &report.results {
+        if needs_gap {
+            writeln!(out)?;
+        }
         heading(result, palette, out)?;
-        for (change, description) in result.changes.iter().zip(super::changes::describe(result)) {
-            writeln!(
-                out,
-                "  {} {}",
-                palette.paint(CYAN, &change.policy),
-                escape(description)
-            )?;
+        if explain {
+            explain::render(result, palette, out)?;
+        } else {
+            changes_of(result, palette, out)?;
         }
         findings_of(result, palette, out)?;
+        needs_gap = explain || !result.findings.is_empty();
     }
     let gap = if report.results.is_empty() { "" } else { "\n" };
     writeln!(out, "{gap}{}", palette.paint(BOLD, summary(report)))
@@ -35,6 +43,23 @@ pub fn findings(report: &Report, palette: Palette, out: &mut dyn Write) -> io::R
     {
         heading(result, palette, out)?;
         findings_of(result, palette, out)?;
+    }
+    Ok(())
+}
+
+/// What the policies logged, debugging aside.
+pub fn logs(report: &Report, palette: Palette, out: &mut dyn Write) -> io::Result<()> {
+    for result in &report.results {
+        for run in &result.runs {
+            for line in run.logs.iter().filter(|line| line.level != LogLevel::Debug) {
+                let (policy, level) = (&run.policy, line.level.as_str());
+                let words = format!(
+                    "{}: {policy} logged {level}: {}",
+                    result.source, line.message
+                );
+                writeln!(out, "{}: {}", palette.paint(CYAN, "note"), escape(words))?;
+            }
+        }
     }
     Ok(())
 }
@@ -74,34 +99,60 @@ fn heading(result: &Checked, palette: Palette, out: &mut dyn Write) -> io::Resul
     )
 }
 
+fn changes_of(result: &Checked, palette: Palette, out: &mut dyn Write) -> io::Result<()> {
+    for (change, words) in result.changes.iter().zip(changes::describe(result)) {
+        writeln!(
+            out,
+            "  {} {}",
+            palette.paint(CYAN, &change.policy),
+            escape(words)
+        )?;
+    }
+    Ok(())
+}
+
 fn findings_of(result: &Checked, palette: Palette, out: &mut dyn Write) -> io::Result<()> {
-    for Finding { said, line, column } in &result.findings {
-        let style = match said.action {
-            Action::Deny => RED,
-            Action::Warn => YELLOW,
-            Action::Audit => CYAN,
-        };
-        let action = palette.paint(style, said.action.as_str());
-        let field = said
-            .path
-            .as_deref()
-            .map(|path| format!("{}, ", pointer::to_field(path)));
-        let place = Place::at(&result.source.file, *line, *column);
-        let title = format!(
-            "{}/{} ({}{place})",
-            said.policy,
-            said.rule,
-            field.unwrap_or_default()
-        );
-        writeln!(out, "  {action} {}", escape(title))?;
-        for line in said.message.lines() {
+    for finding in &result.findings {
+        writeln!(out, "\n  {}", title(finding, palette))?;
+        for line in finding.said.message.lines() {
             writeln!(out, "    {}", escape(line))?;
+        }
+        // The arrow stands over the snippet's gutter.
+        let gutter = " ".repeat(finding.line.to_string().len());
+        writeln!(
+            out,
+            "    {gutter}{} {}",
+            palette.paint(DIM, "-->"),
+            escape(result.place_of(finding))
+        )?;
+        for line in snippet::render(result, finding, palette)
+            .unwrap_or_default()
+            .lines()
+        {
+            writeln!(out, "    {line}")?;
         }
     }
     Ok(())
 }
 
-fn summary(report: &Report) -> String {
+fn title(finding: &Finding, palette: Palette) -> String {
+    let said = &finding.said;
+    let style = match said.action {
+        Action::Deny => RED,
+        Action::Warn => YELLOW,
+        Action::Audit => CYAN,
+    };
+    let field = said.path.as_deref().filter(|path| !path.is_empty());
+    let field = field.map(|path| format!(": {}", pointer::to_field(path)));
+    format!(
+        "{} {}{}",
+        palette.paint(style.bold(), said.action.as_str()),
+        palette.paint(BOLD, finding.id()),
+        escape(field.unwrap_or_default())
+    )
+}
+
+pub fn summary(report: &Report) -> String {
     let results = &report.results;
     let changed = results
         .iter()
@@ -121,6 +172,6 @@ fn summary(report: &Report) -> String {
     }
 }
 
-fn count(number: usize, noun: &str) -> String {
+pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
