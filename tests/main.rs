@@ -13,3 +13,4 @@ mod policy_cases;
 mod properties;
 mod serve;
 pub mod support;
+mod validators;

@@ -113,7 +113,7 @@ fn read_cases(file: &Path) -> Result<Vec<Case>, Box<dyn std::error::Error>> {
     Ok(serde_json::from_value(Value::Array(documents))?)
 }
 
-fn builtin(name: &str, settings: Option<&Value>) -> Result<Pipeline, String> {
+pub fn builtin(name: &str, settings: Option<&Value>) -> Result<Pipeline, String> {
     let policy = json!({
         "apiVersion": "usher.dev/v1alpha1",
         "kind": "Policy",
@@ -182,6 +182,14 @@ fn bad_settings_are_refused_at_load() {
         ("restart-policy", json!({"always": true}), "always"),
         ("port-names", json!({"scope": "pod"}), "scope"),
         ("pull-secrets", json!({"extends": true}), "extends"),
+        ("pod-security", json!({"level": "strict"}), "level"),
+        ("pod-security", json!({"version": "1.34"}), "like `v1.34`"),
+        ("images", json!({"allow": []}), "allow is empty"),
+        ("images", json!({"allow": [""]}), "is not a registry"),
+        ("images", json!({"allow": ["*.example.com"]}), "wildcard"),
+        ("images", json!({"allow": ["https://r.example"]}), "scheme"),
+        ("images", json!({"deny": ["nginx:1.27"]}), "deny: \"nginx"),
+        ("references", json!({"kinds": []}), "kinds"),
         ("node-pin", json!({"via": "label"}), "via"),
     ] {
         let error = builtin(name, Some(&settings)).err().unwrap();

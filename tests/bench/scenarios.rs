@@ -40,7 +40,12 @@ pub fn all() -> Vec<Scenario> {
             path: "/validate",
             cases: copies("pod-create-owned", |index, review| Case {
                 review: pod(index, review),
-                is_right: |answer| answer.allowed,
+                is_right: |answer| {
+                    let context = &answer.object["spec"]["containers"][0]["securityContext"];
+                    let warned =
+                        (answer.warnings.iter()).any(|w| w.starts_with("pod-security/privileged"));
+                    answer.allowed && warned == (context["privileged"] == true)
+                },
             }),
             control: Some(invalid_pod()),
         },

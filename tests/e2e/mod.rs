@@ -5,5 +5,7 @@ mod fixtures;
 mod harness;
 mod lookups;
 mod oracle;
+mod pod_security;
 mod resending;
 mod updating;
+mod validators;

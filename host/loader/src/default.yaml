@@ -54,3 +54,21 @@ metadata:
   name: workload-spec
 spec:
   module: builtin:workload-spec
+---
+apiVersion: usher.dev/v1alpha1
+kind: Policy
+metadata:
+  name: pod-security
+spec:
+  module: builtin:pod-security
+  mode: warn
+  settings:
+    level: baseline
+---
+apiVersion: usher.dev/v1alpha1
+kind: Policy
+metadata:
+  name: references
+spec:
+  module: builtin:references
+  mode: warn

@@ -107,15 +107,17 @@ impl Document {
 
     /// The member with this key, or an absent place of that name.
     pub fn member(&self, id: u32, key: &str) -> u32 {
-        if let Token::Object = self.token(id) {
-            for child in self.children(id) {
-                let span = self.slots[child as usize].key;
-                if span.len as usize == key.len() && self.string(span) == key {
-                    return child;
-                }
-            }
-        }
-        self.absent_place(id, key)
+        (self.find_member(id, key)).unwrap_or_else(|| self.absent_place(id, key))
+    }
+
+    pub fn find_member(&self, id: u32, key: &str) -> Option<u32> {
+        let Token::Object = self.token(id) else {
+            return None;
+        };
+        self.children(id).find(|&child| {
+            let span = self.slots[child as usize].key;
+            span.len as usize == key.len() && self.string(span) == key
+        })
     }
 
     pub fn absent_place(&self, parent: u32, key: &str) -> u32 {

@@ -1,6 +1,8 @@
 //! Image references, and the registry credentials that the kubelet would try
 //! for them.
 
+use std::borrow::Cow;
+
 const DOCKER_HUB: &str = "docker.io";
 const LEGACY_DOCKER_HUB: &str = "index.docker.io";
 
@@ -17,7 +19,7 @@ pub struct Image<'a> {
     /// The host, with its port if one is written.
     pub registry: &'a str,
     /// The path in the registry, such as `library/nginx`.
-    pub repository: String,
+    pub repository: Cow<'a, str>,
     /// The tag, if one is written.
     pub tag: Option<&'a str>,
     /// The digest, such as `sha256:…`, if one is written.
@@ -42,7 +44,10 @@ impl<'a> Image<'a> {
         let official = registry == DOCKER_HUB && !path.contains('/');
         Some(Self {
             registry,
-            repository: [if official { "library/" } else { "" }, path].concat(),
+            repository: match official {
+                true => ["library/", path].concat().into(),
+                false => path.into(),
+            },
             tag,
             digest,
         })

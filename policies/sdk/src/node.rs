@@ -77,6 +77,21 @@ impl<'a> Node<'a> {
         self.descend(self.document.member(self.id, key), self.declared.child(key))
     }
 
+    /// The value that these keys lead to, if there is one. Unlike
+    /// [`get`](Self::get) it keeps no path for an absent one, so never allocates.
+    pub fn find<const N: usize>(self, keys: [&str; N]) -> Option<Self> {
+        keys.into_iter().try_fold(self, |node, key| {
+            match (
+                node.document.find_member(node.id, key),
+                node.declared.child(key),
+            ) {
+                (None, Some(_)) => None,
+                (Some(id), declared) => node.descend(id, declared).present(),
+                (None, None) => node.get(key).undeclared(""),
+            }
+        })
+    }
+
     /// The item at this index.
     pub fn item(self, index: usize) -> Self {
         let found = self

@@ -69,6 +69,22 @@ impl<'a> Request<'a> {
             .flat_map(Workload::all_containers)
     }
 
+    /// Whether this is a request to `pods/ephemeralcontainers`, which can add
+    /// debug containers to a Pod and change nothing else.
+    pub fn is_debugging(&self) -> bool {
+        (self.context().find(["subResource"])).is_some_and(|s| s.text() == "ephemeralcontainers")
+    }
+
+    /// The containers that the requester answers for: those being added when
+    /// [debugging](Self::is_debugging), otherwise all. Declare their `name`.
+    pub fn requested_containers(&self) -> impl Iterator<Item = Node<'_>> {
+        let stored = self.old_workload().filter(|_| self.is_debugging());
+        self.containers().filter(move |container| {
+            let mut running = stored.into_iter().flat_map(Workload::all_containers);
+            !running.any(|old| old.get("name") == container.get("name"))
+        })
+    }
+
     /// The AdmissionRequest without its objects, for fields that have no
     /// accessor here, such as `options` and `userInfo/extra`.
     pub fn context(&self) -> Node<'_> {

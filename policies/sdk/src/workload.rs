@@ -106,6 +106,7 @@ impl<'a> Workload<'a> {
         let spec = self.pod_spec();
         ["initContainers", "containers", "ephemeralContainers"]
             .into_iter()
-            .flat_map(move |list| spec.get(list).items())
+            .filter_map(move |list| spec.find([list]))
+            .flat_map(Node::items)
     }
 }

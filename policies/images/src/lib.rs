@@ -1,0 +1,139 @@
+mod prefix;
+mod syntax;
+
+use usher_sdk::image::Image;
+use usher_sdk::prelude::*;
+
+use crate::prefix::Prefix;
+
+/// Limits where images come from, and how they are pinned.
+///
+/// It judges containers, init containers, ephemeral containers and image
+/// volumes. When debug containers are added to a Pod, only they are judged.
+///
+/// An entry of `allow` or `deny` is a registry (`registry.example.com`), a
+/// path in one (`ghcr.io/acme/`) or a repository (`nginx`). It is compared with
+/// the full reference, in which `nginx` is `docker.io/library/nginx`, and only
+/// whole path segments match: `ghcr.io/acme` does not cover `ghcr.io/acme-labs`.
+/// A port is part of the registry's name. `deny` also covers other spellings of
+/// a registry: with `:443` or a final dot, and Docker Hub's other names.
+///
+/// | Rule | Refuses |
+/// |---|---|
+/// | `not-allowed` | an image outside `allow` |
+/// | `denied` | an image in `deny`, even if it is in `allow` |
+/// | `latest` | with `denyLatest`, the tag `latest` or none, unless there is a digest |
+/// | `digest` | with `requireDigest`, an image with no digest |
+/// | `invalid` | a reference that no runtime could pull |
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Images {
+    /// The only registries and repositories to allow. Without it, all are.
+    allow: Option<Vec<String>>,
+    /// Registries and repositories to refuse.
+    #[serde(default)]
+    deny: Vec<String>,
+    /// Refuse the tag `latest`, written or implied.
+    #[serde(default)]
+    deny_latest: bool,
+    /// Refuse an image that is not pinned by a digest.
+    #[serde(default)]
+    require_digest: bool,
+    #[serde(skip)]
+    allowed: Vec<Prefix>,
+    #[serde(skip)]
+    denied: Vec<Prefix>,
+}
+
+impl Policy for Images {
+    fn configure(&mut self) -> Result<Needs, String> {
+        if self.allow.as_ref().is_some_and(Vec::is_empty) {
+            return Err("allow is empty: list a registry, or leave it out to allow all".to_owned());
+        }
+        self.allowed = prefixes("allow", self.allow.as_deref().unwrap_or_default())?;
+        self.denied = prefixes("deny", &self.deny)?;
+        Ok(Needs::workloads()
+            .subresources(["ephemeralcontainers"])
+            .reads_containers(["name", "image"])
+            .reads(["template:/spec/volumes/*/image/reference"]))
+    }
+
+    fn evaluate(&self, request: &Request, reply: &mut Reply) {
+        let volumes = (request.workload())
+            .filter(|_| !request.is_debugging())
+            .and_then(|workload| workload.pod_spec().find(["volumes"]));
+        let mounted = (volumes.into_iter().flat_map(Node::items))
+            .filter_map(|volume| volume.find(["image", "reference"]));
+        let run = request
+            .requested_containers()
+            .filter_map(|c| c.find(["image"]));
+        // A template may leave a reference for later. Its Pods are judged too.
+        for field in run.chain(mounted).filter(|field| !field.is_empty()) {
+            match Image::parse(field.text()).filter(syntax::is_valid) {
+                Some(image) => {
+                    self.judge_source(&image, field, reply);
+                    self.judge_pin(&image, field, reply);
+                }
+                None => {
+                    let message = format!(
+                        "{field} is not an image reference; write registry/repository:tag, with the repository in lower case"
+                    );
+                    reply.deny("invalid", field, message);
+                }
+            }
+        }
+    }
+}
+
+impl Images {
+    fn judge_source(&self, image: &Image, field: Node, reply: &mut Reply) {
+        let mut denied = self.deny.iter().zip(&self.denied);
+        if let Some((entry, _)) = denied.find(|(_, prefix)| prefix.covers_any_spelling(image)) {
+            let message = format!(
+                "{} is refused, as is all of {entry}; use an image from elsewhere",
+                image.name()
+            );
+            reply.deny("denied", field, message);
+        } else if let Some(allow) = &self.allow
+            && !self.allowed.iter().any(|prefix| prefix.covers(image))
+        {
+            let message = format!(
+                "{} is not allowed; use an image from {}",
+                image.name(),
+                allow.join(" or ")
+            );
+            reply.deny("not-allowed", field, message);
+        }
+    }
+
+    fn judge_pin(&self, image: &Image, field: Node, reply: &mut Reply) {
+        if image.digest.is_some() {
+            return;
+        }
+        if self.deny_latest && image.tag.is_none_or(|tag| tag == "latest") {
+            reply.deny(
+                "latest",
+                field,
+                format!("{field} follows the tag latest; name a version or a digest"),
+            );
+        }
+        if self.require_digest {
+            reply.deny(
+                "digest",
+                field,
+                format!("{field} has no digest; add @sha256:<digest>"),
+            );
+        }
+    }
+}
+
+fn prefixes(setting: &str, entries: &[String]) -> Result<Vec<Prefix>, String> {
+    let parse = |entry: &String| {
+        Prefix::parse(entry).ok_or_else(|| {
+            format!("{setting}: {entry:?} is not a registry or repository: write one like `registry.example.com/team`, with no scheme, wildcard, tag or digest")
+        })
+    };
+    entries.iter().map(parse).collect()
+}
+
+export!(Images);

@@ -1,0 +1,103 @@
+mod check;
+mod checks;
+
+use usher_sdk::prelude::*;
+
+use crate::check::{Check, Level, Pod};
+
+/// The minor version of the newest standard that is known here.
+const LATEST: u32 = 34;
+
+/// Enforces the Pod Security Standards on Pods, pod templates and debug containers.
+///
+/// The verdict is that of Kubernetes 1.34's PodSecurity admission, with one
+/// finding for each field at fault. When debug containers are added to a Pod,
+/// only they are judged.
+///
+/// | Rule | Level | Refuses |
+/// |---|---|---|
+/// | `apparmor` | baseline | an unconfined AppArmor profile, by field or annotation |
+/// | `capabilities` | baseline | capabilities beyond the runtime's defaults; restricted (v1.22) must drop `ALL` and may add only `NET_BIND_SERVICE` |
+/// | `host-namespaces` | baseline | `hostNetwork`, `hostPID`, `hostIPC` |
+/// | `host-path-volumes` | baseline | `hostPath` volumes |
+/// | `host-ports` | baseline | `hostPort` |
+/// | `host-probes` | baseline (v1.34) | `host` in a probe or lifecycle hook |
+/// | `host-process` | baseline | Windows host processes |
+/// | `privileged` | baseline | privileged containers |
+/// | `proc-mount` | baseline | an unmasked `/proc` |
+/// | `seccomp` | baseline | an unconfined seccomp profile; restricted (v1.19) must name a profile |
+/// | `selinux` | baseline | an SELinux user, role or custom type |
+/// | `sysctls` | baseline | sysctls outside the version's safe set |
+/// | `privilege-escalation` | restricted (v1.8) | anything but `allowPrivilegeEscalation: false` |
+/// | `run-as-non-root` | restricted | anything but `runAsNonRoot: true` |
+/// | `run-as-user` | restricted (v1.23) | `runAsUser: 0` |
+/// | `volume-types` | restricted | volumes that reach storage other than by a claim or CSI |
+///
+/// From v1.25, restricted asks no capabilities, seccomp profile or
+/// `allowPrivilegeEscalation` of a Pod with `os.name: windows`. As in a default
+/// 1.34 cluster, `hostUsers: false` relaxes nothing.
+#[derive(Deserialize, JsonSchema)]
+struct PodSecurity {
+    /// The standard to meet.
+    #[serde(default)]
+    level: Level,
+    /// The Kubernetes version whose standard applies, such as `v1.34`.
+    /// `latest`, and any newer version, is `v1.34`.
+    #[serde(default = "latest")]
+    version: String,
+    #[serde(skip)]
+    minor: u32,
+    #[serde(skip)]
+    checks: Vec<&'static Check>,
+}
+
+fn latest() -> String {
+    "latest".to_owned()
+}
+
+impl Policy for PodSecurity {
+    fn configure(&mut self) -> Result<Needs, String> {
+        self.minor = minor_of(&self.version).ok_or_else(|| {
+            format!(
+                "version {:?} is not valid: write `latest` or one like `v1.34`",
+                self.version
+            )
+        })?;
+        let applies = |check: &&Check| check.level <= self.level && check.since <= self.minor;
+        self.checks = checks::ALL.iter().filter(applies).collect();
+        let needs = Needs::workloads()
+            .subresources(["ephemeralcontainers"])
+            .reads(["template:/spec/os/name"])
+            .reads_containers(["name"]);
+        Ok((self.checks.iter()).fold(needs, |needs, check| check.declare(needs)))
+    }
+
+    fn evaluate(&self, request: &Request, reply: &mut Reply) {
+        let Some(workload) = request.workload().filter(|_| !self.checks.is_empty()) else {
+            return;
+        };
+        let pod = Pod::new(workload, self.level, self.minor, request.is_debugging());
+        if !pod.is_debugged {
+            for check in &self.checks {
+                check.judge_pod(&pod, reply);
+            }
+        }
+        for container in request.requested_containers() {
+            let context = container.find(["securityContext"]);
+            for check in &self.checks {
+                check.judge_container(&pod, container, context, reply);
+            }
+        }
+    }
+}
+
+fn minor_of(version: &str) -> Option<u32> {
+    if version == "latest" {
+        return Some(LATEST);
+    }
+    let digits = version.strip_prefix("v1.")?;
+    let minor: u32 = digits.parse().ok()?;
+    (minor.to_string() == digits).then_some(minor.min(LATEST))
+}
+
+export!(PodSecurity);
