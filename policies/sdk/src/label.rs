@@ -14,6 +14,11 @@ pub fn is_subdomain(text: &str) -> bool {
         && text.split('.').all(|part| is_word(part, b"-"))
 }
 
+/// Whether it is a DNS label, as the name of a namespace or container must be.
+pub fn is_dns_label(text: &str) -> bool {
+    text.len() <= MAX_LEN && !text.contains('.') && is_subdomain(text)
+}
+
 /// Letters and digits, with these marks between them.
 fn is_word(text: &str, marks: &[u8]) -> bool {
     let end = |c: char| c.is_ascii_alphanumeric();
@@ -28,20 +33,32 @@ fn is_name(text: &str) -> bool {
     text.len() <= MAX_LEN && is_word(text, b"-_.")
 }
 
+/// Whether it is a label key, which Kubernetes also calls a qualified name.
+pub fn is_key(text: &str) -> bool {
+    match text.split_once('/') {
+        Some((prefix, name)) => is_subdomain(prefix) && is_name(name),
+        None => is_name(text),
+    }
+}
+
+/// Whether it is a label value.
+pub fn is_value(text: &str) -> bool {
+    text.is_empty() || is_name(text)
+}
+
 /// Says what is wrong with a label key, if anything is.
 pub fn check_key(key: &str) -> Result<(), String> {
-    match key.split_once('/') {
-        Some((prefix, name)) if is_subdomain(prefix) && is_name(name) => Ok(()),
-        None if is_name(key) => Ok(()),
-        _ => Err(format!(
-            "{key:?} is not a label key: after an optional prefix such as `example.com/`, use {RULE}"
-        )),
+    if is_key(key) {
+        return Ok(());
     }
+    Err(format!(
+        "{key:?} is not a label key: after an optional prefix such as `example.com/`, use {RULE}"
+    ))
 }
 
 /// Says what is wrong with a label value, if anything is.
 pub fn check_value(value: &str) -> Result<(), String> {
-    if value.is_empty() || is_name(value) {
+    if is_value(value) {
         return Ok(());
     }
     Err(format!("{value:?} is not a label value: use {RULE}"))

@@ -1,29 +1,27 @@
 //! The forms of name that Kubernetes accepts.
 
+use usher_sdk::label;
 use usher_sdk::prelude::*;
 
 /// A form of name, and how to describe it to someone who got it wrong.
 pub struct Syntax {
     pub accepts: fn(&str) -> bool,
-    wanted: &'static str,
+    pub wanted: &'static str,
 }
 
 pub const DNS_LABEL: Syntax = Syntax {
-    accepts: |text| text.len() <= 63 && is_dns_word(text),
+    accepts: label::is_dns_label,
     wanted: "use at most 63 lower-case letters, digits and '-', with a letter or digit at each end",
 };
 
 pub const DNS_SUBDOMAIN: Syntax = Syntax {
-    accepts: |text| text.len() <= 253 && text.split('.').all(is_dns_word),
+    accepts: label::is_subdomain,
     wanted: "use at most 253 lower-case letters, digits, '-' and '.', with a letter or digit at \
         each end and on both sides of a '.'",
 };
 
 pub const QUALIFIED_NAME: Syntax = Syntax {
-    accepts: |text| match text.split_once('/') {
-        Some((prefix, name)) => (DNS_SUBDOMAIN.accepts)(prefix) && is_label_word(name),
-        None => is_label_word(text),
-    },
+    accepts: label::is_key,
     wanted: "use at most 63 letters, digits, '-', '_' and '.', with a letter or digit at each \
         end, after an optional prefix such as example.com/",
 };
@@ -34,14 +32,14 @@ pub const ANNOTATION_KEY: Syntax = Syntax {
 };
 
 pub const LABEL_VALUE: Syntax = Syntax {
-    accepts: |text| text.is_empty() || is_label_word(text),
+    accepts: label::is_value,
     wanted: "use at most 63 letters, digits, '-', '_' and '.', with a letter or digit at each end",
 };
 
 pub const PORT_NAME: Syntax = Syntax {
     accepts: |text| {
         let has_letter = text.bytes().any(|byte| byte.is_ascii_lowercase());
-        text.len() <= 15 && is_dns_word(text) && has_letter && !text.contains("--")
+        text.len() <= 15 && label::is_dns_label(text) && has_letter && !text.contains("--")
     },
     wanted: "use at most 15 lower-case letters, digits and single inner '-', with at least one letter",
 };
@@ -79,21 +77,4 @@ pub fn quoted(text: &str) -> String {
         Some((end, _)) => format!("{}… ({} bytes)", json!(text[..end]), text.len()),
         None => json!(text).to_string(),
     }
-}
-
-fn is_dns_word(text: &str) -> bool {
-    is_word(text, b"-") && !text.bytes().any(|byte| byte.is_ascii_uppercase())
-}
-
-fn is_label_word(text: &str) -> bool {
-    text.len() <= 63 && is_word(text, b"-_.")
-}
-
-/// Letters and digits, with `inner` allowed anywhere but at the ends.
-fn is_word(text: &str, inner: &[u8]) -> bool {
-    let bytes = text.as_bytes();
-    let ends = [bytes.first(), bytes.last()];
-    ends.iter()
-        .all(|end| end.is_some_and(u8::is_ascii_alphanumeric))
-        && (bytes.iter()).all(|byte| byte.is_ascii_alphanumeric() || inner.contains(byte))
 }
