@@ -14,3 +14,4 @@ mod properties;
 mod serve;
 pub mod support;
 mod validators;
+mod write;

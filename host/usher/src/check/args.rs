@@ -51,6 +51,10 @@ pub struct Args {
     #[arg(long)]
     pub strict: bool,
 
+    /// Put the policies' changes into the files, keeping comments and layout
+    #[arg(long)]
+    pub write: bool,
+
     /// What to print
     #[arg(short, long, value_name = "FORMAT", value_enum, default_value_t)]
     pub output: Format,
@@ -70,6 +74,9 @@ impl Args {
             [] => vec!["-".into()],
             paths => paths.to_vec(),
         };
+        if self.write && paths.iter().any(|path| files::is_stdin(path)) {
+            return Err(Error::WriteStdin);
+        }
         let reads = paths
             .iter()
             .chain(&self.state)

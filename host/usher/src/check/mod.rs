@@ -9,6 +9,7 @@ mod lookups;
 mod render;
 mod report;
 mod subject;
+mod write;
 
 use std::io;
 use std::sync::Arc;
@@ -33,6 +34,8 @@ pub enum Error {
     NoInput,
     #[error("standard input can be read only once")]
     StdinTwice,
+    #[error("--write needs files; for standard input, use -o yaml")]
+    WriteStdin,
     #[error("cannot use --state: {0}")]
     State(String),
     #[error(transparent)]
@@ -51,7 +54,10 @@ pub fn run(args: &Args) -> Outcome {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()?;
-    let report = runtime.block_on(check(args))?;
+    let mut report = runtime.block_on(check(args))?;
+    if args.write {
+        write::files(&mut report);
+    }
     args.colour.apply();
     render::print(&report, args.output, args.explain).map_err(Error::Output)?;
     Ok(report.exit_code().into())
@@ -84,8 +90,12 @@ async fn check(args: &Args) -> Result<Report, Error> {
     for input in inputs {
         match requester.subject(input) {
             Ok(subject) => {
-                let mut result =
-                    judge::judge(&pipeline, subject, args.output == Format::Yaml).await;
+                let mut result = judge::judge(
+                    &pipeline,
+                    subject,
+                    args.output == Format::Yaml || args.write,
+                )
+                .await;
                 if !args.explain {
                     result.forget_quiet_runs();
                 }
