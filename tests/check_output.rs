@@ -68,10 +68,13 @@ fn with_data(kind: &str, value: &str) -> Value {
 /// A denied Pod, an allowed one, a broken file and a missing one.
 fn check_mixed(format: &str) -> Output {
     let files = Scratch::new();
-    let denied = files.write(AWKWARD_FILE, POD).canonicalize().unwrap();
+    let denied = files
+        .write(AWKWARD_FILE, POD)
+        .canonicalize()
+        .expect("a file");
     files.write("good.yaml", POD.replace("70000", "80"));
     files.write("broken.yaml", "a: 1\nb: ]");
-    let denied = denied.to_str().unwrap();
+    let denied = denied.to_str().expect("UTF-8");
     check(
         &files,
         &[

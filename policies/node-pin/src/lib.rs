@@ -33,7 +33,7 @@ struct NodePin {
     via: Via,
 }
 
-#[derive(Clone, Copy, Default, Deserialize, JsonSchema, PartialEq)]
+#[derive(Clone, Copy, Default, Deserialize, JsonSchema, PartialEq, serde::Serialize)]
 #[serde(rename_all = "camelCase")]
 #[schemars(inline)]
 enum Via {

@@ -12,7 +12,7 @@ use crate::{Needs, Node, Reply, Request, Workload, WorkloadKind};
 pub const OPT_OUT: &str = "usher.dev/defaults";
 
 /// Which objects a policy that edits the pod spec applies to.
-#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, JsonSchema, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, JsonSchema, PartialEq, serde::Serialize)]
 #[serde(rename_all = "camelCase")]
 #[schemars(inline)]
 pub enum Scope {
