@@ -18,14 +18,6 @@ pub const TOPIC: Topic = Topic {
     check,
 };
 
-/// The labels that the API server puts on a Job's template.
-const GENERATED_JOB_LABELS: [&str; 4] = [
-    "batch.kubernetes.io/controller-uid",
-    "batch.kubernetes.io/job-name",
-    "controller-uid",
-    "job-name",
-];
-
 const REQUIRED: &str = "add a selector that matches the template's labels";
 
 fn check(_: &Request, workload: Workload, reply: &mut Reply) {
@@ -35,7 +27,8 @@ fn check(_: &Request, workload: Workload, reply: &mut Reply) {
     match workload.kind() {
         WorkloadKind::Pod => {}
         WorkloadKind::CronJob => check_absent(workload.spec().at("jobTemplate/spec"), reply),
-        WorkloadKind::Job if !is_manual => check_generated(selector, reply),
+        // The job module checks a generated one.
+        WorkloadKind::Job if !is_manual => {}
         WorkloadKind::Job if selector.exists() => check_selects(selector, labels, reply),
         // An empty one defaults to the template's labels.
         WorkloadKind::ReplicationController if selector.is_empty() && labels.is_empty() => {
@@ -65,14 +58,6 @@ fn check_absent(job: Node, reply: &mut Reply) {
     }
 }
 
-fn check_generated(selector: Node, reply: &mut Reply) {
-    let mut keys = selector.get("matchLabels").entries().map(|(key, _)| key);
-    if keys.any(|key| !GENERATED_JOB_LABELS.contains(&key)) {
-        let message = "Kubernetes makes a Job's selector: remove it, or set manualSelector: true";
-        reply.deny("selector", selector, message);
-    }
-}
-
 fn check_selects(selector: Node, labels: Node, reply: &mut Reply) {
     check_match_labels(selector.get("matchLabels"), labels, reply);
     for expression in selector.get("matchExpressions").items() {
@@ -93,44 +78,36 @@ fn check_match_labels(wanted: Node, labels: Node, reply: &mut Reply) {
 }
 
 fn check_expression(expression: Node, labels: Node, reply: &mut Reply) {
-    let [key, operator, values] = ["key", "operator", "values"].map(|name| expression.get(name));
+    let [key, values] = ["key", "values"].map(|name| expression.get(name));
     QUALIFIED_NAME.check("selector", "label key", key, reply);
     for value in values.items() {
         LABEL_VALUE.check("selector", "label value", value, reply);
     }
     let found = label(labels, key.text());
+    match expression_matches(expression, found) {
+        Ok(true) => {}
+        Ok(false) => {
+            let has = describe(key.text(), found);
+            let message = format!("this does not select the template, since {has}: make them agree");
+            reply.deny("selector-mismatch", expression, message);
+        }
+        Err((field, message)) => reply.deny("selector", expression.get(field), message),
+    }
+}
+
+/// Whether an expression accepts the value `found` under its key. For a
+/// malformed one, the field at fault and how to fix it.
+pub fn expression_matches(expression: Node, found: Option<&str>) -> Result<bool, (&'static str, &'static str)> {
+    let values = expression.get("values");
     let is_listed = values.items().any(|value| found == Some(value.text()));
-    let matches = match (operator.text(), values.is_empty()) {
-        ("In", false) => is_listed,
-        ("NotIn", false) => !is_listed,
-        ("Exists", true) => found.is_some(),
-        ("DoesNotExist", true) => found.is_none(),
-        ("In" | "NotIn", true) => {
-            return reply.deny(
-                "selector",
-                values,
-                "list at least one value for In or NotIn",
-            );
-        }
-        ("Exists" | "DoesNotExist", false) => {
-            return reply.deny(
-                "selector",
-                values,
-                "remove the values: this operator takes none",
-            );
-        }
-        _ => {
-            return reply.deny(
-                "selector",
-                operator,
-                "use In, NotIn, Exists or DoesNotExist",
-            );
-        }
-    };
-    if !matches {
-        let has = describe(key.text(), found);
-        let message = format!("this does not select the template, since {has}: make them agree");
-        reply.deny("selector-mismatch", expression, message);
+    match (expression.get("operator").text(), values.is_empty()) {
+        ("In", false) => Ok(is_listed),
+        ("NotIn", false) => Ok(!is_listed),
+        ("Exists", true) => Ok(found.is_some()),
+        ("DoesNotExist", true) => Ok(found.is_none()),
+        ("In" | "NotIn", true) => Err(("values", "list at least one value for In or NotIn")),
+        ("Exists" | "DoesNotExist", false) => Err(("values", "remove the values: this operator takes none")),
+        _ => Err(("operator", "use In, NotIn, Exists or DoesNotExist")),
     }
 }
 
