@@ -6,7 +6,7 @@ use usher_testkit::{ControlPlane, Namespace, review};
 
 use super::edits::Editor;
 use super::tally::{Tally, Verdict};
-use super::{DRY_RUN, check, seeds, try_create};
+use super::{check, seeds, try_create, try_update};
 
 struct Case {
     description: String,
@@ -101,7 +101,7 @@ fn create(namespace: &Namespace, seed: &Value, editor: &mut Editor) -> Case {
 }
 
 fn update(namespace: &Namespace, old: &Value, editor: &mut Editor) -> Case {
-    let (mut object, edit) = loop {
+    let (object, edit) = loop {
         let mut object = old.clone();
         let edit = editor.edit(&mut object, false);
         // Under another name it would be no update.
@@ -109,13 +109,10 @@ fn update(namespace: &Namespace, old: &Value, editor: &mut Editor) -> Case {
             break (object, edit);
         }
     };
-    let path = namespace.path(old) + DRY_RUN;
-    let verdict = namespace.plane().api().put(&path, &object).into();
-    // The object in a review has had the server's defaults.
-    usher_manifest::defaults::apply(&mut object);
+    let (verdict, input) = try_update(namespace, old, object);
     Case {
         description: format!("update {}: {edit}", old["kind"]),
-        input: review::update(old, &object),
+        input,
         verdict,
     }
 }

@@ -3,11 +3,13 @@
 mod corpus;
 mod edited;
 mod edits;
+mod rules;
 mod seeds;
 mod tally;
 
 use serde_json::Value;
-use usher_testkit::{Namespace, Scratch};
+use usher_manifest::schema::{self, FaultKind};
+use usher_testkit::{Namespace, Scratch, review};
 
 use crate::support::usher;
 use tally::Verdict;
@@ -25,6 +27,19 @@ spec: {module: 'builtin:workload-spec'}
 fn try_create(namespace: &Namespace, object: &Value) -> Verdict {
     let path = namespace.collection(object) + DRY_RUN;
     namespace.plane().api().post(&path, object).into()
+}
+
+/// The server's verdict on an update, and the input that asks `usher check` for its own.
+fn try_update(namespace: &Namespace, old: &Value, mut object: Value) -> (Verdict, Value) {
+    let path = namespace.path(old) + DRY_RUN;
+    let verdict = namespace.plane().api().put(&path, &object).into();
+    // What cannot be decoded never becomes a review, and anything else has had the defaults.
+    if (schema::inspect(&object).iter()).any(|fault| fault.kind != FaultKind::UnknownField) {
+        return (verdict, object);
+    }
+    schema::normalise(&mut object);
+    usher_manifest::defaults::apply(&mut object);
+    (verdict, review::update(old, &object))
 }
 
 /// The result for each input, from one run.

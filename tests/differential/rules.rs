@@ -32,7 +32,9 @@ fn each_rule_gives_its_reason_and_the_api_server_agrees() {
     let results = check(cases.iter().map(|(_, _, input)| input));
     let faults: Vec<_> = (cases.iter().zip(&results))
         .filter(|((case, verdict, _), result)| !is_as_expected(case, verdict, result))
-        .map(|((case, verdict, _), result)| format!("{case}\n  {verdict:?}\n  {}", result["findings"]))
+        .map(|((case, verdict, _), result)| {
+            format!("{case}\n  {verdict:?}\n  {}", result["findings"])
+        })
         .collect();
     assert!(faults.is_empty(), "{}", faults.join("\n"));
 }

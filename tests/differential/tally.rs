@@ -7,6 +7,7 @@ use serde_json::Value;
 use usher_testkit::Response;
 
 /// What the API server made of a request.
+#[derive(Debug)]
 pub enum Verdict {
     Accepted,
     Refused(String),
@@ -39,6 +40,8 @@ impl From<Response> for Verdict {
 pub struct Tally {
     pub accepted: usize,
     pub refused: usize,
+    /// The refusals that were for a wrong type, before any validation.
+    undecodable: usize,
     pub forbidden: usize,
     pub false_denials: Vec<String>,
     /// Refusals that Usher allowed, by the gist of the server's message.
@@ -61,6 +64,7 @@ impl Tally {
             }
             Verdict::Refused(message) => {
                 self.refused += 1;
+                self.undecodable += usize::from(message.contains("cannot be handled as"));
                 if is_allowed {
                     let examples = self.misses.entry(gist(message)).or_default();
                     examples.push(format!("{case:.240}"));
@@ -100,10 +104,11 @@ impl fmt::Display for Tally {
         }
         write!(
             out,
-            "{} accepted, {} falsely denied; {} refused, {} caught ({:.1}%); {} left to admission plugins",
+            "{} accepted, {} falsely denied; {} refused ({} in decoding), {} caught ({:.1}%); {} left to admission plugins",
             self.accepted,
             self.false_denials.len(),
             self.refused,
+            self.undecodable,
             self.caught(),
             100.0 * self.caught() as f64 / self.refused as f64,
             self.forbidden,

@@ -19,7 +19,10 @@ fn compare<'a>(new: Node<'a>, old: Node, free: &[&str], path: &mut String) -> Op
         return None;
     }
     let is_labels = path.ends_with("/labels") || path.ends_with("/matchLabels");
-    let is_quantity = path.rsplit('/').take(3).any(|key| QUANTITIES.contains(&key));
+    let is_quantity = path
+        .rsplit('/')
+        .take(3)
+        .any(|key| QUANTITIES.contains(&key));
     let mut below = |step: &str, new: Node<'a>, old: Node| {
         let length = path.len();
         path.extend(["/", step]);
@@ -38,7 +41,10 @@ fn compare<'a>(new: Node<'a>, old: Node, free: &[&str], path: &mut String) -> Op
             return Some(new);
         }
         let removed = old.entries().filter(|(key, _)| !new.get(key).exists());
-        let mut keys = new.entries().map(|(key, _)| key).chain(removed.map(|(key, _)| key));
+        let mut keys = new
+            .entries()
+            .map(|(key, _)| key)
+            .chain(removed.map(|(key, _)| key));
         keys.find_map(|key| below(key, new.get(key), old.get(key)))
     } else {
         let [ours, theirs] = [Quantity::from_node(new).ok(), Quantity::from_node(old).ok()];

@@ -34,7 +34,13 @@ fn check(request: &Request, workload: Workload, reply: &mut Reply) {
     if kind == WorkloadKind::Job {
         check_completions(spec, old_spec, reply);
         match old_spec.get("suspend").is_true() {
-            true => check_same(kind, workload.pod_spec(), old.pod_spec(), &FREE_WHILE_SUSPENDED, reply),
+            true => check_same(
+                kind,
+                workload.pod_spec(),
+                old.pod_spec(),
+                &FREE_WHILE_SUSPENDED,
+                reply,
+            ),
             false => check_same(kind, workload.template(), old.template(), &[], reply),
         }
     }
@@ -42,8 +48,15 @@ fn check(request: &Request, workload: Workload, reply: &mut Reply) {
 
 fn fixed_fields(kind: WorkloadKind) -> &'static [&'static str] {
     match kind {
-        WorkloadKind::Deployment | WorkloadKind::ReplicaSet | WorkloadKind::DaemonSet => &["selector"],
-        WorkloadKind::StatefulSet => &["selector", "serviceName", "podManagementPolicy", "volumeClaimTemplates"],
+        WorkloadKind::Deployment | WorkloadKind::ReplicaSet | WorkloadKind::DaemonSet => {
+            &["selector"]
+        }
+        WorkloadKind::StatefulSet => &[
+            "selector",
+            "serviceName",
+            "podManagementPolicy",
+            "volumeClaimTemplates",
+        ],
         WorkloadKind::Job => &[
             "selector",
             "completionMode",
@@ -59,8 +72,17 @@ fn fixed_fields(kind: WorkloadKind) -> &'static [&'static str] {
 fn check_completions(job: Node, old: Node, reply: &mut Reply) {
     let completions = job.get("completions");
     if !is_indexed(job) {
-        check_same(WorkloadKind::Job, completions, old.get("completions"), &[], reply);
-    } else if ![old.get("completions"), job.get("parallelism")].map(Node::as_i64).contains(&completions.as_i64()) {
+        check_same(
+            WorkloadKind::Job,
+            completions,
+            old.get("completions"),
+            &[],
+            reply,
+        );
+    } else if ![old.get("completions"), job.get("parallelism")]
+        .map(Node::as_i64)
+        .contains(&completions.as_i64())
+    {
         let message = "completions can change only along with parallelism: make them equal";
         reply.deny("immutable", completions, message);
     }
@@ -68,7 +90,10 @@ fn check_completions(job: Node, old: Node, reply: &mut Reply) {
 
 fn check_same(kind: WorkloadKind, new: Node, old: Node, free: &[&str], reply: &mut Reply) {
     if let Some(place) = first_change(new, old, free) {
-        let message = format!("this cannot change: put it back, or delete the {} and create it anew", kind.name());
+        let message = format!(
+            "this cannot change: put it back, or delete the {} and create it anew",
+            kind.name()
+        );
         reply.deny("immutable", place, message);
     }
 }

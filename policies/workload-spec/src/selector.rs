@@ -88,7 +88,8 @@ fn check_expression(expression: Node, labels: Node, reply: &mut Reply) {
         Ok(true) => {}
         Ok(false) => {
             let has = describe(key.text(), found);
-            let message = format!("this does not select the template, since {has}: make them agree");
+            let message =
+                format!("this does not select the template, since {has}: make them agree");
             reply.deny("selector-mismatch", expression, message);
         }
         Err((field, message)) => reply.deny("selector", expression.get(field), message),
@@ -97,7 +98,10 @@ fn check_expression(expression: Node, labels: Node, reply: &mut Reply) {
 
 /// Whether an expression accepts the value `found` under its key. For a
 /// malformed one, the field at fault and how to fix it.
-pub fn expression_matches(expression: Node, found: Option<&str>) -> Result<bool, (&'static str, &'static str)> {
+pub fn expression_matches(
+    expression: Node,
+    found: Option<&str>,
+) -> Result<bool, (&'static str, &'static str)> {
     let values = expression.get("values");
     let is_listed = values.items().any(|value| found == Some(value.text()));
     match (expression.get("operator").text(), values.is_empty()) {
@@ -106,7 +110,9 @@ pub fn expression_matches(expression: Node, found: Option<&str>) -> Result<bool,
         ("Exists", true) => Ok(found.is_some()),
         ("DoesNotExist", true) => Ok(found.is_none()),
         ("In" | "NotIn", true) => Err(("values", "list at least one value for In or NotIn")),
-        ("Exists" | "DoesNotExist", false) => Err(("values", "remove the values: this operator takes none")),
+        ("Exists" | "DoesNotExist", false) => {
+            Err(("values", "remove the values: this operator takes none"))
+        }
         _ => Err(("operator", "use In, NotIn, Exists or DoesNotExist")),
     }
 }

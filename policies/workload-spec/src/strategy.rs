@@ -53,7 +53,12 @@ fn check_daemon_set(rolling: Node, reply: &mut Reply) {
     }
 }
 
-fn check_can_progress(rolling: Node, unavailable: Option<u64>, surge: Option<u64>, reply: &mut Reply) {
+fn check_can_progress(
+    rolling: Node,
+    unavailable: Option<u64>,
+    surge: Option<u64>,
+    reply: &mut Reply,
+) {
     if (unavailable, surge) == (Some(0), Some(0)) {
         let message = "no Pod could be replaced: raise maxUnavailable or maxSurge above 0";
         reply.deny(RULE, rolling.get("maxUnavailable"), message);

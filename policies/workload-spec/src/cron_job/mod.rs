@@ -28,7 +28,11 @@ fn check(request: &Request, workload: Workload, reply: &mut Reply) {
     check_not_negative(spec, &COUNTS, reply);
     let concurrency = spec.get("concurrencyPolicy");
     if !matches!(concurrency.text(), "" | "Allow" | "Forbid" | "Replace") {
-        reply.deny("concurrency-policy", concurrency, "use Allow, Forbid or Replace");
+        reply.deny(
+            "concurrency-policy",
+            concurrency,
+            "use Allow, Forbid or Replace",
+        );
     }
     let [schedule, zone] = ["schedule", "timeZone"].map(|key| spec.get(key));
     if zone.exists() && !time_zone::is_plausible(zone.text()) {
@@ -36,7 +40,8 @@ fn check(request: &Request, workload: Workload, reply: &mut Reply) {
         reply.deny("time-zone", zone, message);
     }
     // A zone in the schedule was once accepted, and a CronJob that has one may keep it.
-    let had_zone = (request.old_workload()).is_some_and(|old| old.spec().get("schedule").text().contains("TZ"));
+    let had_zone = (request.old_workload())
+        .is_some_and(|old| old.spec().get("schedule").text().contains("TZ"));
     if schedule.text().contains("TZ") && (zone.exists() || !had_zone) {
         let message = "take TZ or CRON_TZ out of the schedule, and use timeZone";
         reply.deny("schedule", schedule, message);

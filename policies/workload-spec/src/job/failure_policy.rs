@@ -14,7 +14,11 @@ pub fn check(workload: Workload, job: Node, reply: &mut Reply) {
         check_action(job, rule.get("action"), reply);
         let [codes, conditions] = ["onExitCodes", "onPodConditions"].map(|key| rule.get(key));
         if codes.exists() != conditions.is_empty() {
-            reply.deny(RULE, rule, "set exactly one of onExitCodes and onPodConditions");
+            reply.deny(
+                RULE,
+                rule,
+                "set exactly one of onExitCodes and onPodConditions",
+            );
         }
         if codes.exists() {
             check_container(workload, codes.get("containerName"), reply);
@@ -54,7 +58,10 @@ fn check_action(job: Node, action: Node, reply: &mut Reply) {
 fn check_container(workload: Workload, name: Node, reply: &mut Reply) {
     let mut containers = workload.containers().chain(workload.init_containers());
     if name.exists() && !containers.any(|container| container.get("name").text() == name.text()) {
-        let message = format!("no container is called {}: name one that is", quoted(name.text()));
+        let message = format!(
+            "no container is called {}: name one that is",
+            quoted(name.text())
+        );
         reply.deny(RULE, name, message);
     }
 }
@@ -70,10 +77,18 @@ fn check_exit_codes(codes: Node, reply: &mut Reply) {
     check_at_most(255, values, reply);
     let numbers = values.items().map(|code| code.as_i64().unwrap_or(0));
     if operator.text() == "In" && numbers.clone().any(|code| code == 0) {
-        reply.deny(RULE, values, "remove 0: it is no failure, so In cannot match it");
+        reply.deny(
+            RULE,
+            values,
+            "remove 0: it is no failure, so In cannot match it",
+        );
     }
     if !numbers.is_sorted_by(|earlier, later| earlier < later) {
-        reply.deny(RULE, values, "list the exit codes in rising order, once each");
+        reply.deny(
+            RULE,
+            values,
+            "list the exit codes in rising order, once each",
+        );
     }
 }
 

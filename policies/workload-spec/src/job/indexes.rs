@@ -30,16 +30,28 @@ pub fn check(workload: Workload, job: Node, reply: &mut Reply) {
         check_limits(job, completions, reply);
         check_host_names(workload, completions, reply);
     } else {
-        reply.deny(RULE, job.get("completions"), "an Indexed Job needs completions: set it");
+        reply.deny(
+            RULE,
+            job.get("completions"),
+            "an Indexed Job needs completions: set it",
+        );
     }
 }
 
 fn check_limits(job: Node, completions: i64, reply: &mut Reply) {
     let is_huge = completions > MAX_INDEXES && job.get("backoffLimitPerIndex").exists();
-    let limit = if is_huge { MAX_INDEXES_OF_HUGE_JOB } else { MAX_INDEXES };
-    for (key, limit) in [("parallelism", limit), ("maxFailedIndexes", limit.min(completions))] {
+    let limit = if is_huge {
+        MAX_INDEXES_OF_HUGE_JOB
+    } else {
+        MAX_INDEXES
+    };
+    for (key, limit) in [
+        ("parallelism", limit),
+        ("maxFailedIndexes", limit.min(completions)),
+    ] {
         if job.get(key).as_i64() > Some(limit) {
-            let message = format!("use at most {limit} in an Indexed Job of {completions} completions");
+            let message =
+                format!("use at most {limit} in an Indexed Job of {completions} completions");
             reply.deny(RULE, job.get(key), message);
         }
     }

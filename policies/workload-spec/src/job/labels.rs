@@ -17,7 +17,11 @@ pub fn check(request: &Request, workload: Workload, reply: &mut Reply) {
     // An update need not repeat the uid.
     let identity = request.old_workload().unwrap_or(workload).metadata();
     // No label can hold a line break, so none equals what the server has yet to choose.
-    let chosen = |key| Some(identity.get(key).text()).filter(|text| !text.is_empty()).unwrap_or("\n");
+    let chosen = |key| {
+        Some(identity.get(key).text())
+            .filter(|text| !text.is_empty())
+            .unwrap_or("\n")
+    };
     let generated = |key: &str| {
         (UID_LABELS.contains(&key).then(|| chosen("uid")))
             .or_else(|| NAME_LABELS.contains(&key).then(|| chosen("name")))

@@ -44,12 +44,17 @@ pub fn is_indexed(job: Node) -> bool {
 }
 
 fn check_manager(manager: Node, reply: &mut Reply) {
-    let is_path_byte = |byte: u8| byte.is_ascii_alphanumeric() || b"/-._~%!$&'()*+,;=:".contains(&byte);
-    let is_valid = manager.text().split_once('/').is_some_and(|(domain, path)| {
-        (DNS_SUBDOMAIN.accepts)(domain) && !path.is_empty() && path.bytes().all(is_path_byte)
-    });
+    let is_path_byte =
+        |byte: u8| byte.is_ascii_alphanumeric() || b"/-._~%!$&'()*+,;=:".contains(&byte);
+    let is_valid = manager
+        .text()
+        .split_once('/')
+        .is_some_and(|(domain, path)| {
+            (DNS_SUBDOMAIN.accepts)(domain) && !path.is_empty() && path.bytes().all(is_path_byte)
+        });
     if manager.exists() && (!is_valid || manager.text().len() > 63) {
-        let message = "use a domain and a path, such as example.com/queue, in at most 63 characters";
+        let message =
+            "use a domain and a path, such as example.com/queue, in at most 63 characters";
         reply.deny("managed-by", manager, message);
     }
 }

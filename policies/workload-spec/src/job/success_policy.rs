@@ -27,13 +27,19 @@ fn check_rule(rule: Node, completions: i64, reply: &mut Reply) {
         reply.deny(RULE, rule, "set succeededIndexes, succeededCount or both");
     }
     check_not_negative(rule, &["succeededCount"], reply);
-    let Some(available) = (indexes.as_str()).map_or(Some(completions), |text| count_indexes(text, completions))
+    let Some(available) =
+        (indexes.as_str()).map_or(Some(completions), |text| count_indexes(text, completions))
     else {
-        let message = format!("list rising indexes below {completions}, such as 0,2-4, in at most 64 KiB");
+        let message =
+            format!("list rising indexes below {completions}, such as 0,2-4, in at most 64 KiB");
         return reply.deny(RULE, indexes, message);
     };
     if count.as_i64() > Some(available) {
-        reply.deny(RULE, count, format!("use at most {available}: no more indexes can succeed"));
+        reply.deny(
+            RULE,
+            count,
+            format!("use at most {available}: no more indexes can succeed"),
+        );
     }
 }
 
