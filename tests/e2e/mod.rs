@@ -1,5 +1,6 @@
 //! Usher on a real control plane.
 
+mod carry_over;
 mod creating;
 mod fixtures;
 mod harness;
