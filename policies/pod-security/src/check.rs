@@ -2,7 +2,9 @@
 
 use usher_sdk::prelude::*;
 
-#[derive(Clone, Copy, Default, Deserialize, JsonSchema, PartialEq, PartialOrd)]
+#[derive(
+    Clone, Copy, Default, Deserialize, JsonSchema, PartialEq, PartialOrd, serde::Serialize,
+)]
 #[serde(rename_all = "lowercase")]
 #[schemars(inline)]
 pub enum Level {
