@@ -1,7 +1,10 @@
 //! What `usher check` does in the API server's place.
 
 mod faults;
+mod probe;
+mod received;
 mod table;
+mod updates;
 
 use serde_json::Value;
 
@@ -31,4 +34,35 @@ fn findings(result: &Value) -> Vec<String> {
         .iter()
         .map(line)
         .collect()
+}
+
+/// The kinds whose empty fields and defaults are known. So are a Pod's, but
+/// admission plugins stand between it and a webhook.
+const KINDS: [&str; 18] = [
+    "apps/v1/DaemonSet",
+    "apps/v1/Deployment",
+    "apps/v1/ReplicaSet",
+    "apps/v1/StatefulSet",
+    "autoscaling/v2/HorizontalPodAutoscaler",
+    "batch/v1/CronJob",
+    "batch/v1/Job",
+    "networking.k8s.io/v1/Ingress",
+    "networking.k8s.io/v1/NetworkPolicy",
+    "policy/v1/PodDisruptionBudget",
+    "rbac.authorization.k8s.io/v1/Role",
+    "rbac.authorization.k8s.io/v1/RoleBinding",
+    "v1/ConfigMap",
+    "v1/PersistentVolumeClaim",
+    "v1/ReplicationController",
+    "v1/Secret",
+    "v1/Service",
+    "v1/ServiceAccount",
+];
+
+/// Gives an object a type such as `apps/v1/Deployment`.
+fn of_kind(kind: &str, mut object: Value) -> Value {
+    let (api_version, kind) = kind.rsplit_once('/').expect("an apiVersion and a kind");
+    object["apiVersion"] = api_version.into();
+    object["kind"] = kind.into();
+    object
 }

@@ -4,17 +4,44 @@ use std::collections::BTreeMap;
 use std::{env, fs};
 
 use serde_json::Value;
-use usher_testkit::{ControlPlane, repository};
+use usher_testkit::{ControlPlane, Recorder, repository};
+
+use super::{KINDS, probe};
 
 const TABLE: &str = "host/manifest/src/schema/types.txt";
 const HEADER: &str = "\
 # The types of Kubernetes 1.34, generated from kube-apiserver's OpenAPI documents
-# (The Kubernetes Authors, Apache-2.0). table.rs explains the format. To update:
+# (The Kubernetes Authors, Apache-2.0) and from what it sends to webhooks.
+# table.rs explains the format. To update:
 # USHER_UPDATE=1 cargo test --workspace --test usher decoding::table
 ";
 
 /// The type of each field of each struct.
 pub type Structs = BTreeMap<String, BTreeMap<String, String>>;
+
+#[derive(Default)]
+pub struct Table {
+    /// The struct of each kind.
+    pub kinds: BTreeMap<String, String>,
+    pub structs: Structs,
+}
+
+impl Table {
+    pub fn committed() -> Self {
+        let text = fs::read_to_string(repository().join(TABLE)).expect("the table");
+        let mut table = Self::default();
+        for (name, rest) in text.lines().filter_map(|line| line.split_once(' ')) {
+            if name.contains('/') {
+                table.kinds.insert(name.into(), rest.into());
+            } else if name != "#" {
+                let fields = rest.split(' ').filter_map(|field| field.split_once(':'));
+                let fields = fields.map(|(field, shape)| (field.into(), shape.into()));
+                table.structs.insert(name.into(), fields.collect());
+            }
+        }
+        table
+    }
+}
 
 /// The schemas of the groups that are built in, whatever CRDs other tests made.
 fn schemas(plane: &ControlPlane) -> BTreeMap<String, Value> {
@@ -88,11 +115,14 @@ fn structs(kinds: &BTreeMap<String, String>, schemas: &BTreeMap<String, Value>) 
             continue;
         };
         let mut fields = BTreeMap::new();
+        let required = schema["required"].as_array().cloned().unwrap_or_default();
         for (field, schema) in schema["properties"].as_object().expect("properties") {
             let shape = type_of(schema, schemas);
             pending.push(shape.trim_start_matches(['[', ']', '{', '}']).to_owned());
-            let is_always_sent =
-                ["{}", "\"\"", "0", "false"].contains(&&*schema["default"].to_string());
+            let is_always_sent = ["{}", "\"\"", "0", "false"]
+                .contains(&&*schema["default"].to_string())
+                || (["intorstring", "quantity"].contains(&&*shape)
+                    && required.contains(&field.as_str().into()));
             fields.insert(field.clone(), shape + if is_always_sent { "!" } else { "" });
         }
         structs.insert(name, fields);
@@ -108,6 +138,13 @@ fn the_table_is_the_api_servers() {
     let schemas = schemas(plane);
     let kinds = kinds(&schemas);
     let structs = structs(&kinds, &schemas);
+    let mut table = Table { kinds, structs };
+    probe::mark(
+        &mut table,
+        &KINDS,
+        &Recorder::start(&plane.namespace("table")),
+    );
+    let Table { kinds, structs } = table;
 
     let mut table = HEADER.to_owned();
     table.extend(kinds.iter().map(|(kind, name)| format!("{kind} {name}\n")));

@@ -7,6 +7,7 @@ pub mod limits;
 mod read;
 mod scalar;
 pub mod schema;
+pub mod server;
 mod source_map;
 mod write;
 

@@ -9,6 +9,7 @@
 //! | start the webhook and send it reviews | [`Usher::serve`], [`Server::mutate`], [`review`] |
 //! | speak HTTP/1.1 or HTTP/2 to it | [`Client`] |
 //! | use a real API server | [`ControlPlane::shared`] |
+//! | see what it sends to webhooks | [`Recorder`] |
 //! | wait for something | [`eventually`] |
 //! | find test data | [`corpus`], [`repository`], [`Scratch`] |
 
@@ -21,6 +22,7 @@ mod daemon;
 mod guests;
 mod port;
 mod prerequisites;
+mod recorder;
 pub mod review;
 mod scratch;
 mod server;
@@ -38,6 +40,7 @@ pub use daemon::Daemon;
 pub use guests::guest;
 pub use port::Port;
 pub use prerequisites::{corpus, program, repository, skip};
+pub use recorder::{Recorder, Recording};
 pub use review::Answer;
 pub use rustix::process::Signal;
 pub use scratch::Scratch;

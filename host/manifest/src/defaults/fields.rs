@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-pub(super) trait Fields {
+pub(crate) trait Fields {
     /// Sets a field that is absent or null.
     fn fill(&mut self, key: &str, default: impl Into<Value>);
 
@@ -13,11 +13,18 @@ pub(super) trait Fields {
     /// The map in a field, made if it is absent.
     fn ensure(&mut self, key: &str) -> Option<&mut Value>;
 
+    /// Takes a field out, keeping the order of the others.
+    fn remove(&mut self, key: &str) -> Option<Value>;
+
     /// Visits the maps at a path such as `env/*/valueFrom`.
     fn each(&mut self, path: &str, visit: &mut dyn FnMut(&mut Value));
 }
 
 impl Fields for Value {
+    fn remove(&mut self, key: &str) -> Option<Value> {
+        self.as_object_mut()?.shift_remove(key)
+    }
+
     fn fill(&mut self, key: &str, default: impl Into<Value>) {
         if self.is_object() && self.get(key).is_none_or(Value::is_null) {
             self[key] = default.into();

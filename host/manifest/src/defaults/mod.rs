@@ -2,19 +2,21 @@
 //! webhook. A field of the wrong type is left as it is.
 
 mod fields;
+mod other;
 mod pod;
+mod resources;
 mod volume;
 mod workload;
 
 use serde_json::Value;
 use usher_contract::WorkloadKind;
 
-use fields::Fields;
+pub(crate) use fields::Fields;
 
-/// Fills in the server's defaults if the object is one of the eight workload kinds.
+/// Fills in the server's defaults if the object is a workload or of another common kind.
 pub fn apply(object: &mut Value) {
     let Some(kind) = served_kind(object) else {
-        return;
+        return other::apply(object);
     };
     workload::apply(kind, object);
     let Some(template) = object.pointer_mut(kind.template_path()) else {
@@ -25,11 +27,12 @@ pub fn apply(object: &mut Value) {
         pod::apply(spec);
         if kind == WorkloadKind::Pod {
             pod::apply_to_running(spec);
+            resources::apply(spec);
         }
     }
 }
 
-fn served_kind(object: &Value) -> Option<WorkloadKind> {
+pub(crate) fn served_kind(object: &Value) -> Option<WorkloadKind> {
     let group = match object["apiVersion"].as_str()? {
         "v1" => "",
         other => other.strip_suffix("/v1")?,

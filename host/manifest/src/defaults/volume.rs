@@ -45,7 +45,15 @@ fn storage_drivers(volume: &mut Value) {
     });
 }
 
-pub(super) fn claim(claim: &mut Value) {
+/// A claim that is an object of its own, or a StatefulSet's template for one.
+pub(super) fn stored_claim(object: &mut Value) {
+    claim(object);
+    if let Some(status) = object.ensure("status") {
+        status.fill_zero("phase", "Pending");
+    }
+}
+
+fn claim(claim: &mut Value) {
     claim.ensure("metadata");
     if let Some(spec) = claim.ensure("spec") {
         spec.ensure("resources");

@@ -99,12 +99,9 @@ fn stateful_set(spec: &mut Value) {
         retention.fill_zero("whenScaled", "Retain");
     }
     spec.each("volumeClaimTemplates/*", &mut |claim| {
-        claim.fill_zero("apiVersion", "v1");
-        claim.fill_zero("kind", "PersistentVolumeClaim");
-        volume::claim(claim);
-        if let Some(status) = claim.ensure("status") {
-            status.fill_zero("phase", "Pending");
-        }
+        claim["apiVersion"] = "v1".into();
+        claim["kind"] = "PersistentVolumeClaim".into();
+        volume::stored_claim(claim);
     });
 }
 

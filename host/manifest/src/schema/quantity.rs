@@ -79,6 +79,28 @@ impl Quantity {
         }
     }
 
+    /// The sum, in the notation of the first term that is not zero.
+    pub fn plus(&self, other: &Self) -> Self {
+        let first = if self.nanos == Some(0) { other } else { self };
+        Self {
+            nanos: self
+                .nanos
+                .zip(other.nanos)
+                .and_then(|(a, b)| a.checked_add(b)),
+            notation: first.notation,
+            kept: None,
+        }
+    }
+
+    pub fn larger(&self, other: &Self) -> Self {
+        if other.nanos > self.nanos {
+            other
+        } else {
+            self
+        }
+        .clone()
+    }
+
     pub fn canonical(self) -> Option<String> {
         if self.kept.is_some() {
             return self.kept;

@@ -18,6 +18,7 @@ pub(super) enum Scalar {
     IntOrString,
     Quantity,
     Time,
+    MicroTime,
 }
 
 impl Scalar {
@@ -31,7 +32,8 @@ impl Scalar {
             "byte" => Self::Bytes,
             "intorstring" => Self::IntOrString,
             "quantity" => Self::Quantity,
-            "time" | "microtime" => Self::Time,
+            "time" => Self::Time,
+            "microtime" => Self::MicroTime,
             _ => return None,
         })
     }
@@ -52,7 +54,7 @@ impl Scalar {
             },
             Self::IntOrString => value.is_string() || Self::Int32.accepts(value),
             Self::Quantity => Quantity::of(value).is_some(),
-            Self::Time => value.as_str().and_then(time).is_some(),
+            Self::Time | Self::MicroTime => value.as_str().and_then(time).is_some(),
         }
     }
 
@@ -67,6 +69,7 @@ impl Scalar {
             Self::IntOrString => "a string or a whole number that fits in 32 bits",
             Self::Quantity => "a quantity such as 2, 500m or 128Mi",
             Self::Time => "a time such as 2025-01-31T12:00:00Z",
+            Self::MicroTime => "a time such as 2025-01-31T12:00:00.000000Z",
         }
     }
 
@@ -77,7 +80,7 @@ impl Scalar {
             Self::Boolean => false.into(),
             Self::Int32 | Self::Int64 | Self::Number | Self::IntOrString => 0.into(),
             Self::Quantity => "0".into(),
-            Self::Bytes | Self::Time => Value::Null,
+            Self::Bytes | Self::Time | Self::MicroTime => Value::Null,
         }
     }
 
@@ -87,11 +90,8 @@ impl Scalar {
             Self::Int32 | Self::Int64 | Self::IntOrString => integer(value).map(Value::from),
             Self::Bytes => Some(value.as_str()?.replace(['\r', '\n'], "").into()),
             Self::Quantity => Quantity::of(value)?.canonical().map(Value::from),
-            Self::Time => {
-                let text = value.as_str().filter(|text| !text.ends_with('Z'))?;
-                Some(format!("{:.0}", time(text)?).into())
-            }
-            Self::String | Self::Boolean | Self::Number => None,
+            Self::Time => Some(format!("{:.0}", time(value.as_str()?)?).into()),
+            Self::String | Self::Boolean | Self::Number | Self::MicroTime => None,
         }
     }
 }

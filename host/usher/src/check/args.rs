@@ -23,6 +23,10 @@ pub struct Args {
     #[arg(long, value_name = "FILE|DIR")]
     pub state: Vec<PathBuf>,
 
+    /// The objects as they are now: an input that replaces one is checked as an UPDATE
+    #[arg(long, value_name = "FILE|DIR")]
+    pub old: Vec<PathBuf>,
+
     /// Look objects up in a cluster too
     #[arg(long)]
     pub live: bool,
@@ -80,6 +84,7 @@ impl Args {
         let reads = paths
             .iter()
             .chain(&self.state)
+            .chain(&self.old)
             .filter(|path| files::is_stdin(path));
         if reads.count() > 1 {
             return Err(Error::StdinTwice);

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
+use usher_manifest::server;
 use usher_pipeline::{Pipeline, Request, Verdict, patch};
 
 use super::report::{Checked, Finding, Identity};
@@ -53,13 +54,43 @@ pub async fn judge(pipeline: &Pipeline, subject: Subject, wants_reusable: bool) 
 async fn admit(pipeline: &Pipeline, subject: &Subject) -> Verdict {
     let mut verdict = Verdict::default();
     if !subject.decoding.failed {
-        let prepare = |object: &mut Value| subject.prepare(object);
-        let deadline = Instant::now() + DEADLINE;
-        verdict = pipeline.admit(&subject.request, deadline, prepare).await;
+        verdict = pipeline
+            .mutate(&subject.request, Instant::now() + DEADLINE)
+            .await;
+        let request = for_validation(subject, &verdict);
+        let validation = pipeline.validate(&request, Instant::now() + DEADLINE).await;
+        verdict.findings.extend(validation.findings);
+        verdict.runs.extend(validation.runs);
     }
     let first = subject.decoding.findings.iter().cloned();
     verdict.findings.splice(..0, first);
     verdict
+}
+
+/// The second request that the API server would make.
+fn for_validation(subject: &Subject, mutation: &Verdict) -> Request {
+    let mut request = subject.request.clone();
+    if let Some(mut object) = mutation.object.clone() {
+        subject.prepare(&mut object);
+        request.object = Some(object);
+    }
+    if !subject.is_review
+        && request.old_object.is_none()
+        && let Some(object) = &mut request.object
+    {
+        server::generate(object, &uid_from(&request.uid));
+    }
+    request
+}
+
+/// What creating a manifest would store, less what the API server generates.
+pub async fn as_stored(pipeline: &Pipeline, subject: &Subject) -> Value {
+    let verdict = pipeline
+        .mutate(&subject.request, Instant::now() + DEADLINE)
+        .await;
+    let mut object = verdict.object.unwrap_or_else(|| subject.written.clone());
+    subject.prepare(&mut object);
+    object
 }
 
 fn identity(request: &Request) -> Identity {

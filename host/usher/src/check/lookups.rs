@@ -11,14 +11,18 @@ use super::input::{self, Input};
 use super::report::{Level, Note};
 use super::{Error, render};
 
-/// Part of a state would make objects seem absent, so any error is fatal.
-pub fn read_state(paths: &[PathBuf], notes: &mut Vec<Note>) -> Result<Vec<Input>, Error> {
+/// Part of a state, or of the old objects, would make objects seem absent, so any error is fatal.
+pub fn read_all(
+    option: &'static str,
+    paths: &[PathBuf],
+    notes: &mut Vec<Note>,
+) -> Result<Vec<Input>, Error> {
     let state = input::read(paths, notes);
     match notes.iter().find(|note| note.level == Level::Error) {
-        Some(note) => Err(Error::State(render::escape(format!(
-            "{}: {}",
-            note.source, note.message
-        )))),
+        Some(note) => Err(Error::Incomplete(
+            option,
+            render::escape(format!("{}: {}", note.source, note.message)),
+        )),
         None => Ok(state),
     }
 }

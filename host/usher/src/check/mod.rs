@@ -6,6 +6,7 @@ mod files;
 mod input;
 mod judge;
 mod lookups;
+mod old;
 mod render;
 mod report;
 mod subject;
@@ -36,8 +37,8 @@ pub enum Error {
     StdinTwice,
     #[error("--write needs files; for standard input, use -o yaml")]
     WriteStdin,
-    #[error("cannot use --state: {0}")]
-    State(String),
+    #[error("cannot use {0}: {1}")]
+    Incomplete(&'static str, String),
     #[error(transparent)]
     Config(#[from] ConfigError),
     #[error(transparent)]
@@ -67,7 +68,8 @@ async fn check(args: &Args) -> Result<Report, Error> {
     let paths = args.inputs()?;
     let config = Config::read(args.config.as_deref())?;
     let mut report = Report::default();
-    let state = lookups::read_state(&args.state, &mut report.notes)?;
+    let state = lookups::read_all("--state", &args.state, &mut report.notes)?;
+    let old = lookups::read_all("--old", &args.old, &mut report.notes)?;
     let cluster = args.connect().await?;
     let inputs = input::read(&paths, &mut report.notes);
     let pipeline = load(&config, inputs.len()).await?;
@@ -79,13 +81,16 @@ async fn check(args: &Args) -> Result<Report, Error> {
         .or(from_context)
         .unwrap_or("default");
     let known = || state.iter().chain(&inputs);
-    let mut requester = Requester::new(namespace, args.user(), known()).strict(args.strict);
+    let requester = Requester::new(namespace, args.user(), known()).strict(args.strict);
     let files = lookups::from_files(&pipeline, known(), namespace);
     let pipeline = pipeline.with_lookups(Arc::new(lookups::complete(
         files,
         !args.state.is_empty(),
         cluster,
     )));
+
+    let stored = old::Stored::new(old, requester.clone(), &pipeline).await;
+    let mut requester = requester.updating(stored);
 
     for input in inputs {
         match requester.subject(input) {

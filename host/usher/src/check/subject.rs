@@ -1,14 +1,16 @@
 //! From an input to the request that the API server would make of it.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
-use usher_manifest::{defaults, schema};
+use usher_manifest::{defaults, server};
 use usher_pipeline::{GroupVersionKind, Request, ReviewError, UserInfo};
 
 use super::decoding::Decoding;
 use super::input::{Input, Origin};
+use super::old::Stored;
 use super::report::{Level, Note};
 
 /// One thing to check.
@@ -31,16 +33,22 @@ impl Subject {
             // Its server may know fields that the table does not.
             defaults::apply(object);
         } else {
-            prepare(object, &self.request.namespace);
+            prepare(
+                object,
+                &self.request.namespace,
+                self.request.old_object.as_ref(),
+            );
         }
     }
 }
 
 /// Stands in for kubectl and the API server.
+#[derive(Clone)]
 pub struct Requester {
     namespace: String,
     user: UserInfo,
     strict: bool,
+    stored: Arc<Stored>,
     /// The group and kind of each cluster-scoped CRD among the inputs.
     cluster_scoped: HashSet<(String, String)>,
     /// How often each uid has been made, so that identical objects differ.
@@ -62,6 +70,7 @@ impl Requester {
             namespace: namespace.to_owned(),
             user,
             strict: false,
+            stored: Arc::default(),
             cluster_scoped,
             issued: HashMap::new(),
         }
@@ -72,30 +81,48 @@ impl Requester {
         Self { strict, ..self }
     }
 
+    /// Makes an UPDATE of each input that replaces one of these.
+    pub fn updating(self, stored: Stored) -> Self {
+        Self {
+            stored: Arc::new(stored),
+            ..self
+        }
+    }
+
     pub fn subject(&mut self, input: Input) -> Result<Subject, Note> {
         if is_review(&input.value) {
             let start = input.origin.start();
             return review(input).map_err(|error| Note::new(Level::Error, start, error));
         }
+        Ok(self.manifest(input))
+    }
+
+    pub fn manifest(&mut self, input: Input) -> Subject {
         let uid = self.uid(&input.value);
         let namespace = self.namespace_of(&input.value);
         let mut object = input.value.clone();
-        prepare(&mut object, namespace);
+        let old = self.stored.replaced_by(&object, namespace);
+        prepare(&mut object, namespace, old.as_ref());
+        let options = if old.is_some() {
+            "UpdateOptions"
+        } else {
+            "CreateOptions"
+        };
         let request = Request {
             user_info: self.user.clone(),
-            options: json!({"apiVersion": "meta.k8s.io/v1", "kind": "CreateOptions"}),
-            ..Request::for_object(uid, namespace, object, None)
+            options: json!({"apiVersion": "meta.k8s.io/v1", "kind": options}),
+            ..Request::for_object(uid, namespace, object, old)
         };
-        Ok(Subject {
+        Subject {
             request,
             decoding: Decoding::of(&input.value, self.strict),
             written: input.value,
             origin: input.origin,
             is_review: false,
-        })
+        }
     }
 
-    fn namespace_of<'a>(&'a self, object: &'a Value) -> &'a str {
+    pub fn namespace_of<'a>(&'a self, object: &'a Value) -> &'a str {
         let GroupVersionKind { group, kind, .. } = GroupVersionKind::of(object);
         if usher_cluster::is_cluster_scoped(&group, &kind)
             || self.cluster_scoped.contains(&(group, kind))
@@ -158,15 +185,9 @@ fn review(mut input: Input) -> Result<Subject, ReviewError> {
     })
 }
 
-fn prepare(object: &mut Value, namespace: &str) {
-    schema::normalise(object);
-    defaults::apply(object);
-    if let Value::Object(fields) = object
-        && !namespace.is_empty()
-        && let Value::Object(metadata) = fields
-            .entry("metadata")
-            .or_insert_with(|| Map::new().into())
-    {
-        metadata.insert("namespace".to_owned(), namespace.into());
+fn prepare(object: &mut Value, namespace: &str, old: Option<&Value>) {
+    server::receive(object, namespace);
+    if let Some(old) = old {
+        server::inherit(object, old);
     }
 }

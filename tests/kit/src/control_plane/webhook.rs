@@ -1,10 +1,12 @@
 //! Registering a webhook, and knowing when the API server has noticed.
 
+use std::net::SocketAddr;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use super::{ControlPlane, collection_path, unique};
-use crate::{Server, eventually};
+use crate::{Certificate, Server, eventually};
 
 const PROBE_LABEL: &str = "usher.test/probe";
 
@@ -27,10 +29,14 @@ pub struct Webhook<'a> {
 impl ControlPlane {
     /// Prepares webhooks that send creations and updates of workloads to `server`.
     pub fn webhook(&self, server: &Server) -> Webhook<'_> {
+        self.webhook_at(server.address(), server.certificate())
+    }
+
+    pub(crate) fn webhook_at(&self, address: SocketAddr, certificate: &Certificate) -> Webhook<'_> {
         Webhook {
             plane: self,
-            url: format!("https://{}", server.address()),
-            ca_bundle: BASE64_STANDARD.encode(&server.certificate().pem),
+            url: format!("https://{address}"),
+            ca_bundle: BASE64_STANDARD.encode(&certificate.pem),
             namespaces: Vec::new(),
             rules: json!([{
                 "apiGroups": ["", "apps", "batch"],

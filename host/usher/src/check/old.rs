@@ -1,0 +1,55 @@
+//! `--old`: the objects that the inputs replace.
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+use usher_pipeline::{GroupVersionKind, Pipeline};
+
+use super::input::Input;
+use super::judge;
+use super::subject::Requester;
+
+/// Objects as the API server would hold them, by group, kind, namespace and name.
+#[derive(Default)]
+pub struct Stored(HashMap<[String; 4], Value>);
+
+impl Stored {
+    /// What came from a cluster has been through the mutators, or is older than
+    /// they are. Anything else is taken to have been created under today's.
+    pub async fn new(inputs: Vec<Input>, mut requester: Requester, pipeline: &Pipeline) -> Self {
+        let mut stored = HashMap::new();
+        for input in inputs {
+            let namespace = requester.namespace_of(&input.value).to_owned();
+            let Some(key) = key(&input.value, &namespace) else {
+                continue;
+            };
+            let object = if is_live(&input.value) {
+                let mut object = input.value;
+                usher_manifest::server::decode(&mut object, &namespace);
+                object
+            } else {
+                judge::as_stored(pipeline, &requester.manifest(input)).await
+            };
+            stored.insert(key, object);
+        }
+        Self(stored)
+    }
+
+    pub fn replaced_by(&self, object: &Value, namespace: &str) -> Option<Value> {
+        self.0.get(&key(object, namespace)?).cloned()
+    }
+}
+
+fn key(object: &Value, namespace: &str) -> Option<[String; 4]> {
+    let GroupVersionKind { group, kind, .. } = GroupVersionKind::of(object);
+    let name = object["metadata"]["name"]
+        .as_str()
+        .filter(|name| !name.is_empty())?;
+    Some([group, kind, namespace.to_owned(), name.to_owned()])
+}
+
+fn is_live(object: &Value) -> bool {
+    ["uid", "resourceVersion", "creationTimestamp"]
+        .iter()
+        .any(|key| object["metadata"][key].is_string())
+}
