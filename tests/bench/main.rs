@@ -1,6 +1,7 @@
 //! `make bench`: the webhook under load over TLS, with the server on one core
 //! and the load on another. It needs Linux, for `/proc` and `taskset`.
 
+mod check;
 mod load;
 mod peers;
 mod process;
@@ -48,6 +49,12 @@ fn main() -> Result<()> {
     }
     let mut scenarios = scenarios::all();
     scenarios.retain(|scenario| scenario.name.contains(&options.filter));
+    if check::NAME.contains(&options.filter) {
+        check::run()?;
+        if scenarios.is_empty() {
+            return Ok(());
+        }
+    }
     if scenarios.is_empty() {
         return Err(format!("no scenario's name contains {:?}", options.filter).into());
     }

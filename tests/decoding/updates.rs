@@ -27,7 +27,7 @@ fn update(old: &Value, new: &[&Value], arguments: &[&str], code: i32) -> Vec<Val
     let input: String = new.iter().map(ToString::to_string).collect();
     check(
         &input,
-        &[&["--old", old.to_str().unwrap()], arguments].concat(),
+        &[&["--old", old.to_str().expect("a path")], arguments].concat(),
         code,
     )
 }

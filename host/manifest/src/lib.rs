@@ -13,6 +13,6 @@ mod write;
 
 pub use edit::{EditError, rewrite};
 pub use error::{Error, Problem};
-pub use read::{Document, DuplicateKey, decode, encode_like, load, parse, read};
+pub use read::{Document, DuplicateKey, decode, encode_like, load, parse, read, read_each};
 pub use source_map::{Location, SourceMap, Span};
 pub use write::to_yaml;

@@ -2,6 +2,7 @@
 //! admission plugins aside.
 
 use serde_json::{Value, json};
+use usher_contract::WorkloadKind;
 
 use crate::defaults::{self, Fields};
 use crate::schema;
@@ -39,6 +40,11 @@ pub fn receive(object: &mut Value, namespace: &str) {
     decode(object, namespace);
     if let Some(Value::Object(metadata)) = object.get_mut("metadata") {
         metadata.retain(|key, _| !SYSTEM_FIELDS.contains(&key.as_str()));
+    }
+    if defaults::served_kind(object) == Some(WorkloadKind::DaemonSet)
+        && let Some(annotations) = object["metadata"].ensure("annotations")
+    {
+        annotations.fill("deprecated.daemonset.template.generation", "0");
     }
 }
 

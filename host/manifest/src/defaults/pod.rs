@@ -72,7 +72,7 @@ fn pull_policy(image: &str) -> &'static str {
         None => !image.contains('@'),
     };
     // A reference that the server cannot parse has no tag.
-    let parses = !last.is_empty()
+    let parses = !name.split('/').any(str::is_empty)
         && !last.contains(|c: char| c.is_ascii_uppercase())
         && image
             .chars()

@@ -84,6 +84,11 @@ fn rolling_update(spec: &mut Value, key: &str, max_unavailable: Value, max_surge
         rolling.fill("maxUnavailable", max_unavailable);
         rolling.fill("maxSurge", max_surge);
     }
+    // Under any other type, the server's conversions leave zeros.
+    strategy.each("rollingUpdate", &mut |rolling| {
+        rolling.fill("maxUnavailable", 0);
+        rolling.fill("maxSurge", 0);
+    });
 }
 
 fn stateful_set(spec: &mut Value) {
@@ -111,9 +116,7 @@ fn stateful_strategy(strategy: &mut Value) {
         strategy["type"] = "RollingUpdate".into();
         strategy.ensure("rollingUpdate");
     }
-    if strategy["type"] == "RollingUpdate" {
-        strategy.each("rollingUpdate", &mut |rolling| rolling.fill("partition", 0));
-    }
+    strategy.each("rollingUpdate", &mut |rolling| rolling.fill("partition", 0));
 }
 
 fn job(spec: &mut Value) {

@@ -12,8 +12,9 @@ use crate::{Error, Problem, SourceMap, Span};
 /// The parser's number for an anchor.
 pub(super) type Anchor = Option<usize>;
 
-pub(super) struct Builder {
-    documents: Vec<Document>,
+pub(super) struct Builder<'a> {
+    /// Takes each document as it is finished.
+    sink: &'a mut dyn FnMut(Document),
     copy_budget: usize,
     current: Progress,
 }
@@ -72,17 +73,13 @@ enum Key {
     Merge,
 }
 
-impl Builder {
-    pub fn new(text_bytes: usize) -> Self {
+impl<'a> Builder<'a> {
+    pub fn new(text_bytes: usize, sink: &'a mut dyn FnMut(Document)) -> Self {
         Self {
-            documents: Vec::new(),
+            sink,
             copy_budget: limits::copy_budget(text_bytes),
             current: Progress::default(),
         }
-    }
-
-    pub fn finish(self) -> Vec<Document> {
-        self.documents
     }
 
     pub fn scalar(&mut self, value: Value, span: Span, anchor: Anchor) -> Result<(), Error> {
@@ -200,7 +197,7 @@ impl Builder {
             return parent.add(node, &mut self.current.duplicates);
         }
         let duplicates = std::mem::take(&mut self.current).duplicates;
-        self.documents.push(Document {
+        (self.sink)(Document {
             value: node.value,
             source: node.source,
             duplicates,

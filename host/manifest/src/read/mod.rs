@@ -45,20 +45,23 @@ pub struct DuplicateKey {
 /// empty documents left out. An error ends the stream, after the documents
 /// that came before it.
 pub fn read(text: &str) -> (Vec<Document>, Option<Error>) {
+    let mut documents = Vec::new();
+    let outcome = read_each(text, |document| documents.push(document));
+    (documents, outcome.err())
+}
+
+/// Like [`read`], but hands each document over without keeping it.
+pub fn read_each(text: &str, mut take: impl FnMut(Document)) -> Result<(), Error> {
     if text.len() > MAX_BYTES {
-        return (Vec::new(), Some(Problem::TooLarge.at(START)));
+        return Err(Problem::TooLarge.at(START));
     }
-    let mut builder = builder::Builder::new(text.len());
-    let outcome = if json::is_stream(text) {
+    let mut sink = |document| flatten(document, &mut take);
+    let mut builder = builder::Builder::new(text.len(), &mut sink);
+    if json::is_stream(text) {
         json::read(text, &mut builder)
     } else {
         yaml::read(text, &mut builder)
-    };
-    let mut documents = Vec::new();
-    for document in builder.finish() {
-        flatten(document, &mut documents);
     }
-    (documents, outcome.err())
 }
 
 /// The values of [`read`], or its error.
@@ -72,10 +75,10 @@ pub fn parse(text: &str) -> Result<Vec<Value>, Error> {
     }
 }
 
-fn flatten(mut document: Document, into: &mut Vec<Document>) {
+fn flatten(mut document: Document, into: &mut dyn FnMut(Document)) {
     let Some(items) = take_items(&mut document.value) else {
         if !document.value.is_null() {
-            into.push(document);
+            into(document);
         }
         return;
     };

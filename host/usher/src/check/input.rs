@@ -5,13 +5,16 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use usher_manifest::{Document, SourceMap, Span};
+use usher_pipeline::GroupVersionKind;
 
 use super::files::{self, Entry};
+use super::packed::Packed;
 use super::report::{Level, Note, Place};
 
 /// An object or an AdmissionReview, as it was written.
 pub struct Input {
-    pub value: Value,
+    pub kind: GroupVersionKind,
+    pub value: Packed,
     pub origin: Origin,
 }
 
@@ -60,18 +63,19 @@ fn read_entry(entry: Entry, inputs: &mut Vec<Input>, notes: &mut Vec<Note>) {
         Ok(text) => text.into(),
         Err(problem) => return notes.push(Note::new(Level::Error, Place::whole(&file), problem)),
     };
-    let (documents, error) = usher_manifest::read(&text);
-    if documents.is_empty() && error.is_none() {
+    let mut is_empty = true;
+    let outcome = usher_manifest::read_each(&text, |document| {
+        is_empty = false;
+        inputs.extend(accept(document, &file, &text, in_folder, notes));
+    });
+    if is_empty && outcome.is_ok() {
         notes.push(Note::new(
             Level::Note,
             Place::whole(&file),
             "holds no objects",
         ));
     }
-    for document in documents {
-        inputs.extend(accept(document, &file, &text, in_folder, notes));
-    }
-    if let Some(error) = error {
+    if let Err(error) = outcome {
         notes.push(Note::new(
             Level::Error,
             Place::at(&file, error.line, error.column),
@@ -120,7 +124,11 @@ fn accept(
         );
         Note::new(Level::Warning, origin.place(key.span), message)
     }));
-    Some(Input { value, origin })
+    Some(Input {
+        kind: GroupVersionKind::of(&value),
+        value: value.into(),
+        origin,
+    })
 }
 
 fn missing_type(value: &Value) -> Option<&'static str> {

@@ -44,9 +44,9 @@ pub async fn judge(pipeline: &Pipeline, subject: Subject, wants_reusable: bool) 
         span: subject.origin.map.span(),
         text: subject.origin.text,
         runs: verdict.runs,
-        written: subject.written,
-        object,
-        reusable,
+        written: subject.written.into(),
+        object: object.into(),
+        reusable: reusable.map(Into::into),
     }
 }
 

@@ -38,12 +38,12 @@ pub fn from_files<'a>(
         .iter()
         .filter_map(|need| need.kind.parse().ok())
         .collect();
-    let objects = known.map(|input| &input.value).filter(|object| {
-        let GroupVersionKind { group, kind, .. } = GroupVersionKind::of(object);
+    let objects = known.filter(|input| {
+        let GroupVersionKind { group, kind, .. } = &input.kind;
         kind == "CustomResourceDefinition"
-            || wanted.iter().any(|pattern| pattern.matches(&group, &kind))
+            || wanted.iter().any(|pattern| pattern.matches(group, kind))
     });
-    State::new(objects.cloned(), namespace)
+    State::new(objects.map(|input| input.value.unpack()), namespace)
 }
 
 /// Decides what a miss means. The inputs alone are not the whole cluster.

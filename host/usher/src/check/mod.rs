@@ -7,6 +7,7 @@ mod input;
 mod judge;
 mod lookups;
 mod old;
+mod packed;
 mod render;
 mod report;
 mod subject;

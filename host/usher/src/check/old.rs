@@ -7,11 +7,12 @@ use usher_pipeline::{GroupVersionKind, Pipeline};
 
 use super::input::Input;
 use super::judge;
+use super::packed::Packed;
 use super::subject::Requester;
 
 /// Objects as the API server would hold them, by group, kind, namespace and name.
 #[derive(Default)]
-pub struct Stored(HashMap<[String; 4], Value>);
+pub struct Stored(HashMap<[String; 4], Packed>);
 
 impl Stored {
     /// What came from a cluster has been through the mutators, or is older than
@@ -19,24 +20,24 @@ impl Stored {
     pub async fn new(inputs: Vec<Input>, mut requester: Requester, pipeline: &Pipeline) -> Self {
         let mut stored = HashMap::new();
         for input in inputs {
-            let namespace = requester.namespace_of(&input.value).to_owned();
-            let Some(key) = key(&input.value, &namespace) else {
+            let mut object = input.value.unpack();
+            let namespace = requester.namespace_of(&object).to_owned();
+            let Some(key) = key(&object, &namespace) else {
                 continue;
             };
-            let object = if is_live(&input.value) {
-                let mut object = input.value;
+            let object = if is_live(&object) {
                 usher_manifest::server::decode(&mut object, &namespace);
                 object
             } else {
                 judge::as_stored(pipeline, &requester.manifest(input)).await
             };
-            stored.insert(key, object);
+            stored.insert(key, object.into());
         }
         Self(stored)
     }
 
     pub fn replaced_by(&self, object: &Value, namespace: &str) -> Option<Value> {
-        self.0.get(&key(object, namespace)?).cloned()
+        self.0.get(&key(object, namespace)?).map(Packed::unpack)
     }
 }
 

@@ -4,9 +4,10 @@ use std::fmt;
 use std::sync::Arc;
 
 use serde::Serialize;
-use serde_json::Value;
 use usher_manifest::{Location, Span};
 use usher_pipeline::{Action, Change, Run, patch};
+
+use super::packed::Packed;
 
 #[derive(Default)]
 pub struct Report {
@@ -49,12 +50,12 @@ pub struct Checked {
     pub allowed: bool,
     /// The input. Null for a review with no object.
     #[serde(skip)]
-    pub written: Value,
+    pub written: Packed,
     /// The input with the patch applied.
-    pub object: Value,
+    pub object: Packed,
     /// The same without what was made for this one request, if there is any.
     #[serde(skip)]
-    pub reusable: Option<Value>,
+    pub reusable: Option<Packed>,
     pub patch: Vec<patch::Operation>,
     pub changes: Vec<Change>,
     pub findings: Vec<Finding>,

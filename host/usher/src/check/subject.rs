@@ -61,8 +61,9 @@ impl Requester {
         user: UserInfo,
         known: impl Iterator<Item = &'a Input>,
     ) -> Self {
-        let cluster_scoped =
-            known.filter_map(|input| usher_cluster::cluster_scoped_crd(&input.value));
+        let cluster_scoped = known
+            .filter(|input| input.kind.kind == "CustomResourceDefinition")
+            .filter_map(|input| usher_cluster::cluster_scoped_crd(&input.value.unpack()));
         let cluster_scoped = cluster_scoped
             .filter_map(|pattern| pattern.group.zip(pattern.kind))
             .collect();
@@ -90,7 +91,7 @@ impl Requester {
     }
 
     pub fn subject(&mut self, input: Input) -> Result<Subject, Note> {
-        if is_review(&input.value) {
+        if is_review(&input.kind) {
             let start = input.origin.start();
             return review(input).map_err(|error| Note::new(Level::Error, start, error));
         }
@@ -98,9 +99,10 @@ impl Requester {
     }
 
     pub fn manifest(&mut self, input: Input) -> Subject {
-        let uid = self.uid(&input.value);
-        let namespace = self.namespace_of(&input.value);
-        let mut object = input.value.clone();
+        let written = input.value.unpack();
+        let uid = self.uid(&written);
+        let namespace = self.namespace_of(&written);
+        let mut object = written.clone();
         let old = self.stored.replaced_by(&object, namespace);
         prepare(&mut object, namespace, old.as_ref());
         let options = if old.is_some() {
@@ -115,8 +117,8 @@ impl Requester {
         };
         Subject {
             request,
-            decoding: Decoding::of(&input.value, self.strict),
-            written: input.value,
+            decoding: Decoding::of(&written, self.strict),
+            written,
             origin: input.origin,
             is_review: false,
         }
@@ -163,15 +165,14 @@ pub fn uid_from(text: &str) -> String {
     )
 }
 
-fn is_review(value: &Value) -> bool {
-    let GroupVersionKind { group, kind, .. } = GroupVersionKind::of(value);
+fn is_review(GroupVersionKind { group, kind, .. }: &GroupVersionKind) -> bool {
     group == "admission.k8s.io" && kind == "AdmissionReview"
 }
 
 fn review(mut input: Input) -> Result<Subject, ReviewError> {
-    let request = Request::from_review_value(&input.value)?;
-    let written = input
-        .value
+    let mut review = input.value.unpack();
+    let request = Request::from_review_value(&review)?;
+    let written = review
         .pointer_mut("/request/object")
         .map(Value::take)
         .unwrap_or_default();

@@ -43,11 +43,11 @@ pub fn files(report: &mut Report) {
 /// Whether the file had anything to change.
 fn rewrite(path: &Path, results: &[Checked]) -> Result<bool, Refusal> {
     let changed = results.iter().filter(|result| !result.patch.is_empty());
-    let wanted: HashMap<u32, &Value> = changed
+    let wanted: HashMap<u32, Value> = changed
         .map(|result| {
             (
                 result.span.start,
-                result.reusable.as_ref().unwrap_or(&result.object),
+                result.reusable.as_ref().unwrap_or(&result.object).unpack(),
             )
         })
         .collect();
@@ -56,9 +56,8 @@ fn rewrite(path: &Path, results: &[Checked]) -> Result<bool, Refusal> {
     }
     // An AdmissionReview's object starts inside its document, so it is left alone.
     let text = &*results[0].text;
-    let edited = usher_manifest::rewrite(text, |document| {
-        wanted.get(&document.source.span().start).copied()
-    })?;
+    let edited =
+        usher_manifest::rewrite(text, |document| wanted.get(&document.source.span().start))?;
     if edited == text {
         return Ok(false);
     }

@@ -12,13 +12,14 @@ const MAX_VALUE_CHARS: usize = 120;
 /// backwards and takes each change out of it: a policy is never credited with
 /// what a later one wrote.
 pub fn describe(result: &Checked) -> Vec<String> {
-    let mut object = result.object.clone();
+    let (before, after) = (result.written.unpack(), result.object.unpack());
+    let mut object = after.clone();
     let mut lines = Vec::new();
     for change in result.changes.iter().rev() {
         let field = pointer::to_field(&change.path);
-        let written = result.written.pointer(&change.path).is_some();
+        let written = before.pointer(&change.path).is_some();
         lines.push(match object.pointer(&change.path) {
-            None if written && result.object.pointer(&change.path).is_none() => {
+            None if written && after.pointer(&change.path).is_none() => {
                 format!("removed {field}")
             }
             Some(value) if !value.is_null() && result.identity.kind != "Secret" => {

@@ -23,7 +23,10 @@ fn object(result: &Checked, palette: Palette, out: &mut dyn Write) -> io::Result
         let header = format!("{marker} {} ({})", result.source.file, result.identity);
         writeln!(out, "{}", palette.paint(BOLD, header))?;
     }
-    let (before, after) = (to_yaml(&result.written), to_yaml(&result.object));
+    let (before, after) = (
+        to_yaml(&result.written.unpack()),
+        to_yaml(&result.object.unpack()),
+    );
     let diff = TextDiff::from_lines(&before, &after);
     for hunk in diff.unified_diff().iter_hunks() {
         writeln!(out, "{}", palette.paint(CYAN, hunk.header()))?;
