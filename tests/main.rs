@@ -2,6 +2,7 @@
 
 mod check;
 mod check_output;
+mod configurable_validators;
 mod decoding;
 mod differential;
 mod e2e;

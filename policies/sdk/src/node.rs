@@ -132,6 +132,23 @@ impl<'a> Node<'a> {
         })
     }
 
+    /// The members of an object that lie on a declared path. Unlike
+    /// [`entries`](Self::entries), this works on a partly declared object.
+    pub fn declared_entries(self) -> impl Iterator<Item = (&'a str, Node<'a>)> {
+        let members = self.document.children(self.id);
+        (members.take_while(move |_| self.is_object())).filter_map(move |id| {
+            let key = self.document.key(id);
+            Some((key, self.descend(id, Some(self.declared.child(key)?))))
+        })
+    }
+
+    /// The items of an array, with None for each that lies on no declared path.
+    pub fn declared_items(self) -> impl Iterator<Item = Option<Node<'a>>> {
+        let items = self.document.children(self.id);
+        (items.take_while(move |_| self.is_array()).enumerate())
+            .map(move |(index, id)| Some(self.descend(id, Some(self.declared.item(index)?))))
+    }
+
     /// Whether there is a value other than null.
     pub fn exists(self) -> bool {
         !matches!(self.token(), Token::Null)

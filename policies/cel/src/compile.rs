@@ -1,0 +1,308 @@
+//! One walk of each expression, which checks its names and finds what it reads.
+
+use std::sync::Arc;
+
+use cel_lang::common::ast::operators::{
+    ADD, CONDITIONAL, EQUALS, IN, INDEX, NOT_EQUALS, OPT_INDEX, OPT_SELECT,
+};
+use cel_lang::common::ast::{CallExpr, ComprehensionExpr, EntryExpr, Expr, LiteralValue};
+use cel_lang::{Env, IdedExpr};
+
+use crate::parse::{Fault, parse};
+use crate::reads::{NAMESPACE, Origins, Reads};
+use crate::{functions, pattern};
+
+/// The interpreter recurses, and a policy's stack is small.
+const MAX_DEPTH: usize = 100;
+
+/// What the request gives to expressions.
+#[derive(Clone, Copy)]
+pub enum Input {
+    Object,
+    OldObject,
+    Request,
+    Namespace,
+    PodSpec,
+}
+
+/// Each input's name, and where it starts in the declared paths.
+pub const INPUTS: [(Input, &str, Option<&str>); 5] = [
+    (Input::Object, "object", Some("")),
+    (Input::OldObject, "oldObject", Some("")),
+    (Input::Request, "request", None),
+    (Input::Namespace, "namespaceObject", Some(NAMESPACE)),
+    (Input::PodSpec, "podSpec", Some("template:/spec")),
+];
+
+/// A set of [`Input`]s.
+#[derive(Clone, Copy, Default)]
+pub struct Inputs(u8);
+
+impl Inputs {
+    const REQUESTER: u8 = 1 << INPUTS.len();
+
+    /// Whether it uses `request.userInfo`.
+    pub fn has_requester(self) -> bool {
+        self.has(Input::Request) && self.0 & Self::REQUESTER != 0
+    }
+
+    pub fn has(self, input: Input) -> bool {
+        self.0 & (1 << input as u8) != 0
+    }
+}
+
+pub struct Expression {
+    pub tree: IdedExpr,
+    /// What it uses, itself or through variables.
+    pub inputs: Inputs,
+}
+
+pub struct Variable {
+    /// `variables.NAME`, which the compiled trees hold as one identifier.
+    pub name: String,
+    pub expression: Expression,
+    origins: Origins,
+}
+
+pub struct Compiler {
+    env: Arc<Env>,
+    pub reads: Reads,
+    /// What any expression so far uses.
+    pub inputs: Inputs,
+    pub variables: Vec<Variable>,
+    current: Inputs,
+    locals: Vec<(String, Origins)>,
+    depth: usize,
+}
+
+type Walked = Result<Origins, Fault>;
+
+impl Compiler {
+    pub fn new(env: &Arc<Env>) -> Self {
+        Self {
+            env: Arc::clone(env),
+            reads: Reads::default(),
+            inputs: Inputs::default(),
+            variables: Vec::new(),
+            current: Inputs::default(),
+            locals: Vec::new(),
+            depth: 0,
+        }
+    }
+
+    /// Adds a variable. An error starts with the name of the setting at fault.
+    pub fn define(&mut self, name: &str, source: &str) -> Result<(), String> {
+        if !parse(name).is_ok_and(|tree| ident(&tree) == Some(name)) || name.starts_with('.') {
+            return Err(format!("name: {name:?} is not an identifier"));
+        }
+        let name = format!("variables.{name}");
+        if self.variables.iter().any(|known| known.name == name) {
+            return Err(format!("name: `{name}` is defined twice"));
+        }
+        let (expression, origins) = self.analyse("expression", source)?;
+        self.variables.push(Variable {
+            name,
+            expression,
+            origins,
+        });
+        Ok(())
+    }
+
+    /// Compiles an expression whose result is a scalar.
+    pub fn compile(&mut self, setting: &str, source: &str) -> Result<Expression, String> {
+        let (expression, _) = self.analyse(setting, source)?;
+        if expression.inputs.has_requester() {
+            // To see whether an update changes anything.
+            self.reads.consume(Origins::at(""));
+        }
+        Ok(expression)
+    }
+
+    fn analyse(&mut self, setting: &str, source: &str) -> Result<(Expression, Origins), String> {
+        let named = |error| format!("{setting}: {error}");
+        let mut tree = parse(source).map_err(named)?;
+        let origins = (self.walk(&mut tree)).map_err(|fault| named(fault.locate(source)))?;
+        let inputs = std::mem::take(&mut self.current);
+        self.inputs.0 |= inputs.0;
+        Ok((Expression { tree, inputs }, origins))
+    }
+
+    fn walk(&mut self, tree: &mut IdedExpr) -> Walked {
+        if self.depth == MAX_DEPTH {
+            let message = format!("it is more than {MAX_DEPTH} operations deep: use variables");
+            return Err(fault(tree.id, message));
+        }
+        self.depth += 1;
+        let origins = self.step(tree);
+        self.depth -= 1;
+        origins
+    }
+
+    fn step(&mut self, tree: &mut IdedExpr) -> Walked {
+        let node = tree.id;
+        if string(tree) == Some("userInfo")
+            || matches!(&tree.expr, Expr::Select(select) if select.field == "userInfo")
+        {
+            self.current.0 |= Inputs::REQUESTER;
+        }
+        match &mut tree.expr {
+            Expr::Literal(_) => Ok(Origins::default()),
+            Expr::Ident(name) => self.name(node, name),
+            Expr::Select(select) if self.free_name(&select.operand) == Some("variables") => {
+                let name = format!("variables.{}", select.field);
+                let origins = self.name(select.operand.id, &name)?;
+                tree.expr = match select.test {
+                    true => Expr::Literal(LiteralValue::Boolean(true.into())),
+                    false => Expr::Ident(name),
+                };
+                Ok(origins)
+            }
+            Expr::Select(select) => {
+                let parent = self.walk(&mut select.operand)?;
+                let child = self.reads.child(parent, &select.field);
+                Ok(if select.test {
+                    Origins::default()
+                } else {
+                    child
+                })
+            }
+            Expr::Call(call) => self.call(node, call),
+            Expr::Comprehension(fold) => self.comprehension(fold),
+            Expr::List(list) => (list.elements.iter_mut())
+                .try_fold(Origins::default(), |all, item| {
+                    Ok(all.or(self.walk(item)?.listed()))
+                }),
+            Expr::Map(map) => {
+                for entry in &mut map.entries {
+                    if let EntryExpr::MapEntry(entry) = &mut entry.expr {
+                        for part in [&mut entry.key, &mut entry.value] {
+                            let origins = self.walk(part)?;
+                            self.reads.consume(origins);
+                        }
+                    }
+                }
+                Ok(Origins::default())
+            }
+            Expr::Struct(_) | Expr::Unspecified => {
+                Err(fault(node, "there are no message types: write a map"))
+            }
+        }
+    }
+
+    fn local(&self, name: &str) -> Option<&Origins> {
+        let found = self.locals.iter().rfind(|(local, _)| local == name);
+        found.map(|(_, origins)| origins)
+    }
+
+    /// The identifier, if the tree is one that no macro has bound.
+    fn free_name<'t>(&self, tree: &'t IdedExpr) -> Option<&'t str> {
+        ident(tree).filter(|name| self.local(name).is_none())
+    }
+
+    fn name(&mut self, node: u64, name: &str) -> Walked {
+        if let Some(origins) = self.local(name) {
+            return Ok(origins.clone());
+        }
+        if let Some(variable) = self.variables.iter().find(|known| known.name == name) {
+            self.current.0 |= variable.expression.inputs.0;
+            return Ok(variable.origins.clone());
+        }
+        if let Some((input, _, path)) = INPUTS.iter().find(|(_, known, _)| *known == name) {
+            self.current.0 |= 1 << *input as u8;
+            return Ok(self.reads.reach(path.map(Origins::at).unwrap_or_default()));
+        }
+        if self.env.types().find_type(name).is_some() {
+            return Ok(Origins::default());
+        }
+        let mut known: Vec<_> = INPUTS.iter().map(|(_, name, _)| *name).collect();
+        known.extend(self.variables.iter().map(|variable| variable.name.as_str()));
+        let message = format!("unknown variable `{name}`: there are {}", known.join(", "));
+        Err(fault(node, message))
+    }
+
+    /// Only the standard macros make these, and they never look inside the accumulator.
+    fn comprehension(&mut self, fold: &mut ComprehensionExpr) -> Walked {
+        let range = self.walk(&mut fold.iter_range)?;
+        let item = self.reads.child(range, "*");
+        let outer = self.locals.len();
+        self.locals
+            .push((fold.accu_var.clone(), Origins::default()));
+        self.locals.push((fold.iter_var.clone(), item));
+        let gathered = self.walk(&mut fold.loop_step);
+        self.locals.truncate(outer);
+        gathered
+    }
+
+    /// Turns `sets.contains(…)` from a method of `sets` into one function.
+    fn qualify(&self, call: &mut CallExpr) {
+        if let Some(prefix) = call.target.as_ref().and_then(|tree| self.free_name(tree)) {
+            let name = format!("{prefix}.{}", call.func_name);
+            if functions::exists(&self.env, &name, false) {
+                (call.func_name, call.target) = (name, None);
+            }
+        }
+    }
+
+    fn call(&mut self, node: u64, call: &mut CallExpr) -> Walked {
+        self.qualify(call);
+        let (name, is_method) = (call.func_name.as_str(), call.target.is_some());
+        let is_operator = name.contains(|c| !is_name_part(c));
+        if !is_operator && !functions::exists(&self.env, name, is_method) {
+            let sort = if is_method { "method" } else { "function" };
+            return Err(fault(node, format!("unknown {sort} `{name}`")));
+        }
+        let mut trees: Vec<_> = call.target.as_deref_mut().into_iter().collect();
+        trees.extend(&mut call.args);
+        let mut operands = Vec::new();
+        for tree in &mut trees {
+            operands.push(self.walk(tree)?);
+        }
+        if let Some(tree) = trees.get(1).filter(|_| pattern::FUNCTIONS.contains(&name))
+            && let Some(text) = string(tree)
+        {
+            pattern::prepare(text).map_err(|message| fault(tree.id, message))?;
+        }
+        Ok(self.apply(name, &trees, operands))
+    }
+
+    /// What a function reads of its operands, and which of them its result may hold.
+    fn apply(&mut self, name: &str, trees: &[&mut IdedExpr], operands: Vec<Origins>) -> Origins {
+        let is_literal = |at: usize| matches!(trees[at].expr, Expr::Literal(_));
+        let any = operands.into_iter().fold(Origins::default(), Origins::or);
+        match name {
+            INDEX | OPT_INDEX | OPT_SELECT => {
+                return self.reads.child(any, string(trees[1]).unwrap_or("*"));
+            }
+            ADD | CONDITIONAL | "or" | "orValue" | "value" | "dyn" | "optional.of" => return any,
+            "hasValue" | "type" => {}
+            EQUALS | NOT_EQUALS if is_literal(0) || is_literal(1) => {}
+            IN if is_literal(0) => drop(self.reads.child(any, "*")),
+            "size" => drop(self.reads.child(any, "*")),
+            _ => self.reads.consume(any),
+        }
+        Origins::default()
+    }
+}
+
+fn is_name_part(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_' || c == '.'
+}
+
+fn fault(node: u64, message: impl Into<String>) -> Fault {
+    let message = message.into();
+    Fault { node, message }
+}
+
+fn ident(tree: &IdedExpr) -> Option<&str> {
+    match &tree.expr {
+        Expr::Ident(name) => Some(name),
+        _ => None,
+    }
+}
+
+fn string(tree: &IdedExpr) -> Option<&str> {
+    match &tree.expr {
+        Expr::Literal(LiteralValue::String(text)) => Some(text.inner()),
+        _ => None,
+    }
+}
