@@ -6,7 +6,7 @@ use usher_sdk::prelude::*;
 
 use crate::syntax::{PORT_NAME, quoted};
 
-pub fn check(_: &Request, workload: Workload, reply: &mut Reply) {
+pub fn check(workload: Workload, reply: &mut Reply) {
     for container in workload.all_containers() {
         check_names(container, reply);
         for port in ports(container) {
