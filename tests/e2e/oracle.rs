@@ -11,8 +11,11 @@ fn the_api_server_agrees_with_the_workload_spec_cases() {
         return;
     };
     let namespace = plane.namespace("oracle");
-    let path = repository().join("policies/workload-spec/tests/cases.yaml");
-    let mut cases: Vec<Value> = usher_manifest::parse(&fs::read_to_string(path).unwrap()).unwrap();
+    let files = fs::read_dir(repository().join("policies/workload-spec/tests")).unwrap();
+    let mut cases: Vec<Value> = files
+        .map(|file| fs::read_to_string(file.unwrap().path()).unwrap())
+        .flat_map(|text| usher_manifest::parse(&text).unwrap())
+        .collect();
     // A dry run can only create, and only in a namespace that exists.
     cases.retain(|case| {
         case["oldObject"].is_null() && case["object"]["metadata"]["namespace"].is_null()

@@ -53,6 +53,29 @@ use usher_sdk::prelude::*;
 /// | `port-protocol` | `TCP`, `UDP` or `SCTP`. |
 /// | `host-port` | Host ports that do not clash, and that equal the container's port under `hostNetwork`. |
 /// | `restart-policy` | A `restartPolicy` that the kind supports. |
+/// | `container` | Known pull, message, restart and resize policies. |
+/// | `ephemeral-container` | No ports, probes, hooks, resources or sub-paths, and a target that exists. |
+/// | `env` | Named variables, each with one well-formed source. |
+/// | `resources` | Known resources, requests within limits, and containers within the pod's own. |
+/// | `resource-claim` | Well-formed claims, and containers that use only those. |
+/// | `probe` | One valid action and valid timings. Of init containers, only sidecars have probes. |
+/// | `lifecycle` | One valid action a hook, and no sleep beyond the grace period. |
+/// | `volume` | Unique names, each with at most one source and what that source needs. |
+/// | `mount` | Mounts and devices that name a volume, at paths of their own. |
+/// | `security-context` | Valid user and group ids, and privileges that agree with each other. |
+/// | `security-profile` | Well-formed seccomp and AppArmor profiles, and annotations that agree with them. |
+/// | `sysctl` | Valid, unique names, outside the namespaces shared with the node. |
+/// | `host-namespace` | Nothing that conflicts with `hostPID` or `hostUsers: false`. |
+/// | `os` | Only fields that the pod's `os` has, and valid Windows options. |
+/// | `dns` | A valid DNS policy, configuration, hostname and host aliases. |
+/// | `toleration` | Valid keys, operators, values and effects. |
+/// | `node-selector` | Valid labels in `nodeSelector`. |
+/// | `affinity` | Well-formed terms, and weights from 1 to 100. |
+/// | `topology-spread` | Well-formed, distinct constraints. |
+/// | `gate` | Valid readiness and scheduling gates, and no node for a gated Pod. |
+/// | `pod-field` | Valid names of the account, node and classes, a preemption policy, and a positive deadline. |
+/// | `pod-annotation` | Valid values for the pod annotations that Kubernetes reads. |
+/// | `pod-update` | An update of a Pod that only changes images, shortens the deadline, adds tolerations, lifts gates or narrows a gated Pod's nodes. |
 #[derive(Deserialize, JsonSchema)]
 struct WorkloadSpec {}
 
