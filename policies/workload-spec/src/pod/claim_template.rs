@@ -49,7 +49,7 @@ fn check_metadata(metadata: Node, rule: &mut Rule) {
     }
 }
 
-fn check_spec(spec: Node, rule: &mut Rule) {
+pub fn check_spec(spec: Node, rule: &mut Rule) {
     check_access_modes(spec.get("accessModes"), rule);
     let storage = spec.at("resources/requests/storage");
     if rule.require(storage) && rule.quantity(storage) == Some(Quantity::ZERO) {

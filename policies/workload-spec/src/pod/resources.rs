@@ -50,10 +50,14 @@ pub fn check(workload: Workload, rule: &mut Rule) {
 /// Checks each request and limit, and each against the other.
 pub fn check_amounts(resources: Node, rule: &mut Rule) {
     let [requests, limits] = ["requests", "limits"].map(|key| resources.get(key));
-    check_list(requests, rule);
     check_list(limits, rule);
     let limits: BTreeMap<_, _> = limits.entries().collect();
     for (name, request) in requests.entries() {
+        // A Pod's requests default to its limits, whose faults are told once.
+        if limits.get(name) == Some(&request) {
+            continue;
+        }
+        check_entry(name, request, rule);
         let is_exact = is_extended(name) || name.starts_with(HUGE_PAGES);
         let message = match (amount(request), limits.get(name).map(|node| amount(*node))) {
             (Some(_), None) if is_exact => {
@@ -75,19 +79,23 @@ pub fn check_amounts(resources: Node, rule: &mut Rule) {
 
 fn check_list(list: Node, rule: &mut Rule) {
     for (name, node) in list.entries() {
-        if !(RESOURCE_NAME.accepts)(name) {
-            rule.deny(node, &RESOURCE_NAME.complaint("resource", name));
-            continue;
-        }
-        let Some(amount) = rule.quantity(node).map(Quantity::round_to_milli) else {
-            continue;
-        };
-        if is_extended(name) && !amount.is_integer() {
-            rule.deny(node, "use a whole number: this resource cannot be divided");
-        }
-        if let Some(size) = name.strip_prefix(HUGE_PAGES) {
-            check_whole_pages(node, amount, size, rule);
-        }
+        check_entry(name, node, rule);
+    }
+}
+
+fn check_entry(name: &str, node: Node, rule: &mut Rule) {
+    if !(RESOURCE_NAME.accepts)(name) {
+        rule.deny(node, &RESOURCE_NAME.complaint("resource", name));
+        return;
+    }
+    let Some(amount) = rule.quantity(node).map(Quantity::round_to_milli) else {
+        return;
+    };
+    if is_extended(name) && !amount.is_integer() {
+        rule.deny(node, "use a whole number: this resource cannot be divided");
+    }
+    if let Some(size) = name.strip_prefix(HUGE_PAGES) {
+        check_whole_pages(node, amount, size, rule);
     }
 }
 

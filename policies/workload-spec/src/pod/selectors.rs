@@ -4,6 +4,7 @@ use usher_sdk::prelude::*;
 
 use super::rule::Rule;
 use crate::labels::check_labels;
+use crate::selector::expression_matches;
 use crate::syntax::{LABEL_VALUE, QUALIFIED_NAME};
 
 pub fn check(selector: Node, rule: &mut Rule) {
@@ -18,16 +19,15 @@ pub fn check(selector: Node, rule: &mut Rule) {
 pub fn check_expression(expression: Node, operators: &[&str], rule: &mut Rule) {
     let [key, operator, values] = ["key", "operator", "values"].map(|name| expression.get(name));
     rule.required_form(key, &QUALIFIED_NAME);
-    let message = match (operator.text(), values.items().count()) {
-        (name, _) if !operators.contains(&name) => {
-            return rule.required_choice(operator, operators);
+    if !operators.contains(&operator.text()) {
+        rule.required_choice(operator, operators);
+    } else if matches!(operator.text(), "Gt" | "Lt") {
+        if values.items().count() != 1 {
+            rule.deny(values, "list exactly one value for Gt or Lt");
         }
-        ("In" | "NotIn", 0) => "list at least one value for In or NotIn",
-        ("Exists" | "DoesNotExist", 1..) => "remove the values: this operator takes none",
-        ("Gt" | "Lt", 0 | 2..) => "list exactly one value for Gt or Lt",
-        _ => return,
-    };
-    rule.deny(values, message);
+    } else if let Err((field, message)) = expression_matches(expression, None) {
+        rule.deny(expression.get(field), message);
+    }
 }
 
 pub fn check_values(expression: Node, rule: &mut Rule) {
