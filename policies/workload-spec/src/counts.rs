@@ -23,6 +23,14 @@ fn check(_: &Request, workload: Workload, reply: &mut Reply) {
         WorkloadKind::Pod | WorkloadKind::Job | WorkloadKind::CronJob => return,
     };
     check_not_negative(workload.spec(), counts, reply);
+    let deadline = workload.pod_spec().get("activeDeadlineSeconds");
+    if deadline.exists() {
+        reply.deny(
+            "count",
+            deadline,
+            "remove this: use a Job for work that ends",
+        );
+    }
     if workload.kind() == WorkloadKind::Deployment {
         check_progress_deadline(workload.spec(), reply);
     }

@@ -3,8 +3,8 @@
 use usher_sdk::prelude::*;
 
 use crate::Topic;
-use crate::change::first_change;
 use crate::job::is_indexed;
+use crate::pod::{difference, members};
 
 pub const TOPIC: Topic = Topic {
     reads: &["/spec"],
@@ -12,37 +12,28 @@ pub const TOPIC: Topic = Topic {
     check,
 };
 
-/// What a suspended Job may still change in its pod spec. Some versions also
-/// want it never to have started, and only some allow resources.
-const FREE_WHILE_SUSPENDED: [&str; 6] = [
-    "/affinity/nodeAffinity",
-    "/nodeSelector",
-    "/tolerations",
-    "/schedulingGates",
-    "/containers/*/resources",
-    "/initContainers/*/resources",
-];
-
 fn check(request: &Request, workload: Workload, reply: &mut Reply) {
     let Some(old) = request.old_workload() else {
         return;
     };
     let (kind, spec, old_spec) = (workload.kind(), workload.spec(), old.spec());
-    for key in fixed_fields(kind) {
-        check_same(kind, spec.get(key), old_spec.get(key), &[], reply);
-    }
+    let compare = |key: &str| difference(key, spec.get(key), old_spec.get(key));
+    let mut changes: Vec<_> = fixed_fields(kind).iter().map(|key| compare(key)).collect();
     if kind == WorkloadKind::Job {
-        check_completions(spec, old_spec, reply);
-        match old_spec.get("suspend").is_true() {
-            true => check_same(
-                kind,
-                workload.pod_spec(),
-                old.pod_spec(),
-                &FREE_WHILE_SUSPENDED,
-                reply,
-            ),
-            false => check_same(kind, workload.template(), old.template(), &[], reply),
+        match is_indexed(spec) {
+            true => check_scaling(spec, old_spec, reply),
+            false => changes.push(compare("completions")),
         }
+        changes.push(match old_spec.get("suspend").is_true() {
+            true => change_while_suspended(workload.pod_spec(), old.pod_spec()),
+            false => compare("template"),
+        });
+    }
+    for place in changes.into_iter().flatten() {
+        let kind = kind.name();
+        let message =
+            format!("this cannot change: restore it, or delete the {kind} and create it anew");
+        reply.deny("immutable", place, message);
     }
 }
 
@@ -69,31 +60,33 @@ fn fixed_fields(kind: WorkloadKind) -> &'static [&'static str] {
     }
 }
 
-fn check_completions(job: Node, old: Node, reply: &mut Reply) {
+fn check_scaling(job: Node, old: Node, reply: &mut Reply) {
     let completions = job.get("completions");
-    if !is_indexed(job) {
-        check_same(
-            WorkloadKind::Job,
-            completions,
-            old.get("completions"),
-            &[],
-            reply,
-        );
-    } else if ![old.get("completions"), job.get("parallelism")]
-        .map(Node::as_i64)
-        .contains(&completions.as_i64())
-    {
+    if ![old.get("completions"), job.get("parallelism")].contains(&completions) {
         let message = "completions can change only along with parallelism: make them equal";
         reply.deny("immutable", completions, message);
     }
 }
 
-fn check_same(kind: WorkloadKind, new: Node, old: Node, free: &[&str], reply: &mut Reply) {
-    if let Some(place) = first_change(new, old, free) {
-        let message = format!(
-            "this cannot change: put it back, or delete the {} and create it anew",
-            kind.name()
-        );
-        reply.deny("immutable", place, message);
-    }
+/// A suspended Job may still change where its Pods run. Some versions also want
+/// it never to have started, and only some let it change resources.
+fn change_while_suspended<'a>(spec: Node<'a>, old: Node<'a>) -> Option<Node<'a>> {
+    members(spec, old)
+        .into_iter()
+        .find_map(|(key, new, old)| match key {
+            "nodeSelector" | "tolerations" | "schedulingGates" => None,
+            "affinity" => change_outside("nodeAffinity", new, old),
+            "containers" | "initContainers" if new.items().count() == old.items().count() => {
+                (new.items().zip(old.items()))
+                    .find_map(|(new, old)| change_outside("resources", new, old))
+            }
+            _ => difference(key, new, old),
+        })
+}
+
+fn change_outside<'a>(free: &str, new: Node<'a>, old: Node<'a>) -> Option<Node<'a>> {
+    let mut fixed = members(new, old)
+        .into_iter()
+        .filter(|(key, ..)| *key != free);
+    fixed.find_map(|(key, new, old)| difference(key, new, old))
 }

@@ -3,6 +3,7 @@
 use usher_sdk::prelude::*;
 
 use crate::Topic;
+use crate::pod::{Rule, check_claim_spec};
 use crate::syntax::DNS_LABEL;
 
 pub const TOPIC: Topic = Topic {
@@ -41,7 +42,7 @@ fn check(request: &Request, workload: Workload, reply: &mut Reply) {
         }
         for claim in spec.get("volumeClaimTemplates").items() {
             DNS_LABEL.check(RULE, "volume name", claim.at("metadata/name"), reply);
-            // CLAIM
+            check_claim_spec(claim.get("spec"), &mut Rule { id: RULE, reply });
         }
     }
 }

@@ -32,7 +32,9 @@ mod volumes;
 use usher_sdk::prelude::*;
 
 use crate::Topic;
-use rule::Rule;
+pub use claim_template::check_spec as check_claim_spec;
+pub use rule::Rule;
+pub use update::{difference, members};
 
 pub const TOPIC: Topic = Topic {
     reads: &[

@@ -62,7 +62,7 @@ pub fn check(pod: Workload, old_pod: Workload, rule: &mut Rule) {
 }
 
 /// Each key of either object, with its new and its old value.
-fn members<'a>(new: Node<'a>, old: Node<'a>) -> Vec<(&'a str, Node<'a>, Node<'a>)> {
+pub fn members<'a>(new: Node<'a>, old: Node<'a>) -> Vec<(&'a str, Node<'a>, Node<'a>)> {
     let mut before: BTreeMap<_, _> = old.entries().collect();
     let mut members = Vec::new();
     for (key, value) in new.entries() {
@@ -83,7 +83,7 @@ fn check_fixed<'a>(key: &str, new: Node<'a>, old: Node<'a>, rule: &mut Rule) {
 }
 
 /// The first place where the two would differ once the API server had read them.
-fn difference<'a>(key: &str, new: Node<'a>, old: Node<'a>) -> Option<Node<'a>> {
+pub fn difference<'a>(key: &str, new: Node<'a>, old: Node<'a>) -> Option<Node<'a>> {
     let is_quantity = QUANTITIES.contains(&key);
     if new.is_object() || old.is_object() {
         return (members(new, old).into_iter()).find_map(|(inner, new, old)| {
