@@ -19,6 +19,10 @@ fn check(request: &Request, workload: Workload, reply: &mut Reply) {
     let (kind, spec, old_spec) = (workload.kind(), workload.spec(), old.spec());
     let compare = |key: &str| difference(key, spec.get(key), old_spec.get(key));
     let mut changes: Vec<_> = fixed_fields(kind).iter().map(|key| compare(key)).collect();
+    if kind == WorkloadKind::StatefulSet {
+        let [new, old] = [spec, old_spec].map(|spec| spec.get("volumeClaimTemplates"));
+        changes.push(change_in_claims(new, old));
+    }
     if kind == WorkloadKind::Job {
         match is_indexed(spec) {
             true => check_scaling(spec, old_spec, reply),
@@ -42,12 +46,7 @@ fn fixed_fields(kind: WorkloadKind) -> &'static [&'static str] {
         WorkloadKind::Deployment | WorkloadKind::ReplicaSet | WorkloadKind::DaemonSet => {
             &["selector"]
         }
-        WorkloadKind::StatefulSet => &[
-            "selector",
-            "serviceName",
-            "podManagementPolicy",
-            "volumeClaimTemplates",
-        ],
+        WorkloadKind::StatefulSet => &["selector", "serviceName", "podManagementPolicy"],
         WorkloadKind::Job => &[
             "selector",
             "completionMode",
@@ -58,6 +57,17 @@ fn fixed_fields(kind: WorkloadKind) -> &'static [&'static str] {
         ],
         WorkloadKind::Pod | WorkloadKind::ReplicationController | WorkloadKind::CronJob => &[],
     }
+}
+
+/// The API server pays no heed to a claim template's `apiVersion` and `kind`.
+fn change_in_claims<'a>(claims: Node<'a>, old: Node<'a>) -> Option<Node<'a>> {
+    if claims.items().count() != old.items().count() {
+        return Some(claims);
+    }
+    claims.items().zip(old.items()).find_map(|(new, old)| {
+        let mut parts = ["metadata", "spec", "status"].into_iter();
+        parts.find_map(|key| difference(key, new.get(key), old.get(key)))
+    })
 }
 
 fn check_scaling(job: Node, old: Node, reply: &mut Reply) {
