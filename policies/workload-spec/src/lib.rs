@@ -51,17 +51,6 @@ use usher_sdk::prelude::*;
 /// | `port-number` | Port numbers from 1 to 65535. |
 /// | `port-protocol` | `TCP`, `UDP` or `SCTP`. |
 /// | `host-port` | Host ports that do not clash, and that equal the container's port under `hostNetwork`. |
-/// | `container`, `ephemeral-container` | Valid pull, resize, restart and termination settings, and only what an ephemeral container may have. |
-/// | `env` | Named variables, each with one valid source. |
-/// | `resources`, `resource-claim` | Known resources, requests within limits, and claims that the pod declares. |
-/// | `probe`, `lifecycle` | One valid handler each, and timings in range. |
-/// | `volume`, `mount` | Uniquely named volumes with one valid source, and mounts that name them. |
-/// | `security-context`, `security-profile`, `sysctl` | Ids in range, and settings that are valid and do not conflict. |
-/// | `host-namespace`, `os` | Settings that suit the namespaces shared with the host, and the operating system. |
-/// | `dns` | A valid DNS policy, configuration and host aliases. |
-/// | `node-selector`, `affinity`, `toleration`, `topology-spread`, `gate` | Well-formed scheduling rules and gates. |
-/// | `pod-field`, `pod-annotation` | Valid values in the pod's other fields, and in the annotations that Kubernetes reads. |
-/// | `pod-update` | An update of a Pod that changes only what a Pod may change. |
 /// | `restart-policy` | A `restartPolicy` that the kind supports. |
 /// | `container` | Known pull, message, restart and resize policies. |
 /// | `ephemeral-container` | No ports, probes, hooks, resources or sub-paths, and a target that exists. |
