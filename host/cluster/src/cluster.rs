@@ -109,6 +109,11 @@ impl Cluster {
         })
     }
 
+    /// The client, for whatever is not a lookup.
+    pub fn client(&self) -> kube::Client {
+        self.api.0.clone()
+    }
+
     /// The API server's address.
     pub fn url(&self) -> &str {
         &self.url

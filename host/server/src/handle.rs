@@ -1,5 +1,6 @@
 //! What a running server shares with whoever runs it.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use arc_swap::ArcSwapOption;
@@ -20,6 +21,11 @@ impl Handle {
     /// Judges new requests with this pipeline. Those in flight keep theirs.
     pub fn install(&self, pipeline: Pipeline) {
         self.pipeline.store(Some(pipeline.into()));
+    }
+
+    /// The pipeline that judges new requests, once there is one.
+    pub fn pipeline(&self) -> Option<Arc<Pipeline>> {
+        self.pipeline.load_full()
     }
 
     /// Says that the pipeline's lookups can be answered.

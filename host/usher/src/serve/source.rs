@@ -35,6 +35,10 @@ pub struct SourceOptions {
     /// Answer lookups from the objects in this file; may be repeated
     #[arg(long, value_name = "FILE", conflicts_with = "kubeconfig")]
     state: Vec<PathBuf>,
+
+    /// Usher's own namespace [default: the Pod's, or that of the kubeconfig's context]
+    #[arg(long, value_name = "NAME", env = "POD_NAMESPACE")]
+    namespace: Option<String>,
 }
 
 pub enum Source {
@@ -43,6 +47,12 @@ pub enum Source {
 }
 
 impl SourceOptions {
+    /// Usher's own namespace in this cluster.
+    pub fn namespace(&self, cluster: &Cluster) -> String {
+        let given = self.namespace.as_deref().filter(|name| !name.is_empty());
+        given.unwrap_or(cluster.default_namespace()).to_owned()
+    }
+
     pub async fn open(&self) -> Result<Source, Error> {
         if !self.state.is_empty() {
             let files: Vec<_> = self
@@ -65,7 +75,8 @@ impl SourceOptions {
             tracing::info!("no cluster and no --state, so lookups answer unknown");
             return Ok(Source::Fixed(Arc::new(NoLookups)));
         };
-        tracing::info!("reading the cluster at {}", cluster.url());
+        let namespace = self.namespace(&cluster);
+        tracing::info!(namespace, "reading the cluster at {}", cluster.url());
         Ok(Source::Cluster(Arc::new(cluster)))
     }
 }
@@ -87,6 +98,14 @@ fn read(file: &Path) -> Result<Vec<Value>, Error> {
 }
 
 impl Source {
+    /// The cluster, if that is where lookups go.
+    pub fn cluster(&self) -> Option<&Arc<Cluster>> {
+        match self {
+            Self::Cluster(cluster) => Some(cluster),
+            Self::Fixed(_) => None,
+        }
+    }
+
     /// Puts a pipeline to work, and waits until its lookups can be answered.
     pub async fn feed(self, pipeline: Pipeline, server: &Handle) {
         match self {
