@@ -72,6 +72,13 @@ fn minimal(variant: &Value, name: &str) -> Value {
             json!({"schedule": "@yearly", "jobTemplate": {"spec": {"template": template("Never")}}}),
         ),
         kind @ "ReplicationController" => ("v1", kind, json!({"template": template("Always")})),
+        "ClaimingSet" => {
+            let mut set = minimal(&json!("StatefulSet"), name);
+            let spec = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
+            set["spec"]["volumeClaimTemplates"] =
+                json!([{"metadata": {"name": "data"}, "spec": spec}]);
+            return set;
+        }
         kind => (
             "apps/v1",
             kind,

@@ -1,5 +1,6 @@
 # One line a case: [kind, merge patch of a minimal workload, rule, part of the message].
 # With no rule the workload is valid. An IndexedJob is suspended, and has four completions.
+# A ClaimingSet is a StatefulSet with a claim template.
 create:
 - [Deployment, {metadata: {finalizers: [cleanup]}}, finalizer, a prefix]
 - [Deployment, {metadata: {finalizers: [orphan, foregroundDeletion]}}, finalizer, only one]
@@ -66,6 +67,8 @@ update:
 - [ReplicationController, {spec: {selector: {tier: null}}}]
 - [StatefulSet, {spec: {serviceName: db}}, immutable, cannot change]
 - [StatefulSet, {spec: {volumeClaimTemplates: [{metadata: {name: data}, spec: *claim}]}}, immutable, cannot change]
+- [ClaimingSet, {spec: {volumeClaimTemplates: [{apiVersion: v2, metadata: {name: data}, spec: *claim}]}}]
+- [ClaimingSet, {spec: {volumeClaimTemplates: [{metadata: {name: logs}, spec: *claim}]}}, immutable, cannot change]
 - [StatefulSet, {spec: {revisionHistoryLimit: 1, minReadySeconds: 1}}]
 - [Job, {spec: {completions: 2, parallelism: 2}}, immutable, cannot change]
 - [Job, {spec: {template: {spec: {nodeSelector: {disk: ssd}}}}}, immutable, cannot change]
