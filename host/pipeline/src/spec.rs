@@ -12,7 +12,7 @@ use crate::{ByteSize, Exception, Match, Timeout};
 #[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct PolicySpec {
-    /// `builtin:NAME`, or the path of a `.wasm` file.
+    /// `builtin:NAME`, `configmap://NAME/KEY` or, in a file, the path of a `.wasm` file.
     pub module: String,
     /// What the policy's edits and violations do.
     #[serde(default)]

@@ -38,6 +38,10 @@ pub struct Options {
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
 
+    /// Also run the cluster's Policy objects, and write their status
+    #[arg(long, conflicts_with = "state")]
+    watch_policies: bool,
+
     #[command(flatten)]
     source: source::SourceOptions,
 

@@ -1,0 +1,395 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: policies.usher.dev
+spec:
+  group: usher.dev
+  scope: Cluster
+  names:
+    kind: Policy
+    listKind: PolicyList
+    plural: policies
+    singular: policy
+    categories:
+    - usher
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Module
+      type: string
+      jsonPath: ".spec.module"
+    - name: Mode
+      type: string
+      jsonPath: ".spec.mode"
+    - name: Ready
+      type: string
+      jsonPath: ".status.conditions[?(@.type==\"Ready\")].status"
+    - name: Stale
+      type: string
+      jsonPath: ".status.conditions[?(@.type==\"Stale\")].status"
+    - name: Age
+      type: date
+      jsonPath: ".metadata.creationTimestamp"
+    - name: Digest
+      type: string
+      jsonPath: ".status.moduleDigest"
+      priority: 1
+    - name: Message
+      type: string
+      jsonPath: ".status.conditions[?(@.type==\"Ready\")].message"
+      priority: 1
+    schema:
+      openAPIV3Schema:
+        description: A policy that Usher runs on admission requests.
+        type: object
+        required:
+        - spec
+        properties:
+          spec:
+            description: Which module runs, on what, and with what consequence.
+            type: object
+            properties:
+              module:
+                description: "`builtin:NAME`, `configmap://NAME/KEY` or, in a file, the path of a `.wasm` file."
+                type: string
+              mode:
+                description: What the policy's edits and violations do.
+                type: string
+                enum:
+                - enforce
+                - warn
+                - audit
+                default: enforce
+              onError:
+                description: What happens to a request when the policy fails on it.
+                type: string
+                enum:
+                - deny
+                - allow
+                default: deny
+              existing:
+                description: Whether an update may keep a violation that the object already had.
+                type: string
+                enum:
+                - tolerate
+                - deny
+                default: tolerate
+              priority:
+                description: Lower runs first. Ties go by name.
+                type: integer
+                format: int32
+              match:
+                description: Narrows the requests that the module asks for.
+                type: object
+                properties:
+                  kinds:
+                    description: "`Kind` or `group/Kind`."
+                    type: array
+                    items:
+                      type: string
+                  names:
+                    description: Object names. An object with no name yet goes by its `generateName`.
+                    type: array
+                    items:
+                      type: string
+                  namespaces:
+                    description: Namespaces to include.
+                    type: array
+                    items:
+                      type: string
+                  excludeNamespaces:
+                    description: Namespaces to leave out.
+                    type: array
+                    items:
+                      type: string
+                  namespaceSelector:
+                    description: Labels of the request's Namespace.
+                    type: object
+                    properties:
+                      matchLabels:
+                        description: Labels that must have these values.
+                        type: object
+                        additionalProperties:
+                          type: string
+                      matchExpressions:
+                        description: Further requirements.
+                        type: array
+                        items:
+                          description: A condition on one label.
+                          type: object
+                          properties:
+                            key:
+                              description: The label.
+                              type: string
+                            operator:
+                              description: How it is compared.
+                              type: string
+                              enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
+                            values:
+                              description: The values for `In` and `NotIn`.
+                              type: array
+                              items:
+                                type: string
+                          required:
+                          - key
+                          - operator
+                  objectSelector:
+                    description: Labels of the object or of the stored object.
+                    type: object
+                    properties:
+                      matchLabels:
+                        description: Labels that must have these values.
+                        type: object
+                        additionalProperties:
+                          type: string
+                      matchExpressions:
+                        description: Further requirements.
+                        type: array
+                        items:
+                          description: A condition on one label.
+                          type: object
+                          properties:
+                            key:
+                              description: The label.
+                              type: string
+                            operator:
+                              description: How it is compared.
+                              type: string
+                              enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
+                            values:
+                              description: The values for `In` and `NotIn`.
+                              type: array
+                              items:
+                                type: string
+                          required:
+                          - key
+                          - operator
+                  users:
+                    description: The requester's user name.
+                    type: array
+                    items:
+                      type: string
+                  groups:
+                    description: One of the requester's groups.
+                    type: array
+                    items:
+                      type: string
+              exceptions:
+                description: Violations that are let through.
+                type: array
+                items:
+                  description: Lets some requests break some rules.
+                  type: object
+                  properties:
+                    match:
+                      description: Who or what is excepted. `{}` is every request.
+                      type: object
+                      properties:
+                        kinds:
+                          description: "`Kind` or `group/Kind`."
+                          type: array
+                          items:
+                            type: string
+                        names:
+                          description: Object names. An object with no name yet goes by its `generateName`.
+                          type: array
+                          items:
+                            type: string
+                        namespaces:
+                          description: Namespaces to include.
+                          type: array
+                          items:
+                            type: string
+                        excludeNamespaces:
+                          description: Namespaces to leave out.
+                          type: array
+                          items:
+                            type: string
+                        namespaceSelector:
+                          description: Labels of the request's Namespace.
+                          type: object
+                          properties:
+                            matchLabels:
+                              description: Labels that must have these values.
+                              type: object
+                              additionalProperties:
+                                type: string
+                            matchExpressions:
+                              description: Further requirements.
+                              type: array
+                              items:
+                                description: A condition on one label.
+                                type: object
+                                properties:
+                                  key:
+                                    description: The label.
+                                    type: string
+                                  operator:
+                                    description: How it is compared.
+                                    type: string
+                                    enum:
+                                    - In
+                                    - NotIn
+                                    - Exists
+                                    - DoesNotExist
+                                  values:
+                                    description: The values for `In` and `NotIn`.
+                                    type: array
+                                    items:
+                                      type: string
+                                required:
+                                - key
+                                - operator
+                        objectSelector:
+                          description: Labels of the object or of the stored object.
+                          type: object
+                          properties:
+                            matchLabels:
+                              description: Labels that must have these values.
+                              type: object
+                              additionalProperties:
+                                type: string
+                            matchExpressions:
+                              description: Further requirements.
+                              type: array
+                              items:
+                                description: A condition on one label.
+                                type: object
+                                properties:
+                                  key:
+                                    description: The label.
+                                    type: string
+                                  operator:
+                                    description: How it is compared.
+                                    type: string
+                                    enum:
+                                    - In
+                                    - NotIn
+                                    - Exists
+                                    - DoesNotExist
+                                  values:
+                                    description: The values for `In` and `NotIn`.
+                                    type: array
+                                    items:
+                                      type: string
+                                required:
+                                - key
+                                - operator
+                        users:
+                          description: The requester's user name.
+                          type: array
+                          items:
+                            type: string
+                        groups:
+                          description: One of the requester's groups.
+                          type: array
+                          items:
+                            type: string
+                    rules:
+                      description: |-
+                        Rule ids, in which `*` matches any run of characters. None means every
+                        rule, and also that a mutator does not run.
+                      type: array
+                      items:
+                        type: string
+                    reason:
+                      description: Why. It is recorded with each use.
+                      type: string
+                    expires:
+                      description: An RFC 3339 time, or the last day (UTC) on which the exception holds.
+                      type: string
+                  required:
+                  - match
+                  - reason
+              controllers:
+                description: |-
+                  The users whose Pods, Jobs and ReplicaSets keep their owners' exceptions
+                  and old violations. By default, those of kube-controller-manager.
+                type: array
+                items:
+                  type: string
+              limits:
+                description: What one evaluation may use.
+                type: object
+                properties:
+                  timeout:
+                    description: Elapsed time, not counting waits for the API server.
+                    type: string
+                  memory:
+                    description: All of the instance's memories and tables together.
+                    type: string
+              lookups:
+                description: Where the policy may look up other objects.
+                type: object
+                properties:
+                  namespaces:
+                    description: Namespace names, in which `*` matches any run of characters.
+                    type: array
+                    items:
+                      type: string
+              settings:
+                description: The module's own settings.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+            required:
+            - module
+          status:
+            description: What became of the spec.
+            type: object
+            properties:
+              observedGeneration:
+                description: The generation that was last loaded, or that failed to load.
+                type: integer
+                format: int64
+              moduleDigest:
+                description: The SHA-256 digest of the module that is in force.
+                type: string
+              conditions:
+                description: "`Ready`: this spec is in force. `Stale`: an earlier version is, in its place."
+                type: array
+                items:
+                  description: One aspect of a Policy's state.
+                  type: object
+                  properties:
+                    type:
+                      description: "`Ready` or `Stale`."
+                      type: string
+                    status:
+                      description: "`True` or `False`."
+                      type: string
+                    reason:
+                      description: Why, in one word.
+                      type: string
+                    message:
+                      description: Why, in full.
+                      type: string
+                    observedGeneration:
+                      description: The generation that it speaks of.
+                      type: integer
+                      format: int64
+                    lastTransitionTime:
+                      description: When `status` last changed.
+                      type: string
+                      format: date-time
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - observedGeneration
+                  - lastTransitionTime
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys:
+                - type
