@@ -111,10 +111,6 @@ impl Compiler {
     /// Compiles an expression whose result is a scalar.
     pub fn compile(&mut self, setting: &str, source: &str) -> Result<Expression, String> {
         let (expression, _) = self.analyse(setting, source)?;
-        if expression.inputs.has_requester() {
-            // To see whether an update changes anything.
-            self.reads.consume(Origins::at(""));
-        }
         Ok(expression)
     }
 

@@ -72,9 +72,8 @@ impl Rule {
         if workload.is_none() && self.is_for_workloads() {
             return Ok(true);
         }
-        // The host excuses a violation if it finds it again with the stored object in
-        // place of the new one. The wrong requester must not be excused that way.
-        if self.expression.inputs.has_requester() && changes_nothing(request) {
+        // Otherwise the wrong requester would be excused as an old violation.
+        if self.expression.inputs.has_requester() && request.is_recheck() {
             return Ok(true);
         }
         let holds = (self.holds(bindings))
@@ -100,8 +99,4 @@ impl Rule {
         let message = value.downcast_ref::<CelString>()?.trim();
         (!message.is_empty()).then(|| message.to_owned())
     }
-}
-
-fn changes_nothing(request: &Request) -> bool {
-    request.subresource().is_empty() && request.old_object() == Some(request.object())
 }

@@ -44,6 +44,14 @@ object: {apiVersion: v1, kind: ConfigMap, metadata: {name: web}, data: {a: new}}
 oldObject: {apiVersion: v1, kind: ConfigMap, metadata: {name: web}, data: {a: old}}
 expect: {allowed: false, rules: [admins]}
 ---
+name: a rule about the requester judges a change that the policy cannot see
+settings:
+  validations: [{name: admins, expression: "request.userInfo.username == 'admin'"}]
+user: {username: ann}
+object: {apiVersion: v1, kind: Secret, metadata: {name: web}, data: {a: bmV3}}
+oldObject: {apiVersion: v1, kind: Secret, metadata: {name: web}, data: {a: b2xk}}
+expect: {allowed: false, rules: [admins]}
+---
 name: the request and the Namespace are there
 settings:
   validations:

@@ -134,7 +134,14 @@ impl<'a> Request<'a> {
         }
     }
 
-    /// Who is asking.
+    /// Whether the host is only learning which violations the stored object
+    /// has, since an update may keep those. A rule about who may update must
+    /// report nothing then, or it would excuse itself.
+    pub fn is_recheck(&self) -> bool {
+        self.context().get("recheck").is_true()
+    }
+
+    /// Who is asking. See also [`is_recheck`](Self::is_recheck).
     pub fn username(&self) -> &str {
         self.context().at("userInfo/username").text()
     }

@@ -19,6 +19,7 @@ pub(super) struct Caller<'a> {
     pub namespace_labels: OnceLock<Result<Option<Value>, Unknown>>,
     pub owners: OnceLock<Vec<Owner>>,
     namespace: Arc<str>,
+    recheck: bool,
     context: OnceLock<String>,
 }
 
@@ -29,6 +30,8 @@ struct Context<'a> {
     request: &'a Request,
     #[serde(skip_serializing_if = "Option::is_none")]
     pod_template: Option<&'static str>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    recheck: bool,
 }
 
 fn to_json(value: &impl Serialize) -> String {
@@ -42,6 +45,7 @@ impl<'a> Caller<'a> {
             lookups,
             deadline,
             namespace: request.namespace.as_str().into(),
+            recheck: false,
             namespace_labels: OnceLock::new(),
             owners: OnceLock::new(),
             context: OnceLock::new(),
@@ -56,6 +60,14 @@ impl<'a> Caller<'a> {
         Caller::new(request, self.lookups, self.deadline)
     }
 
+    /// A caller that says it asks only for the stored object's own violations.
+    pub fn rechecking(&self) -> Self {
+        Self {
+            recheck: true,
+            ..Self::new(self.request, self.lookups, self.deadline)
+        }
+    }
+
     /// Evaluates the request with this object. Findings come back with plain paths.
     pub async fn call(&self, policy: &Policy, object: Option<&Value>) -> Evaluation {
         let request = self.request;
@@ -65,6 +77,7 @@ impl<'a> Caller<'a> {
             to_json(&Context {
                 request,
                 pod_template,
+                recheck: self.recheck,
             })
         });
         let cut = |object| {

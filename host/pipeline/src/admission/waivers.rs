@@ -136,7 +136,7 @@ async fn tolerate_existing(
     if findings.iter().any(Judged::stands)
         && let Some(old) = existing::baseline(caller.request, policy.spec().existing, object)
     {
-        let known = violations(policy, old, caller).await;
+        let known = violations(policy, old, &caller.rechecking()).await;
         let known = OldViolations::new(old, &known);
         for judged in standing(findings).filter(|judged| known.include(&judged.finding, object)) {
             judged.waiver = Some(Waiver::Existing);
