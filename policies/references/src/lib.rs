@@ -28,12 +28,22 @@ use crate::named::{Kind, Reference};
 /// With no cluster or `--state` to ask, it says nothing. If a lookup fails, it
 /// gives the advice `unchecked`.
 #[derive(Deserialize, JsonSchema)]
-struct References {}
+#[serde(default)]
+struct References {
+    /// `false` leaves Secrets unchecked, so that Usher need not read them.
+    secrets: bool,
+}
+
+impl Default for References {
+    fn default() -> Self {
+        Self { secrets: true }
+    }
+}
 
 impl Policy for References {
     fn configure(&mut self) -> Result<Needs, String> {
         let needs = Needs::workloads().subresources(["ephemeralcontainers"]);
-        Ok(named::declare(needs))
+        Ok(named::declare(needs, self.secrets))
     }
 
     fn evaluate(&self, request: &Request, reply: &mut Reply) {
@@ -42,7 +52,7 @@ impl Policy for References {
         let mut by_object: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for reference in request.workload().map(named::by).unwrap_or_default() {
             let target @ (kind, name, _) = reference.target();
-            if !stored.contains(&target) {
+            if !stored.contains(&target) && (self.secrets || kind != Kind::Secret) {
                 by_object.entry((kind, name)).or_default().push(reference);
             }
         }

@@ -58,7 +58,7 @@ impl<'a> Reference<'a> {
 }
 
 /// Declares what this module reads, and the least that a lookup must return.
-pub fn declare(needs: Needs) -> Needs {
+pub fn declare(needs: Needs, secrets: bool) -> Needs {
     let spec = [
         "serviceAccountName",
         "serviceAccount",
@@ -72,7 +72,7 @@ pub fn declare(needs: Needs) -> Needs {
         "volumes/*/csi/nodePublishSecretRef",
     ];
     let lookup = |kind: Kind, path| LookupNeed::kind(kind.qualified()).reads([path]);
-    needs
+    let needs = needs
         .reads(spec.map(|field| ["template:/spec/", field].concat()))
         .reads(["/spec/volumeClaimTemplates/*/metadata/name"])
         .reads_containers([
@@ -81,9 +81,12 @@ pub fn declare(needs: Needs) -> Needs {
             "envFrom",
         ])
         .looks_up(lookup(Kind::ConfigMap, "/keys"))
-        .looks_up(lookup(Kind::Secret, "/keys"))
         .looks_up(lookup(Kind::Claim, "/metadata/name"))
-        .looks_up(lookup(Kind::Account, "/metadata/name"))
+        .looks_up(lookup(Kind::Account, "/metadata/name"));
+    match secrets {
+        true => needs.looks_up(lookup(Kind::Secret, "/keys")),
+        false => needs,
+    }
 }
 
 /// Everything that the workload needs someone to have created.

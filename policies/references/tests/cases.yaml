@@ -214,3 +214,19 @@ object:
 expect:
   allowed: false
   rules: [config-map-key]
+---
+name: with Secrets switched off, only the rest is checked
+settings: {secrets: false}
+state:
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: other}}
+object:
+  apiVersion: v1
+  kind: Pod
+  metadata: {name: web}
+  spec:
+    imagePullSecrets: [{name: creds}]
+    containers:
+      - {name: app, image: app, envFrom: [{secretRef: {name: creds}}, {configMapRef: {name: conf}}]}
+expect:
+  allowed: false
+  rules: [config-map]
