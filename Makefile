@@ -1,11 +1,11 @@
 .DEFAULT_GOAL := help
-.PHONY: help build demo test bench lint
+.PHONY: help build demo test bench lint manifests
 
 # The cargo profile of `build` and `bench`. `demo` and `test` share a dev build.
 PROFILE ?= release
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-6s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-9s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build target/release/usher
 	@scripts/cargo build --workspace --locked --profile $(PROFILE) --bin usher
@@ -22,3 +22,6 @@ bench: ## Measure /mutate and /validate over TLS; ARGS="--seconds 5 mutate" narr
 
 lint: ## Run rustfmt, clippy and shellcheck
 	@scripts/lint
+
+manifests: ## Generate deploy/manifests from the chart
+	@scripts/manifests

@@ -9,11 +9,14 @@
 //! | start the webhook and send it reviews | [`Usher::serve`], [`Server::mutate`], [`review`] |
 //! | speak HTTP/1.1 or HTTP/2 to it | [`Client`] |
 //! | use a real API server | [`ControlPlane::shared`] |
+//! | install the chart and run its replicas | [`Release`], [`AuditLog`] |
 //! | see what it sends to webhooks | [`Recorder`] |
 //! | wait for something | [`eventually`] |
 //! | find test data | [`corpus`], [`repository`], [`Scratch`] |
 
+mod audit_log;
 mod certificate;
+mod chart;
 mod client;
 mod command;
 mod connection;
@@ -29,7 +32,9 @@ mod server;
 mod usher;
 mod wait;
 
+pub use audit_log::AuditLog;
 pub use certificate::Certificate;
+pub use chart::{Release, Replica, chart};
 pub use client::Client;
 pub use command::{Command, Output};
 pub use connection::{Connection, Endpoint, Protocol, Response};

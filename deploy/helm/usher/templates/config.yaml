@@ -1,0 +1,10 @@
+{{- $policies := include "usher.policies" . | trim | required "policies must keep at least one entry" -}}
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ include "usher.name" . }}
+  {{- include "usher.placement" . | nindent 2 }}
+data:
+  policies.yaml: |
+    # Usher reloads this file when it changes.
+    {{- $policies | nindent 4 }}

@@ -1,0 +1,85 @@
+{{- $name := include "usher.name" . -}}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{ $name }}
+  {{- include "usher.placement" . | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}
+  labels:
+    {{- include "usher.labels" . | nindent 4 }}
+rules:
+  # What the default policies look up. A ConfigMap may also hold a Policy's module.
+  - apiGroups: [""]
+    resources: [configmaps, namespaces, nodes, persistentvolumeclaims, serviceaccounts]
+    verbs: [get, list, watch]
+  {{- if .Values.rbac.readSecrets }}
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get, list, watch]
+  {{- end }}
+  # Owners, whose exceptions and old violations carry over to their Pods.
+  - apiGroups: [""]
+    resources: [replicationcontrollers]
+    verbs: [get]
+  - apiGroups: [apps]
+    resources: [daemonsets, deployments, replicasets, statefulsets]
+    verbs: [get]
+  - apiGroups: [batch]
+    resources: [cronjobs, jobs]
+    verbs: [get]
+  # Its own two webhook configurations, which it cannot create or delete.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    resourceNames: [{{ $name }}]
+    verbs: [get, list, watch, update, patch]
+  {{- if .Values.watchPolicies }}
+  - apiGroups: [usher.dev]
+    resources: [policies]
+    verbs: [get, list, watch]
+  - apiGroups: [usher.dev]
+    resources: [policies/status]
+    verbs: [update, patch]
+  {{- end }}
+  {{- with .Values.rbac.extraRules }}
+  {{- toYaml . | nindent 2 }}
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ $name }}
+  labels:
+    {{- include "usher.labels" . | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}}
+subjects:
+  - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ .Release.Namespace | quote }}}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ $name }}
+  {{- include "usher.placement" . | nindent 2 }}
+rules:
+  # To register only once the Service leads to a replica.
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    verbs: [list]
+  {{- if eq .Values.tls.source "managed" }}
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [{{ include "usher.tlsSecret" . }}]
+    verbs: [get, list, watch, update, patch]
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ $name }}
+  {{- include "usher.placement" . | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}}
+subjects:
+  - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ .Release.Namespace | quote }}}

@@ -1,0 +1,792 @@
+# Generated from deploy/helm/usher by `make manifests`. Do not edit.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: usher-system
+  labels:
+    pod-security.kubernetes.io/enforce: restricted
+---
+# Source: usher/crds/policies.yaml
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: policies.usher.dev
+spec:
+  group: usher.dev
+  scope: Cluster
+  names:
+    kind: Policy
+    listKind: PolicyList
+    plural: policies
+    singular: policy
+    categories:
+    - usher
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Module
+      type: string
+      jsonPath: ".spec.module"
+    - name: Mode
+      type: string
+      jsonPath: ".spec.mode"
+    - name: Ready
+      type: string
+      jsonPath: ".status.conditions[?(@.type==\"Ready\")].status"
+    - name: Stale
+      type: string
+      jsonPath: ".status.conditions[?(@.type==\"Stale\")].status"
+    - name: Age
+      type: date
+      jsonPath: ".metadata.creationTimestamp"
+    - name: Digest
+      type: string
+      jsonPath: ".status.moduleDigest"
+      priority: 1
+    - name: Message
+      type: string
+      jsonPath: ".status.conditions[?(@.type==\"Ready\")].message"
+      priority: 1
+    schema:
+      openAPIV3Schema:
+        description: A policy that Usher runs on admission requests.
+        type: object
+        required:
+        - spec
+        properties:
+          spec:
+            description: Which module runs, on what, and with what consequence.
+            type: object
+            properties:
+              module:
+                description: "`builtin:NAME`, `configmap://NAME/KEY` or, in a file, the path of a `.wasm` file."
+                type: string
+              mode:
+                description: What the policy's edits and violations do.
+                type: string
+                enum:
+                - enforce
+                - warn
+                - audit
+                default: enforce
+              onError:
+                description: What happens to a request when the policy fails on it.
+                type: string
+                enum:
+                - deny
+                - allow
+                default: deny
+              existing:
+                description: Whether an update may keep a violation that the object already had.
+                type: string
+                enum:
+                - tolerate
+                - deny
+                default: tolerate
+              priority:
+                description: Lower runs first. Ties go by name.
+                type: integer
+                format: int32
+              match:
+                description: Narrows the requests that the module asks for.
+                type: object
+                properties:
+                  kinds:
+                    description: "`Kind` or `group/Kind`."
+                    type: array
+                    items:
+                      type: string
+                  names:
+                    description: Object names. An object with no name yet goes by its `generateName`.
+                    type: array
+                    items:
+                      type: string
+                  namespaces:
+                    description: Namespaces to include.
+                    type: array
+                    items:
+                      type: string
+                  excludeNamespaces:
+                    description: Namespaces to leave out.
+                    type: array
+                    items:
+                      type: string
+                  namespaceSelector:
+                    description: Labels of the request's Namespace.
+                    type: object
+                    properties:
+                      matchLabels:
+                        description: Labels that must have these values.
+                        type: object
+                        additionalProperties:
+                          type: string
+                      matchExpressions:
+                        description: Further requirements.
+                        type: array
+                        items:
+                          description: A condition on one label.
+                          type: object
+                          properties:
+                            key:
+                              description: The label.
+                              type: string
+                            operator:
+                              description: How it is compared.
+                              type: string
+                              enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
+                            values:
+                              description: The values for `In` and `NotIn`.
+                              type: array
+                              items:
+                                type: string
+                          required:
+                          - key
+                          - operator
+                  objectSelector:
+                    description: Labels of the object or of the stored object.
+                    type: object
+                    properties:
+                      matchLabels:
+                        description: Labels that must have these values.
+                        type: object
+                        additionalProperties:
+                          type: string
+                      matchExpressions:
+                        description: Further requirements.
+                        type: array
+                        items:
+                          description: A condition on one label.
+                          type: object
+                          properties:
+                            key:
+                              description: The label.
+                              type: string
+                            operator:
+                              description: How it is compared.
+                              type: string
+                              enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
+                            values:
+                              description: The values for `In` and `NotIn`.
+                              type: array
+                              items:
+                                type: string
+                          required:
+                          - key
+                          - operator
+                  users:
+                    description: The requester's user name.
+                    type: array
+                    items:
+                      type: string
+                  groups:
+                    description: One of the requester's groups.
+                    type: array
+                    items:
+                      type: string
+              exceptions:
+                description: Violations that are let through.
+                type: array
+                items:
+                  description: Lets some requests break some rules.
+                  type: object
+                  properties:
+                    match:
+                      description: Who or what is excepted. `{}` is every request.
+                      type: object
+                      properties:
+                        kinds:
+                          description: "`Kind` or `group/Kind`."
+                          type: array
+                          items:
+                            type: string
+                        names:
+                          description: Object names. An object with no name yet goes by its `generateName`.
+                          type: array
+                          items:
+                            type: string
+                        namespaces:
+                          description: Namespaces to include.
+                          type: array
+                          items:
+                            type: string
+                        excludeNamespaces:
+                          description: Namespaces to leave out.
+                          type: array
+                          items:
+                            type: string
+                        namespaceSelector:
+                          description: Labels of the request's Namespace.
+                          type: object
+                          properties:
+                            matchLabels:
+                              description: Labels that must have these values.
+                              type: object
+                              additionalProperties:
+                                type: string
+                            matchExpressions:
+                              description: Further requirements.
+                              type: array
+                              items:
+                                description: A condition on one label.
+                                type: object
+                                properties:
+                                  key:
+                                    description: The label.
+                                    type: string
+                                  operator:
+                                    description: How it is compared.
+                                    type: string
+                                    enum:
+                                    - In
+                                    - NotIn
+                                    - Exists
+                                    - DoesNotExist
+                                  values:
+                                    description: The values for `In` and `NotIn`.
+                                    type: array
+                                    items:
+                                      type: string
+                                required:
+                                - key
+                                - operator
+                        objectSelector:
+                          description: Labels of the object or of the stored object.
+                          type: object
+                          properties:
+                            matchLabels:
+                              description: Labels that must have these values.
+                              type: object
+                              additionalProperties:
+                                type: string
+                            matchExpressions:
+                              description: Further requirements.
+                              type: array
+                              items:
+                                description: A condition on one label.
+                                type: object
+                                properties:
+                                  key:
+                                    description: The label.
+                                    type: string
+                                  operator:
+                                    description: How it is compared.
+                                    type: string
+                                    enum:
+                                    - In
+                                    - NotIn
+                                    - Exists
+                                    - DoesNotExist
+                                  values:
+                                    description: The values for `In` and `NotIn`.
+                                    type: array
+                                    items:
+                                      type: string
+                                required:
+                                - key
+                                - operator
+                        users:
+                          description: The requester's user name.
+                          type: array
+                          items:
+                            type: string
+                        groups:
+                          description: One of the requester's groups.
+                          type: array
+                          items:
+                            type: string
+                    rules:
+                      description: |-
+                        Rule ids, in which `*` matches any run of characters. None means every
+                        rule, and also that a mutator does not run.
+                      type: array
+                      items:
+                        type: string
+                    reason:
+                      description: Why. It is recorded with each use.
+                      type: string
+                    expires:
+                      description: An RFC 3339 time, or the last day (UTC) on which the exception holds.
+                      type: string
+                  required:
+                  - match
+                  - reason
+              controllers:
+                description: |-
+                  The users whose Pods, Jobs and ReplicaSets keep their owners' exceptions
+                  and old violations. By default, those of kube-controller-manager.
+                type: array
+                items:
+                  type: string
+              limits:
+                description: What one evaluation may use.
+                type: object
+                properties:
+                  timeout:
+                    description: Elapsed time, not counting waits for the API server.
+                    type: string
+                  memory:
+                    description: All of the instance's memories and tables together.
+                    type: string
+              lookups:
+                description: Where the policy may look up other objects.
+                type: object
+                properties:
+                  namespaces:
+                    description: Namespace names, in which `*` matches any run of characters.
+                    type: array
+                    items:
+                      type: string
+              settings:
+                description: The module's own settings.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+            required:
+            - module
+          status:
+            description: What became of the spec.
+            type: object
+            properties:
+              observedGeneration:
+                description: The generation that was last loaded, or that failed to load.
+                type: integer
+                format: int64
+              moduleDigest:
+                description: The SHA-256 digest of the module that is in force.
+                type: string
+              conditions:
+                description: "`Ready`: this spec is in force. `Stale`: an earlier version is, in its place."
+                type: array
+                items:
+                  description: One aspect of a Policy's state.
+                  type: object
+                  properties:
+                    type:
+                      description: "`Ready` or `Stale`."
+                      type: string
+                    status:
+                      description: "`True` or `False`."
+                      type: string
+                    reason:
+                      description: Why, in one word.
+                      type: string
+                    message:
+                      description: Why, in full.
+                      type: string
+                    observedGeneration:
+                      description: The generation that it speaks of.
+                      type: integer
+                      format: int64
+                    lastTransitionTime:
+                      description: When `status` last changed.
+                      type: string
+                      format: date-time
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - observedGeneration
+                  - lastTransitionTime
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys:
+                - type
+---
+# Source: usher/templates/disruption-budget.yaml
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: usher
+  namespace: "usher-system"
+  labels:
+    app.kubernetes.io/name: usher
+    app.kubernetes.io/instance: "usher"
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  maxUnavailable: 1
+  # A replica that does not work must not hold up a drain.
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: usher
+      app.kubernetes.io/instance: "usher"
+---
+# Source: usher/templates/rbac.yaml
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: usher
+  namespace: "usher-system"
+  labels:
+    app.kubernetes.io/name: usher
+    app.kubernetes.io/instance: "usher"
+    app.kubernetes.io/version: "0.1.0"
+---
+# Source: usher/templates/tls.yaml
+# Usher fills this in. It has no data here, so an upgrade keeps the keys.
+apiVersion: v1
+kind: Secret
+metadata:
+  name: usher-tls
+  namespace: "usher-system"
+  labels:
+    app.kubernetes.io/name: usher
+    app.kubernetes.io/instance: "usher"
+    app.kubernetes.io/version: "0.1.0"
+type: Opaque
+---
+# Source: usher/templates/config.yaml
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: usher
+  namespace: "usher-system"
+  labels:
+    app.kubernetes.io/name: usher
+    app.kubernetes.io/instance: "usher"
+    app.kubernetes.io/version: "0.1.0"
+data:
+  policies.yaml: |
+    # Usher reloads this file when it changes.
+    ---
+    apiVersion: usher.dev/v1alpha1
+    kind: Policy
+    metadata:
+      name: "node-pin"
+    spec:
+      module: builtin:node-pin
+      priority: 60
+    ---
+    apiVersion: usher.dev/v1alpha1
+    kind: Policy
+    metadata:
+      name: "pod-security"
+    spec:
+      mode: warn
+      module: builtin:pod-security
+      settings:
+        level: baseline
+    ---
+    apiVersion: usher.dev/v1alpha1
+    kind: Policy
+    metadata:
+      name: "port-names"
+    spec:
+      module: builtin:port-names
+      priority: 40
+    ---
+    apiVersion: usher.dev/v1alpha1
+    kind: Policy
+    metadata:
+      name: "pull-secrets"
+    spec:
+      module: builtin:pull-secrets
+      priority: 50
+    ---
+    apiVersion: usher.dev/v1alpha1
+    kind: Policy
+    metadata:
+      name: "references"
+    spec:
+      mode: warn
+      module: builtin:references
+    ---
+    apiVersion: usher.dev/v1alpha1
+    kind: Policy
+    metadata:
+      name: "restart-policy"
+    spec:
+      module: builtin:restart-policy
+      priority: 30
+    ---
+    apiVersion: usher.dev/v1alpha1
+    kind: Policy
+    metadata:
+      name: "selector"
+    spec:
+      module: builtin:selector
+      priority: 20
+    ---
+    apiVersion: usher.dev/v1alpha1
+    kind: Policy
+    metadata:
+      name: "workload-labels"
+    spec:
+      module: builtin:workload-labels
+      priority: 10
+---
+# Source: usher/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: usher
+  labels:
+    app.kubernetes.io/name: usher
+    app.kubernetes.io/instance: "usher"
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  # What the default policies look up. A ConfigMap may also hold a Policy's module.
+  - apiGroups: [""]
+    resources: [configmaps, namespaces, nodes, persistentvolumeclaims, serviceaccounts]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get, list, watch]
+  # Owners, whose exceptions and old violations carry over to their Pods.
+  - apiGroups: [""]
+    resources: [replicationcontrollers]
+    verbs: [get]
+  - apiGroups: [apps]
+    resources: [daemonsets, deployments, replicasets, statefulsets]
+    verbs: [get]
+  - apiGroups: [batch]
+    resources: [cronjobs, jobs]
+    verbs: [get]
+  # Its own two webhook configurations, which it cannot create or delete.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    resourceNames: [usher]
+    verbs: [get, list, watch, update, patch]
+  - apiGroups: [usher.dev]
+    resources: [policies]
+    verbs: [get, list, watch]
+  - apiGroups: [usher.dev]
+    resources: [policies/status]
+    verbs: [update, patch]
+---
+# Source: usher/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: usher
+  labels:
+    app.kubernetes.io/name: usher
+    app.kubernetes.io/instance: "usher"
+    app.kubernetes.io/version: "0.1.0"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: usher}
+subjects:
+  - {kind: ServiceAccount, name: usher, namespace: "usher-system"}
+---
+# Source: usher/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: usher
+  namespace: "usher-system"
+  labels:
+    app.kubernetes.io/name: usher
+    app.kubernetes.io/instance: "usher"
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  # To register only once the Service leads to a replica.
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    verbs: [list]
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [usher-tls]
+    verbs: [get, list, watch, update, patch]
+---
+# Source: usher/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: usher
+  namespace: "usher-system"
+  labels:
+    app.kubernetes.io/name: usher
+    app.kubernetes.io/instance: "usher"
+    app.kubernetes.io/version: "0.1.0"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: usher}
+subjects:
+  - {kind: ServiceAccount, name: usher, namespace: "usher-system"}
+---
+# Source: usher/templates/service.yaml
+apiVersion: v1
+kind: Service
+metadata:
+  name: usher
+  namespace: "usher-system"
+  labels:
+    app.kubernetes.io/name: usher
+    app.kubernetes.io/instance: "usher"
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  selector:
+    app.kubernetes.io/name: usher
+    app.kubernetes.io/instance: "usher"
+  ports:
+    - {name: https, port: 443, targetPort: https}
+    - {name: admin, port: 8080, targetPort: admin}
+---
+# Source: usher/templates/deployment.yaml
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: usher
+  namespace: "usher-system"
+  labels:
+    app.kubernetes.io/name: usher
+    app.kubernetes.io/instance: "usher"
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  replicas: 2
+  # Lets the API server learn of a new replica before an old one goes.
+  minReadySeconds: 5
+  strategy:
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: usher
+      app.kubernetes.io/instance: "usher"
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/instance: usher
+        app.kubernetes.io/name: usher
+        app.kubernetes.io/version: 0.1.0
+    spec:
+      serviceAccountName: usher
+      enableServiceLinks: false
+      # The shutdown delay, then the longest request, then a margin.
+      terminationGracePeriodSeconds: 30
+      securityContext:
+        runAsGroup: 65532
+        runAsNonRoot: true
+        runAsUser: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: usher
+              app.kubernetes.io/instance: "usher"
+        - topologyKey: topology.kubernetes.io/zone
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: usher
+              app.kubernetes.io/instance: "usher"
+      containers:
+        - name: usher
+          image: "usher:0.1.0"
+          imagePullPolicy: IfNotPresent
+          args:
+            - serve
+            - --listen=:8443
+            - --admin-listen=:8080
+            - --config=/etc/usher/config/policies.yaml
+            - --namespace=usher-system
+            - --register=usher
+            - --tls-secret=usher-tls
+            - --tls-name=usher.usher-system.svc
+            - --watch-policies
+            - --annotate
+            - --log-format=json
+            - --log-level=info
+            - --shutdown-delay=5
+          env:
+            - {name: USHER_CACHE_DIR, value: /var/cache/usher/compiled}
+          ports:
+            - {name: https, containerPort: 8443}
+            - {name: admin, containerPort: 8080}
+          # A new Pod compiles every policy. It has ten minutes, even on a busy node.
+          startupProbe:
+            httpGet: {path: /readyz, port: admin}
+            periodSeconds: 2
+            timeoutSeconds: 2
+            failureThreshold: 300
+          readinessProbe:
+            httpGet: {path: /readyz, port: admin}
+            periodSeconds: 5
+            timeoutSeconds: 3
+          livenessProbe:
+            httpGet: {path: /healthz, port: admin}
+            periodSeconds: 10
+            timeoutSeconds: 5
+          terminationMessagePolicy: FallbackToLogsOnError
+          resources:
+            limits:
+              memory: 512Mi
+            requests:
+              cpu: 100m
+              memory: 256Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: config, mountPath: /etc/usher/config, readOnly: true}
+            - {name: cache, mountPath: /var/cache/usher}
+      volumes:
+        - name: config
+          configMap: {name: usher}
+        # Usher keeps the cache under 512 MiB.
+        - name: cache
+          emptyDir: {sizeLimit: 1Gi}
+---
+# Source: usher/templates/webhooks.yaml
+# Usher writes rules, matchConditions and caBundle. Until it does, this matches nothing.
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: usher
+  labels:
+    app.kubernetes.io/name: usher
+    app.kubernetes.io/instance: "usher"
+    app.kubernetes.io/version: "0.1.0"
+webhooks:
+  - name: mutate.usher.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    timeoutSeconds: 10
+    reinvocationPolicy: IfNeeded
+    clientConfig:
+      service: {name: usher, namespace: "usher-system", path: /mutate, port: 443}
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["kube-system","usher-system"]
+---
+# Source: usher/templates/webhooks.yaml
+# Usher writes rules, matchConditions and caBundle. Until it does, this matches nothing.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: usher
+  labels:
+    app.kubernetes.io/name: usher
+    app.kubernetes.io/instance: "usher"
+    app.kubernetes.io/version: "0.1.0"
+webhooks:
+  - name: validate.usher.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    timeoutSeconds: 10
+    clientConfig:
+      service: {name: usher, namespace: "usher-system", path: /validate, port: 443}
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["kube-system","usher-system"]
