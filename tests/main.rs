@@ -4,6 +4,7 @@ mod check;
 mod check_output;
 mod configurable_validators;
 mod decoding;
+mod deploy;
 mod differential;
 mod e2e;
 mod host;

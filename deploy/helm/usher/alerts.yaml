@@ -58,7 +58,7 @@ groups:
         annotations:
           summary: Usher is overloaded and turns requests away. Add replicas, or find the slow policy.
       - alert: UsherCertificateExpiring
-        expr: min by (namespace) (usher_certificate_expiry_timestamp_seconds{job="usher"}) - time() < 7 * 86400
+        expr: min by (namespace) (usher_certificate_expiry_timestamp_seconds{job="usher"} > 0) - time() < 7 * 86400
         for: 15m
         labels: {severity: warning}
         annotations:
