@@ -8,15 +8,16 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use http::StatusCode;
+use http_body_util::BodyExt;
 use kube::client::Body;
 use serde::Deserialize;
 use serde_json::Value;
-use serde_json::value::RawValue;
 use usher_contract::Unknown;
 
 use crate::discovery::Resource;
+use crate::items::Items;
 
-/// Small, since a page is held whole and a Secret can be a megabyte.
+/// Small, since the API server holds a page whole and a Secret can be a megabyte.
 const PAGE_SIZE: usize = 100;
 const RESPONSE_TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -79,10 +80,8 @@ pub(crate) fn encode(text: &str) -> String {
 }
 
 #[derive(Deserialize)]
-struct Page<'a> {
+struct Page {
     metadata: PageMetadata,
-    #[serde(borrow)]
-    items: Option<Vec<&'a RawValue>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -129,19 +128,28 @@ impl Api {
         let first = format!("{}?limit={PAGE_SIZE}", resource.path(namespace));
         let mut path = first.clone();
         loop {
-            let body = self.read(&path).await?;
-            let Page { metadata, items } = parse(&body)?;
-            for item in items.unwrap_or_default() {
-                visit(resource.receive(parse(item.get().as_bytes())?));
-                // Admission requests share this thread.
-                tokio::task::yield_now().await;
+            let (mut body, mut items) = (self.open(&path).await?, Items::default());
+            while let Some(data) = next_data(&mut body, RESPONSE_TIMEOUT).await? {
+                let mut data = &data[..];
+                while let Some(item) = items.next(&mut data) {
+                    visit(resource.receive(parse(&item)?));
+                    // Admission requests share this thread.
+                    tokio::task::yield_now().await;
+                }
             }
+            let Page { metadata } = parse(&items.outline)?;
             if metadata.r#continue.is_empty() {
                 return Ok(metadata.resource_version);
             }
             path = format!("{first}&continue={}", encode(&metadata.r#continue));
         }
     }
+}
+
+/// The next part of a body, if it comes within the limit.
+pub(crate) async fn next_data(body: &mut Body, limit: Duration) -> Result<Option<Bytes>, ApiError> {
+    let frame = within(limit, body.frame()).await?.transpose();
+    Ok((frame.map_err(ApiError::transport)?).map(|frame| frame.into_data().unwrap_or_default()))
 }
 
 pub(crate) async fn within<T>(

@@ -10,7 +10,7 @@ use serde_json::Value;
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 use usher_contract::{Filter, KindPattern, LookupNeed, PathSet, Unknown};
-use usher_pipeline::Lookups;
+use usher_pipeline::{CacheStatus, Lookups};
 
 use crate::table::Table;
 use crate::watch::{Contents, Wanted, Watcher};
@@ -19,6 +19,7 @@ use crate::{Cluster, kinds};
 struct Cache {
     wanted: Wanted,
     contents: watch::Receiver<Contents>,
+    current: watch::Receiver<Instant>,
     _watcher: AbortOnDropHandle<()>,
 }
 
@@ -55,10 +56,12 @@ impl Caches {
     fn watch(&self, wanted: Wanted) -> Arc<Cache> {
         let (sender, contents) = watch::channel(Err(Unknown::NotSynced));
         let watcher = Watcher::new(Arc::clone(&self.cluster), wanted.clone(), sender);
+        let current = watcher.current.subscribe();
         let _watcher = AbortOnDropHandle::new(tokio::spawn(watcher.run()));
         Arc::new(Cache {
             wanted,
             contents,
+            current,
             _watcher,
         })
     }
@@ -114,7 +117,31 @@ fn union<'a>(needs: impl IntoIterator<Item = &'a LookupNeed>) -> impl Iterator<I
     })
 }
 
+impl Cache {
+    /// None for a kind that is forbidden or not served: it is not going stale.
+    fn status(&self) -> Option<CacheStatus> {
+        let (objects, bytes) = match &*self.contents.borrow() {
+            Ok(table) => (table.len(), table.bytes()),
+            Err(Unknown::NotSynced) => (0, 0),
+            Err(_) => return None,
+        };
+        Some(CacheStatus {
+            kind: self.wanted.kind.to_string(),
+            objects,
+            bytes,
+            age: self.current.borrow().elapsed(),
+        })
+    }
+}
+
 impl Lookups for Caches {
+    fn caches(&self) -> Vec<CacheStatus> {
+        self.caches
+            .iter()
+            .filter_map(|cache| cache.status())
+            .collect()
+    }
+
     fn get<'a>(
         &'a self,
         kind: &'a KindPattern,

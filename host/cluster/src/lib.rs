@@ -8,6 +8,7 @@ mod api;
 mod caches;
 mod cluster;
 mod discovery;
+mod items;
 mod kinds;
 mod rate_limit;
 mod reduce;

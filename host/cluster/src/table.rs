@@ -11,8 +11,9 @@ use usher_contract::Filter;
 #[derive(Debug)]
 pub(crate) struct Table {
     namespaced: bool,
-    /// By namespace and name.
-    objects: BTreeMap<(Box<str>, Box<str>), Arc<Value>>,
+    /// By namespace and name, as JSON text: a tenth of the size of a parsed tree.
+    objects: BTreeMap<(Box<str>, Box<str>), Box<str>>,
+    bytes: usize,
     indexes: Vec<Index>,
 }
 
@@ -35,12 +36,17 @@ impl Table {
         Self {
             namespaced,
             objects: BTreeMap::new(),
+            bytes: 0,
             indexes: Vec::new(),
         }
     }
 
     pub(crate) fn len(&self) -> usize {
         self.objects.len()
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        self.bytes
     }
 
     fn scope<'a>(&self, namespace: &'a str) -> &'a str {
@@ -66,7 +72,7 @@ impl Table {
             entries: BTreeSet::new(),
         };
         index.entries = (self.objects.iter())
-            .filter_map(|((namespace, name), object)| index.entry(namespace, name, object))
+            .filter_map(|((namespace, name), text)| index.entry(namespace, name, &unpack(text)))
             .collect();
         self.indexes.push(index);
     }
@@ -80,7 +86,10 @@ impl Table {
         for index in &mut self.indexes {
             index.entries.extend(index.entry(&key.0, &key.1, &object));
         }
-        self.objects.insert(key, Arc::new(object));
+        // A copy, since shrinking in place can keep the larger block.
+        let text = Box::<str>::from(object.to_string().as_str());
+        self.bytes += text.len();
+        self.objects.insert(key, text);
     }
 
     /// Removes the object with the same namespace and name.
@@ -89,6 +98,8 @@ impl Table {
         let Some((key, stored)) = key.and_then(|key| self.objects.remove_entry(&key)) else {
             return;
         };
+        self.bytes -= stored.len();
+        let stored = unpack(&stored);
         for index in &mut self.indexes {
             if let Some(entry) = index.entry(&key.0, &key.1, &stored) {
                 index.entries.remove(&entry);
@@ -97,7 +108,8 @@ impl Table {
     }
 
     pub(crate) fn get(&self, namespace: &str, name: &str) -> Option<Arc<Value>> {
-        self.objects.get(&self.key(namespace, name)).cloned()
+        let text = self.objects.get(&self.key(namespace, name))?;
+        Some(Arc::new(unpack(text)))
     }
 
     /// A namespace's objects that pass the filter, sorted by name.
@@ -115,11 +127,17 @@ impl Table {
                 .collect(),
             None => (self.objects.range(self.key(namespace, "")..))
                 .take_while(|(key, _)| &*key.0 == namespace)
-                .filter(|(_, object)| filter.is_none_or(|filter| filter.keeps(object)))
-                .map(|(_, object)| Arc::clone(object))
+                .map(|(_, text)| unpack(text))
+                .filter(|object| filter.is_none_or(|filter| filter.keeps(object)))
+                .map(Arc::new)
                 .collect(),
         }
     }
+}
+
+/// Null only for an object nested more deeply than any reader here accepts.
+fn unpack(text: &str) -> Value {
+    serde_json::from_str(text).unwrap_or_default()
 }
 
 pub(crate) fn name_of(object: &Value) -> Option<&str> {

@@ -5,14 +5,13 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use http::StatusCode;
-use http_body_util::BodyExt;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use tokio::sync::watch;
 use usher_contract::{KindPattern, PathSet, Unknown};
 
 use crate::Cluster;
-use crate::api::{ApiError, encode, parse, within};
+use crate::api::{ApiError, encode, next_data, parse};
 use crate::discovery::Resource;
 use crate::table::Table;
 
@@ -49,6 +48,8 @@ pub(crate) struct Watcher {
     cluster: Arc<Cluster>,
     wanted: Wanted,
     contents: watch::Sender<Contents>,
+    /// When the table was last known to be current.
+    pub(crate) current: watch::Sender<Instant>,
     /// The failure that was logged last, so that one that goes on is logged once.
     reported: Option<ApiError>,
 }
@@ -63,6 +64,7 @@ impl Watcher {
             cluster,
             wanted,
             contents,
+            current: watch::Sender::new(Instant::now()),
             reported: None,
         }
     }
@@ -117,6 +119,7 @@ impl Watcher {
         let keep = |object| table.insert(self.cut(object));
         let version = self.cluster.api.list(&resource, None, keep).await?;
         let objects = table.len();
+        self.current.send_replace(Instant::now());
         if self.contents.send_replace(Ok(table)).is_err() {
             tracing::info!(kind = %self.wanted.kind, objects, "cache synced");
         }
@@ -130,15 +133,12 @@ impl Watcher {
             encode(&position.version),
         );
         let mut body = self.cluster.api.open(&path).await?;
+        self.current.send_replace(Instant::now());
         if self.reported.take().is_some() {
             tracing::info!(kind = %self.wanted.kind, "watching again");
         }
         let mut line = Vec::new();
-        while let Some(frame) = within(SILENCE_LIMIT, body.frame()).await? {
-            let data = frame
-                .map_err(ApiError::transport)?
-                .into_data()
-                .unwrap_or_default();
+        while let Some(data) = next_data(&mut body, SILENCE_LIMIT).await? {
             for piece in data.split_inclusive(|&byte| byte == b'\n') {
                 line.extend_from_slice(piece);
                 if piece.ends_with(b"\n") {
@@ -159,6 +159,8 @@ impl Watcher {
         let metadata = event.object.get("metadata");
         let version = metadata.and_then(|metadata| metadata["resourceVersion"].as_str());
         position.version = version.ok_or(ApiError::Malformed)?.to_owned();
+        // A quiet kind still gets a bookmark about once a minute.
+        self.current.send_replace(Instant::now());
         let object = self.cut(position.resource.receive(event.object));
         self.contents
             .send_modify(|contents| match (contents, event.r#type.as_str()) {

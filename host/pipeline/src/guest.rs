@@ -23,6 +23,12 @@ pub struct Call<'a> {
     pub deadline: Instant,
 }
 
+/// When to stop waiting, for a lookup or a turn: half of the time that is left
+/// is kept for the policies that have yet to run.
+pub fn halfway_to(deadline: Instant) -> Instant {
+    deadline - deadline.saturating_duration_since(Instant::now()) / 2
+}
+
 /// What came of a call.
 #[derive(Debug)]
 pub struct Evaluation {
@@ -84,6 +90,10 @@ pub enum PolicyError {
     Timeout(Timeout),
     #[error("it timed out at the request's deadline")]
     Deadline,
+    #[error("it timed out waiting behind its other requests")]
+    Queued,
+    #[error("it is overloaded: too many requests are waiting for it")]
+    Overloaded,
     #[error("it exceeded its memory limit of {0}")]
     Memory(ByteSize),
     #[error("it trapped: {0}")]
@@ -114,7 +124,8 @@ impl PolicyError {
     /// One of a few fixed words, for metrics.
     pub fn class(&self) -> &'static str {
         match self {
-            Self::Timeout(_) | Self::Deadline => "timeout",
+            Self::Timeout(_) | Self::Deadline | Self::Queued => "timeout",
+            Self::Overloaded => "overloaded",
             Self::Memory(_) => "memory",
             Self::Trap(_) => "trap",
             Self::Reported(_) => "reported",

@@ -1,7 +1,7 @@
 //! Other objects, and how much of them one policy may see.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use futures::future::{BoxFuture, ready};
 use serde_json::Value;
@@ -32,6 +32,22 @@ pub trait Lookups: Send + Sync {
         filter: Option<&'a Filter>,
         deadline: Instant,
     ) -> BoxFuture<'a, Result<Vec<Arc<Value>>, Unknown>>;
+
+    /// The state of each cache behind these lookups.
+    fn caches(&self) -> Vec<CacheStatus> {
+        Vec::new()
+    }
+}
+
+/// How large and how fresh one kind's cache is.
+#[derive(Clone, Debug)]
+pub struct CacheStatus {
+    pub kind: String,
+    pub objects: usize,
+    /// The size of what is kept of them, as JSON.
+    pub bytes: usize,
+    /// The time since it was last known to be current.
+    pub age: Duration,
 }
 
 /// No cluster and no files: every lookup is unknown.

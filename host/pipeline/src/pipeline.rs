@@ -7,25 +7,40 @@ use serde_json::Value;
 use usher_contract::{LookupNeed, Phase};
 
 use crate::admission::Admission;
-use crate::{Lookups, Policy, Request, Verdict};
+use crate::{CacheStatus, Lookups, Policy, Request, Share, Verdict};
 
 /// An unchanging set of policies, and where their lookups go.
 #[derive(Clone)]
 pub struct Pipeline {
     policies: Vec<Arc<Policy>>,
     lookups: Arc<dyn Lookups>,
+    annotate: bool,
 }
 
 impl Pipeline {
     /// Orders the policies by priority, then name.
     pub fn new(mut policies: Vec<Arc<Policy>>, lookups: Arc<dyn Lookups>) -> Self {
         policies.sort_by_key(|policy| (policy.spec().priority, Arc::clone(policy.name())));
-        Self { policies, lookups }
+        Self {
+            policies,
+            lookups,
+            annotate: false,
+        }
     }
 
     /// The same policies, looking elsewhere.
     pub fn with_lookups(self, lookups: Arc<dyn Lookups>) -> Self {
         Self { lookups, ..self }
+    }
+
+    /// Whether a mutated object gets the annotation `usher.dev/defaulted-by`.
+    pub fn annotating(self, annotate: bool) -> Self {
+        Self { annotate, ..self }
+    }
+
+    /// The state of the caches that its lookups read.
+    pub fn caches(&self) -> Vec<CacheStatus> {
+        self.lookups.caches()
     }
 
     /// The policies, in the order that they run.
@@ -45,16 +60,26 @@ impl Pipeline {
 
     /// Runs the mutators, each on the last one's result.
     pub async fn mutate(&self, request: &Request, deadline: Instant) -> Verdict {
-        let mut admission = Admission::new(request, &self.lookups, deadline);
-        admission.run(&self.policies, Phase::Mutate).await;
-        admission.finish()
+        self.run(Phase::Mutate, request, deadline, None).await
     }
 
     /// Runs every validator.
     pub async fn validate(&self, request: &Request, deadline: Instant) -> Verdict {
+        self.run(Phase::Validate, request, deadline, None).await
+    }
+
+    /// Runs one phase. With a `share`, a policy that is full fails at once.
+    pub async fn run(
+        &self,
+        phase: Phase,
+        request: &Request,
+        deadline: Instant,
+        share: Option<Share<'_>>,
+    ) -> Verdict {
         let mut admission = Admission::new(request, &self.lookups, deadline);
-        admission.run(&self.policies, Phase::Validate).await;
-        admission.finish()
+        admission.share = share;
+        admission.run(&self.policies, phase).await;
+        admission.finish(self.annotate)
     }
 
     /// Does what the API server does with both webhooks: mutates, applies its

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use futures::future::{BoxFuture, ready};
 use usher_contract::{InvalidKind, InvalidPath, KindPattern, Needs, Phase, Projection, pointer};
 
+use crate::load::Held;
 use crate::lookups::{Permit, Permits};
 use crate::{Call, Evaluation, Guest, PolicyError, PolicySpec, Request, Skip};
 
@@ -36,6 +37,7 @@ pub struct Policy {
     pub(crate) writable: Projection,
     pub(crate) permits: Arc<Permits>,
     pub(crate) guest: Arc<dyn Guest>,
+    pub(crate) held: Held,
 }
 
 impl Policy {
@@ -63,6 +65,7 @@ impl Policy {
             phase,
             needs,
             guest,
+            held: Held::default(),
         })
     }
 

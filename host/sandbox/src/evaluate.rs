@@ -7,7 +7,7 @@ use std::time::Instant;
 use futures::future::BoxFuture;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::timeout_at;
-use usher_pipeline::{Call, Evaluation, Guest, Limits, Outcome, PolicyError};
+use usher_pipeline::{Call, Evaluation, Guest, Limits, Outcome, PolicyError, halfway_to};
 use wasmtime::Store;
 
 use crate::bindings::PolicyPre;
@@ -39,7 +39,7 @@ pub(crate) struct WasmGuest {
 async fn acquire(slots: &Semaphore, deadline: Instant) -> Option<SemaphorePermit<'_>> {
     match slots.try_acquire() {
         Ok(permit) => Some(permit),
-        Err(_) => timeout_at(deadline.into(), slots.acquire())
+        Err(_) => timeout_at(halfway_to(deadline).into(), slots.acquire())
             .await
             .ok()?
             .ok(),
@@ -67,8 +67,13 @@ impl WasmGuest {
 
     async fn run(&self, call: Call<'_>) -> Option<Evaluation> {
         let deadline = Some(call.deadline).filter(|deadline| Instant::now() < *deadline)?;
-        let _own_slot = acquire(&self.slots, deadline).await?;
-        let _pool_slot = acquire(&self.sandbox.0.slots, deadline).await?;
+        let slots = async {
+            let own = acquire(&self.slots, deadline).await?;
+            Some((own, acquire(&self.sandbox.0.slots, deadline).await?))
+        };
+        let Some(_slots) = slots.await else {
+            return Some(PolicyError::Queued.into());
+        };
         let time = TimeCap::new(self.limits.timeout, deadline, Arc::clone(&self.slow_lane));
         let wake_by = match self.may_look_up {
             true => deadline,

@@ -32,6 +32,7 @@ async fn ready(State(handle): State<Arc<Handle>>) -> Response {
 }
 
 async fn metrics(State(handle): State<Arc<Handle>>) -> Response {
+    handle.metrics.refresh(&handle);
     match handle.metrics.encode(handle.why_unready().is_none()) {
         Ok(text) => ([(header::CONTENT_TYPE, OPEN_METRICS)], text).into_response(),
         Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),

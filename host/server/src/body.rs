@@ -1,43 +1,66 @@
 //! Reads a request's body, up to the limit.
 
 use axum::body::Body;
-use bytes::{Bytes, BytesMut};
+use bytes::Bytes;
 use http_body_util::BodyExt;
 use hyper::body::Body as _;
 
+use crate::budget::{Claim, REQUEST_OVERHEAD};
 use crate::rejection::Rejection;
 
 /// The API server takes objects of 3 MiB, and an UPDATE carries two.
 pub(crate) const LIMIT: usize = 7 << 20;
 /// Most clients send all of a body before they read the answer, and would see
-/// a broken connection in place of the 413. So this much is read and dropped.
+/// a broken connection in place of the refusal. So this much is read and dropped.
 const DISCARD_LIMIT: u64 = 32 << 20;
 
-/// `held_back` says that the client waits to be asked for the body.
-pub(crate) async fn read(mut body: Body, held_back: bool) -> Result<Bytes, Rejection> {
+/// `held_back` says that the client waits to be asked for the body. Memory is
+/// claimed as bytes come, so a length that is only announced takes none.
+pub(crate) async fn read(
+    mut body: Body,
+    held_back: bool,
+    memory: &mut Claim,
+) -> Result<Bytes, Rejection> {
     let declared = body.size_hint().lower();
-    if declared > LIMIT as u64 {
-        if !held_back && declared <= DISCARD_LIMIT {
-            discard(body).await;
-        }
+    if declared > LIMIT as u64 && (held_back || declared > DISCARD_LIMIT) {
         return Err(Rejection::TooLarge);
     }
-    let first = next(&mut body).await?.unwrap_or_default();
-    let Some(mut chunk) = next(&mut body).await? else {
-        return Ok(first);
+    let outcome = match declared > LIMIT as u64 {
+        true => Err(Rejection::TooLarge),
+        false => collect(&mut body, memory).await,
     };
-    let mut whole = BytesMut::with_capacity(declared as usize);
-    whole.extend_from_slice(&first);
-    while whole.len() + chunk.len() <= LIMIT {
-        whole.extend_from_slice(&chunk);
-        match next(&mut body).await? {
-            Some(more) => chunk = more,
-            None => return Ok(whole.freeze()),
+    if outcome.is_err() {
+        memory.settle(0);
+        // With no memory for a stream's bookkeeping, a stalled one must not stay.
+        if memory.raise(REQUEST_OVERHEAD) {
+            discard(body).await;
         }
     }
-    drop(whole);
-    discard(body).await;
-    Err(Rejection::TooLarge)
+    outcome
+}
+
+async fn collect(body: &mut Body, memory: &mut Claim) -> Result<Bytes, Rejection> {
+    memory.need(REQUEST_OVERHEAD)?;
+    let first = next(body).await?.unwrap_or_default();
+    if body.is_end_stream() {
+        return Ok(first);
+    }
+    let (mut whole, mut more) = (Vec::new(), Some(first));
+    while let Some(chunk) = more {
+        let length = whole.len() + chunk.len();
+        if length > LIMIT {
+            return Err(Rejection::TooLarge);
+        }
+        if length > whole.capacity() {
+            let capacity = LIMIT.min(length + length / 2);
+            memory.need(REQUEST_OVERHEAD + capacity)?;
+            whole.reserve_exact(capacity - whole.len());
+        }
+        whole.extend_from_slice(&chunk);
+        drop(chunk);
+        more = next(body).await?;
+    }
+    Ok(whole.into())
 }
 
 async fn next(body: &mut Body) -> Result<Option<Bytes>, Rejection> {

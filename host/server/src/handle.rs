@@ -4,13 +4,18 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use arc_swap::ArcSwapOption;
-use usher_pipeline::Pipeline;
+use usher_pipeline::{Capacity, Load, Pipeline};
 
+use crate::Options;
+use crate::budget::Budget;
 use crate::metrics::Metrics;
 
 /// Steers a running [`Server`](crate::Server).
-#[derive(Default)]
 pub struct Handle {
+    pub(crate) options: Options,
+    pub(crate) requests: Arc<Budget>,
+    pub(crate) bytes: Arc<Budget>,
+    pub(crate) capacity: Capacity,
     pub(crate) pipeline: ArcSwapOption<Pipeline>,
     pub(crate) metrics: Metrics,
     synced: AtomicBool,
@@ -18,8 +23,26 @@ pub struct Handle {
 }
 
 impl Handle {
+    pub(crate) fn new(options: Options) -> Self {
+        Self {
+            options,
+            requests: Budget::new(options.requests),
+            bytes: Budget::new(options.bytes),
+            capacity: Capacity::new(Load {
+                // Over HTTP/1.1 each waiting request holds a connection too.
+                requests: options.requests.min(options.connections),
+                bytes: options.bytes,
+            }),
+            pipeline: ArcSwapOption::empty(),
+            metrics: Metrics::default(),
+            synced: AtomicBool::new(false),
+            leaving: AtomicBool::new(false),
+        }
+    }
+
     /// Judges new requests with this pipeline. Those in flight keep theirs.
     pub fn install(&self, pipeline: Pipeline) {
+        let pipeline = pipeline.annotating(self.options.annotate);
         self.pipeline.store(Some(pipeline.into()));
     }
 

@@ -1,18 +1,25 @@
 //! Usher's TLS webhook and its plain-HTTP probes and metrics.
 
+mod activity;
 mod admin;
+mod audit;
 mod body;
+mod budget;
 mod deadline;
 mod handle;
 mod listener;
 mod metrics;
+mod options;
 mod record;
 mod rejection;
 mod reply;
+mod roster;
+mod series;
 mod server;
 mod tls;
 mod webhook;
 
 pub use handle::Handle;
+pub use options::Options;
 pub use server::{Server, StartError};
 pub use tls::{Identity, TlsError};

@@ -2,7 +2,7 @@
 
 use std::net::SocketAddr;
 use std::pin::pin;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
@@ -17,21 +17,23 @@ use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
-const FIRST_REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
-/// hyper counts idle time towards the next request's headers. This is longer
-/// than the 90 s for which the API server keeps an idle connection, since
-/// closing first would now and then fail a request that is on its way.
-const HEADER_TIMEOUT: Duration = Duration::from_secs(100);
+use crate::Handle;
+use crate::activity::{Activity, Lapse, Overheard, Stage};
+use crate::roster::{Room, Roster};
+
+/// These bound what one connection buffers, headers included.
+const BUFFER: usize = 32 << 10;
+const HTTP2_WINDOW: u32 = 128 << 10;
 /// No request outlives this: see `deadline`.
 const DRAIN_TIMEOUT: Duration = crate::deadline::LONGEST;
-const PING_INTERVAL: Duration = Duration::from_secs(30);
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
 /// One address's routes, with or without TLS.
 #[derive(Clone)]
 pub(crate) struct Endpoint {
     pub(crate) routes: Router,
+    pub(crate) connections: usize,
+    pub(crate) handle: Arc<Handle>,
     pub(crate) tls: Option<TlsAcceptor>,
 }
 
@@ -39,37 +41,97 @@ impl Endpoint {
     /// Serves until `stop`, then lets the requests in flight finish.
     pub(crate) async fn serve(self, listener: TcpListener, stop: CancellationToken) {
         let connections = TaskTracker::new();
+        let mut roster = Roster::new(self.connections);
         while let Some((stream, peer)) = stop.run_until_cancelled(accept(&listener)).await {
-            connections.spawn(self.clone().connect(stream, peer, stop.child_token()));
+            match roster.make_room().await {
+                Room::Free => {}
+                Room::Made => self.handle.metrics.count_dropped("evicted"),
+                Room::Full => {
+                    self.handle.metrics.count_shed("connections");
+                    continue;
+                }
+            }
+            let activity = Activity::new();
+            let connection =
+                self.clone()
+                    .connect(stream, peer, Arc::clone(&activity), stop.child_token());
+            roster.add(activity, connections.spawn(connection).abort_handle());
         }
         drop(listener);
         connections.close();
         connections.wait().await;
     }
 
-    async fn connect(self, stream: TcpStream, peer: SocketAddr, stop: CancellationToken) {
+    async fn connect(
+        self,
+        stream: TcpStream,
+        peer: SocketAddr,
+        activity: Arc<Activity>,
+        stop: CancellationToken,
+    ) {
         if let Err(error) = stream.set_nodelay(true) {
             tracing::debug!(%peer, %error, "cannot set TCP_NODELAY");
         }
-        let Some(acceptor) = self.tls else {
-            return converse(stream, http1(), self.routes, stop).await;
+        let Some(acceptor) = &self.tls else {
+            let stream = Overheard(stream, Arc::clone(&activity));
+            return self.converse(stream, http1(), activity, stop).await;
         };
-        let handshake = timeout(HANDSHAKE_TIMEOUT, acceptor.accept(stream));
+        let handshake = timeout(self.handle.options.client_timeout, acceptor.accept(stream));
         match stop.run_until_cancelled(handshake).await {
             Some(Ok(Ok(stream))) => {
                 let negotiated = stream.get_ref().1.alpn_protocol();
-                let protocol = if negotiated == Some(b"h2") {
-                    http2()
+                if negotiated == Some(b"h2") {
+                    self.converse(stream, http2(&self.handle), activity, stop)
+                        .await;
                 } else {
-                    http1()
-                };
-                converse(stream, protocol, self.routes, stop).await;
+                    let stream = Overheard(stream, Arc::clone(&activity));
+                    self.converse(stream, http1(), activity, stop).await;
+                }
             }
             // A wrong caBundle shows up here. A TCP probe that hangs up does not.
             Some(Ok(Err(error))) if error.kind() == std::io::ErrorKind::InvalidData => {
                 tracing::warn!(%peer, %error, "TLS handshake failed");
             }
+            Some(Err(_)) => self.handle.metrics.count_dropped("handshake"),
             _ => tracing::debug!(%peer, "TLS handshake not completed"),
+        }
+    }
+
+    async fn converse(
+        &self,
+        stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+        protocol: Builder<TokioExecutor>,
+        activity: Arc<Activity>,
+        stop: CancellationToken,
+    ) {
+        let routes = TowerToHyperService::new(self.routes.clone());
+        let service = service_fn(|mut request: http::Request<hyper::body::Incoming>| {
+            request.extensions_mut().insert(activity.arrive());
+            let (open, response) = (activity.enter(Stage::Open), routes.call(request));
+            async move {
+                let _open = open;
+                response.await
+            }
+        });
+        let mut connection = pin!(protocol.serve_connection(TokioIo::new(stream), service));
+        let Handle {
+            options, metrics, ..
+        } = &*self.handle;
+        let served = async {
+            tokio::select! {
+                biased;
+                outcome = connection.as_mut() => return outcome,
+                () = stop.cancelled() => {}
+                lapse = activity.watch(options) => if let Lapse::Slow(stage) = lapse {
+                    metrics.count_dropped(stage);
+                    return Ok(());
+                }
+            }
+            connection.as_mut().graceful_shutdown();
+            timeout(DRAIN_TIMEOUT, connection).await?
+        };
+        if let Err(error) = served.await {
+            tracing::debug!(%error, "connection ended");
         }
     }
 }
@@ -93,52 +155,22 @@ async fn accept(listener: &TcpListener) -> (TcpStream, SocketAddr) {
 
 fn http1() -> Builder<TokioExecutor> {
     let mut builder = Builder::new(TokioExecutor::new()).http1_only();
-    builder
-        .http1()
-        .timer(TokioTimer::new())
-        .header_read_timeout(HEADER_TIMEOUT);
+    builder.http1().max_buf_size(BUFFER);
     builder
 }
 
-fn http2() -> Builder<TokioExecutor> {
+fn http2(Handle { options, .. }: &Handle) -> Builder<TokioExecutor> {
     let mut builder = Builder::new(TokioExecutor::new()).http2_only();
     builder
         .http2()
+        // More than can be judged, so that overload is refused and not queued in the client.
+        .max_concurrent_streams(options.requests as u32 + 100)
+        .initial_connection_window_size(HTTP2_WINDOW)
+        .initial_stream_window_size(HTTP2_WINDOW)
+        .max_send_buf_size(BUFFER)
+        // A client that is stuck in a request's headers cannot answer a ping.
         .timer(TokioTimer::new())
-        .keep_alive_interval(PING_INTERVAL);
+        .keep_alive_interval(options.client_timeout)
+        .keep_alive_timeout(options.client_timeout);
     builder
-}
-
-async fn converse(
-    stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
-    protocol: Builder<TokioExecutor>,
-    routes: Router,
-    stop: CancellationToken,
-) {
-    let asked = AtomicBool::new(false);
-    let routes = TowerToHyperService::new(routes);
-    let service = service_fn(|request| {
-        asked.store(true, Ordering::Relaxed);
-        routes.call(request)
-    });
-    let mut connection = pin!(protocol.serve_connection(TokioIo::new(stream), service));
-    let served = async {
-        match timeout(FIRST_REQUEST_TIMEOUT, connection.as_mut()).await {
-            Ok(outcome) => outcome,
-            Err(_) if asked.load(Ordering::Relaxed) => connection.as_mut().await,
-            Err(silence) => Err(silence.into()),
-        }
-    };
-    let outcome = match stop.run_until_cancelled(served).await {
-        Some(outcome) => outcome,
-        None => {
-            connection.as_mut().graceful_shutdown();
-            timeout(DRAIN_TIMEOUT, connection)
-                .await
-                .unwrap_or_else(|late| Err(late.into()))
-        }
-    };
-    if let Err(error) = outcome {
-        tracing::debug!(%error, "connection ended");
-    }
 }

@@ -14,9 +14,15 @@ const LONGEST_MESSAGE: usize = 300;
 pub(crate) enum Rejection {
     #[error("the body is larger than {} MiB", LIMIT >> 20)]
     TooLarge,
+    #[error("the review needs more memory than --max-inflight-bytes allows")]
+    TooCostly,
+    #[error("overloaded: --max-requests are in flight")]
+    OutOfRequests,
+    #[error("overloaded: --max-inflight-bytes are in use")]
+    OutOfBytes,
     #[error("the body ended early")]
     Truncated,
-    #[error("the body did not arrive before the request's timeout")]
+    #[error("the body did not arrive in time")]
     Slow,
     #[error("the timeout parameter must be a positive duration, such as 10s")]
     BadTimeout,
@@ -29,7 +35,8 @@ pub(crate) enum Rejection {
 impl Rejection {
     pub(crate) fn status(&self) -> StatusCode {
         match self {
-            Self::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+            Self::TooLarge | Self::TooCostly => StatusCode::PAYLOAD_TOO_LARGE,
+            Self::OutOfRequests | Self::OutOfBytes => StatusCode::TOO_MANY_REQUESTS,
             Self::Slow => StatusCode::REQUEST_TIMEOUT,
             Self::Truncated | Self::BadTimeout | Self::Review(_) => StatusCode::BAD_REQUEST,
             Self::Loading => StatusCode::SERVICE_UNAVAILABLE,
@@ -39,7 +46,8 @@ impl Rejection {
     /// One of a few fixed words, for metrics.
     pub(crate) fn outcome(&self) -> &'static str {
         match self {
-            Self::TooLarge => "too-large",
+            Self::TooLarge | Self::TooCostly => "too-large",
+            Self::OutOfRequests | Self::OutOfBytes => "shed",
             Self::Slow => "slow",
             Self::Truncated | Self::BadTimeout | Self::Review(_) => "malformed",
             Self::Loading => "unready",

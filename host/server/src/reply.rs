@@ -4,6 +4,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Serialize;
 use usher_pipeline::{Action, Finding, Verdict};
 
+use crate::audit::Annotations;
+
 /// A policy may report thousands of findings, and a reply must stay readable.
 const LONGEST_LIST: usize = 256 << 10;
 
@@ -16,6 +18,7 @@ struct Review<'a> {
 }
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 struct Response<'a> {
     uid: &'a str,
     allowed: bool,
@@ -25,6 +28,8 @@ struct Response<'a> {
     patch: Option<Patch>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     warnings: Vec<String>,
+    #[serde(skip_serializing_if = "Annotations::is_empty")]
+    audit_annotations: Annotations,
 }
 
 #[derive(Serialize)]
@@ -43,7 +48,7 @@ struct Patch {
     patch: String,
 }
 
-pub(crate) fn encode(uid: &str, verdict: &Verdict) -> Vec<u8> {
+pub(crate) fn encode(uid: &str, verdict: &Verdict, audit_annotations: Annotations) -> Vec<u8> {
     let allowed = verdict.allowed();
     let patch = (allowed && !verdict.patch.is_empty()).then(|| Patch {
         patch_type: "JSONPatch",
@@ -63,7 +68,8 @@ pub(crate) fn encode(uid: &str, verdict: &Verdict) -> Vec<u8> {
             allowed,
             status,
             patch,
-            warnings: lines(verdict.findings_to(Action::Warn)),
+            warnings: lines(verdict.findings_to(Action::Warn), LONGEST_LIST, usize::MAX),
+            audit_annotations,
         },
     })
 }
@@ -74,19 +80,28 @@ fn to_json(value: &impl Serialize) -> Vec<u8> {
 
 /// What follows the API server's own "denied the request:".
 fn denial(verdict: &Verdict) -> String {
-    let listed = lines(verdict.findings_to(Action::Deny)).join("\n- ");
+    let listed = lines(verdict.findings_to(Action::Deny), LONGEST_LIST, usize::MAX).join("\n- ");
     match verdict.findings_to(Action::Deny).count() {
         1 => listed,
         count => format!("{count} violations:\n- {listed}"),
     }
 }
 
-fn lines<'a>(mut findings: impl Iterator<Item = &'a Finding>) -> Vec<String> {
+/// A line for each finding, until the list is `longest` bytes long.
+pub(crate) fn lines<'a>(
+    mut findings: impl Iterator<Item = &'a Finding>,
+    longest: usize,
+    longest_line: usize,
+) -> Vec<String> {
     let (mut lines, mut length) = (Vec::new(), 0);
-    while length < LONGEST_LIST
+    while length < longest
         && let Some(finding) = findings.next()
     {
-        let line = printable(finding.to_string());
+        let mut line = printable(finding.to_string());
+        if line.len() > longest_line {
+            line.truncate(line.floor_char_boundary(longest_line));
+            line.push('…');
+        }
         length += line.len();
         lines.push(line);
     }
@@ -133,7 +148,7 @@ mod tests {
             findings: findings.iter().map(finding).collect(),
             ..Verdict::default()
         };
-        serde_json::from_slice::<Value>(&encode("u", &verdict)).unwrap()["response"].take()
+        serde_json::from_slice::<Value>(&encode("u", &verdict, Annotations::new())).unwrap()["response"].take()
     }
 
     #[test]

@@ -10,7 +10,10 @@ use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::listener::Endpoint;
-use crate::{Handle, Identity, TlsError, admin, webhook};
+use crate::{Handle, Identity, Options, TlsError, admin, webhook};
+
+/// The probes have their own, so a full webhook does not fail them.
+const ADMIN_CONNECTIONS: usize = 128;
 
 /// Why the server cannot start.
 #[derive(Debug, thiserror::Error)]
@@ -43,14 +46,19 @@ impl Server {
         address: &str,
         admin_address: &str,
         identity: Arc<Identity>,
+        options: Options,
     ) -> Result<Self, StartError> {
-        let handle = Arc::<Handle>::default();
+        let handle = Arc::new(Handle::new(options));
         let webhook = Endpoint {
             routes: webhook::routes(Arc::clone(&handle)),
+            connections: options.connections,
+            handle: Arc::clone(&handle),
             tls: Some(TlsAcceptor::from(Arc::new(identity.server_config()?))),
         };
         let admin = Endpoint {
             routes: admin::routes(Arc::clone(&handle)),
+            connections: ADMIN_CONNECTIONS,
+            handle: Arc::clone(&handle),
             tls: None,
         };
         let (listener, address) = bind(address).await?;

@@ -1,19 +1,21 @@
 //! `/mutate` and `/validate`.
 
 use std::sync::Arc;
-use std::time::Instant;
 
 use axum::Router;
 use axum::body::Body;
 use axum::extract::Request as HttpRequest;
 use axum::response::{IntoResponse, Response};
 use axum::routing::post;
+use bytes::Bytes;
 use http::{HeaderValue, StatusCode, Version, header};
 use usher_contract::Phase;
-use usher_pipeline::{Request, Verdict};
+use usher_pipeline::{Request, Share, Verdict};
 
+use crate::activity::{Arrival, InStage, Stage};
+use crate::budget::Claim;
 use crate::rejection::Rejection;
-use crate::{Handle, body, deadline, record, reply};
+use crate::{Handle, audit, body, deadline, record, reply};
 
 pub(crate) fn routes(handle: Arc<Handle>) -> Router {
     let route = |phase| {
@@ -31,23 +33,36 @@ pub(crate) fn routes(handle: Arc<Handle>) -> Router {
         .with_state(())
 }
 
-async fn respond(handle: Arc<Handle>, phase: Phase, http: HttpRequest) -> Response {
-    let arrived = Instant::now();
+/// A reply counts against the memory budget and its connection until it is written.
+struct Unsent {
+    json: Vec<u8>,
+    _memory: Claim,
+    _stage: InStage,
+}
+
+impl AsRef<[u8]> for Unsent {
+    fn as_ref(&self) -> &[u8] {
+        &self.json
+    }
+}
+
+async fn respond(handle: Arc<Handle>, phase: Phase, mut http: HttpRequest) -> Response {
+    let arrival: Arrival =
+        (http.extensions_mut().remove()).expect("the listener notes each arrival");
     let version = http.version();
-    let (outcome, mut response) = match judge(&handle, phase, http, arrived).await {
-        Ok((request, verdict)) => {
-            record::log(&request, &verdict);
-            handle.metrics.count_runs(&verdict.runs);
-            (
-                outcome(&verdict),
-                json(reply::encode(&request.uid, &verdict)),
-            )
+    let mut memory = handle.bytes.claim();
+    let (outcome, mut response) = match judge(&handle, phase, http, &arrival, &mut memory).await {
+        Ok((outcome, reply)) => {
+            memory.settle(reply.capacity());
+            let unsent = Unsent {
+                json: reply,
+                _memory: memory,
+                _stage: arrival.connection.enter(Stage::Replying),
+            };
+            (outcome, json(Bytes::from_owner(unsent)))
         }
         Err(rejection) => {
-            tracing::warn!(
-                status = rejection.status().as_u16(),
-                "request rejected: {rejection}"
-            );
+            note(&handle, &rejection);
             (rejection.outcome(), rejection.into_response())
         }
     };
@@ -58,32 +73,59 @@ async fn respond(handle: Arc<Handle>, phase: Phase, http: HttpRequest) -> Respon
     }
     handle
         .metrics
-        .count_request(phase, outcome, arrived.elapsed());
+        .count_request(phase, outcome, arrival.at.elapsed());
     response
 }
 
+/// The outcome, for metrics, and the reply.
 async fn judge(
     handle: &Handle,
     phase: Phase,
     http: HttpRequest,
-    arrived: Instant,
-) -> Result<(Request, Verdict), Rejection> {
-    let deadline = arrived + deadline::budget(http.uri().query())?;
-    let request = read(http, deadline).await?;
-    let pipeline = handle.pipeline.load_full().ok_or(Rejection::Loading)?;
-    let verdict = match phase {
-        Phase::Mutate => pipeline.mutate(&request, deadline).await,
-        Phase::Validate => pipeline.validate(&request, deadline).await,
+    arrival: &Arrival,
+    memory: &mut Claim,
+) -> Result<(&'static str, Vec<u8>), Rejection> {
+    let deadline = arrival.at + deadline::budget(http.uri().query())?;
+    let read_by = deadline.min(arrival.at + handle.options.client_timeout);
+    let held_back = http.headers().contains_key(header::EXPECT);
+    let reading = body::read(http.into_body(), held_back, memory);
+    let body =
+        (tokio::time::timeout_at(read_by.into(), reading).await).map_err(|_| Rejection::Slow)??;
+
+    // Taken only now, so that a slow client holds no place.
+    let mut place = handle.requests.claim();
+    if !place.raise(1) {
+        return Err(Rejection::OutOfRequests);
+    }
+    let _judging = arrival.connection.enter(Stage::Judging);
+    let share = Share {
+        capacity: &handle.capacity,
+        bytes: memory.need_to_judge(&body, phase)?,
     };
-    Ok((request, verdict))
+    let request = Request::from_review(&body)?;
+    drop(body);
+    let pipeline = handle.pipeline.load_full().ok_or(Rejection::Loading)?;
+    let verdict = pipeline.run(phase, &request, deadline, Some(share)).await;
+
+    record::log(&request, &verdict);
+    handle.metrics.count_runs(&verdict.runs);
+    let annotations = audit::annotations(&pipeline, &verdict);
+    Ok((
+        outcome(&verdict),
+        reply::encode(&request.uid, &verdict, annotations),
+    ))
 }
 
-async fn read(http: HttpRequest, deadline: Instant) -> Result<Request, Rejection> {
-    let held_back = http.headers().contains_key(header::EXPECT);
-    let bytes = tokio::time::timeout_at(deadline.into(), body::read(http.into_body(), held_back));
-    Ok(Request::from_review(
-        &bytes.await.map_err(|_| Rejection::Slow)??,
-    )?)
+/// Shedding is only counted: a line for each request would add to the load.
+fn note(handle: &Handle, rejection: &Rejection) {
+    match rejection {
+        Rejection::OutOfRequests => handle.metrics.count_shed("requests"),
+        Rejection::OutOfBytes => handle.metrics.count_shed("bytes"),
+        _ => tracing::warn!(
+            status = rejection.status().as_u16(),
+            "request rejected: {rejection}"
+        ),
+    }
 }
 
 fn outcome(verdict: &Verdict) -> &'static str {
@@ -94,7 +136,7 @@ fn outcome(verdict: &Verdict) -> &'static str {
     }
 }
 
-fn json(body: Vec<u8>) -> Response {
+fn json(body: Bytes) -> Response {
     let mut response = Response::new(Body::from(body));
     let json = HeaderValue::from_static("application/json");
     response.headers_mut().insert(header::CONTENT_TYPE, json);

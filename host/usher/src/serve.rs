@@ -1,6 +1,8 @@
 //! `usher serve`.
 
+mod limits;
 mod logging;
+mod memory;
 mod shutdown;
 mod source;
 
@@ -49,6 +51,13 @@ pub struct Options {
     #[arg(long, value_name = "SECONDS", default_value_t = 5)]
     shutdown_delay: u64,
 
+    /// Name the policies that changed an object in its annotation usher.dev/defaulted-by
+    #[arg(long)]
+    annotate: bool,
+
+    #[command(flatten)]
+    limits: limits::LimitOptions,
+
     #[command(flatten)]
     log: logging::LogOptions,
 }
@@ -56,6 +65,7 @@ pub struct Options {
 pub fn run(options: Options) -> Outcome {
     options.log.install();
     let runtime = tokio::runtime::Runtime::new()?;
+    runtime.spawn(memory::give_back());
     let outcome = runtime.block_on(serve(options));
     // A policy that is still compiling must not hold up the exit.
     runtime.shutdown_background();
@@ -70,7 +80,13 @@ async fn serve(options: Options) -> Outcome {
     let loader = Loader::new(Purpose::Serving, default_cache_dir())?;
 
     // Listening comes first, so that the probes answer while policies compile.
-    let server = Server::start(&options.listen, &options.admin_listen, Arc::new(identity)).await?;
+    let server = Server::start(
+        &options.listen,
+        &options.admin_listen,
+        Arc::new(identity),
+        options.limits.for_server(options.annotate),
+    )
+    .await?;
     let handle = Arc::clone(server.handle());
     tokio::spawn(async move {
         source.feed(load(&loader, &config).await, &handle).await;

@@ -9,7 +9,7 @@ use usher_contract::{Unknown, WorkloadKind, resolve_path};
 
 use super::owners::Owner;
 use crate::guards::secrets;
-use crate::{Call, Evaluation, LookupScope, Lookups, Policy, PolicyError, Request};
+use crate::{Call, Evaluation, LookupScope, Lookups, Policy, PolicyError, Request, halfway_to};
 
 pub(super) struct Caller<'a> {
     pub request: &'a Request,
@@ -97,7 +97,7 @@ impl<'a> Caller<'a> {
                 source: Arc::clone(self.lookups),
                 permits: Arc::clone(&policy.permits),
                 namespace: Arc::clone(&self.namespace),
-                deadline: self.deadline,
+                deadline: halfway_to(self.deadline),
                 records: Vec::new(),
             },
             deadline: self.deadline,

@@ -1,5 +1,6 @@
 //! One request on its way through the policies.
 
+mod annotation;
 mod call;
 mod namespace;
 mod owners;
@@ -15,8 +16,8 @@ use usher_contract::{Edit, Phase, pointer};
 use self::call::Caller;
 use crate::guards::{edits, exempt, update};
 use crate::{
-    Action, Change, Lookups, Mode, Policy, PolicyError, Request, Run, RunOutcome, Skip, Verdict,
-    patch,
+    Action, Change, Lookups, Mode, Policy, PolicyError, Request, Run, RunOutcome, Share, Skip,
+    Verdict, patch,
 };
 
 pub(crate) struct Admission<'a> {
@@ -24,6 +25,7 @@ pub(crate) struct Admission<'a> {
     caller: Caller<'a>,
     /// Its `object` is the mutated object so far.
     verdict: Verdict,
+    pub share: Option<Share<'a>>,
 }
 
 impl<'a> Admission<'a> {
@@ -32,6 +34,7 @@ impl<'a> Admission<'a> {
             request,
             caller: Caller::new(request, lookups, deadline),
             verdict: Verdict::default(),
+            share: None,
         }
     }
 
@@ -47,9 +50,15 @@ impl<'a> Admission<'a> {
     }
 
     /// The verdict with its patch.
-    pub fn finish(mut self) -> Verdict {
-        if let (Some(before), Some(after)) = (&self.request.object, &self.verdict.object) {
+    pub fn finish(mut self, annotate: bool) -> Verdict {
+        if let (Some(before), Some(after)) = (&self.request.object, &mut self.verdict.object) {
             self.verdict.patch = patch::diff(before, after);
+            if annotate
+                && !self.verdict.patch.is_empty()
+                && annotation::record(self.request, &self.verdict.changes, after)
+            {
+                self.verdict.patch = patch::diff(before, after);
+            }
         }
         if self.verdict.patch.is_empty() {
             self.verdict.object = None;
@@ -131,6 +140,8 @@ impl<'a> Admission<'a> {
         {
             return Ok(RunOutcome::Skipped(Skip::Excepted));
         }
+        let enter = |share: Share<'a>| share.enter(&policy.held).ok_or(PolicyError::Overloaded);
+        let _place = self.share.map(enter).transpose()?;
         let evaluation = self.caller.call(policy, object).await;
         (run.logs, run.lookups, run.memory) =
             (evaluation.logs, evaluation.lookups, evaluation.memory);

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use usher_contract::{KindPattern, Unknown};
 
 use super::call::Caller;
-use crate::{LabelSelector, PolicyError};
+use crate::{LabelSelector, PolicyError, halfway_to};
 
 /// The API server puts this label on every Namespace.
 const NAME_LABEL: &str = "kubernetes.io/metadata.name";
@@ -61,7 +61,11 @@ async fn look_up(name: &str, caller: &Caller<'_>) -> Result<Option<Value>, Unkno
             .map(labels));
     }
     let kind = KindPattern::exact("", "Namespace");
-    let get = |fresh| caller.lookups.get(&kind, "", name, fresh, caller.deadline);
+    let get = |fresh| {
+        caller
+            .lookups
+            .get(&kind, "", name, fresh, halfway_to(caller.deadline))
+    };
     let found = match get(false).await {
         // A bundle creates its Namespace a moment before what is in it.
         Ok(None) | Err(Unknown::NotSynced) => get(true).await,

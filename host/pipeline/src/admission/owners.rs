@@ -87,7 +87,13 @@ async fn owner_of(child: Member<'_>, caller: &Caller<'_>) -> Option<Owner> {
     );
     let stored = caller
         .lookups
-        .get(&pattern, &sent.namespace, name, true, caller.deadline)
+        .get(
+            &pattern,
+            &sent.namespace,
+            name,
+            true,
+            crate::halfway_to(caller.deadline),
+        )
         .await;
     let stored = stored
         .inspect_err(|reason| tracing::warn!(uid = sent.uid, kind = kind.name(), name, %reason, "cannot read an owner"))

@@ -59,6 +59,10 @@ pub struct Args {
     #[arg(long)]
     pub write: bool,
 
+    /// Name the policies that changed an object in its annotation usher.dev/defaulted-by
+    #[arg(long)]
+    pub annotate: bool,
+
     /// What to print
     #[arg(short, long, value_name = "FORMAT", value_enum, default_value_t)]
     pub output: Format,

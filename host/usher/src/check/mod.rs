@@ -73,7 +73,7 @@ async fn check(args: &Args) -> Result<Report, Error> {
     let old = lookups::read_all("--old", &args.old, &mut report.notes)?;
     let cluster = args.connect().await?;
     let inputs = input::read(&paths, &mut report.notes);
-    let pipeline = load(&config, inputs.len()).await?;
+    let pipeline = load(&config, inputs.len()).await?.annotating(args.annotate);
 
     let from_context = cluster.as_ref().map(Cluster::default_namespace);
     let namespace = args
