@@ -61,7 +61,23 @@ impl Handle {
         self.leaving.store(true, Ordering::Relaxed);
     }
 
-    pub(crate) fn is_leaving(&self) -> bool {
+    /// Says when the served certificate ends. Without one the server is unready.
+    pub fn set_certificate_expiry(&self, seconds: Option<i64>) {
+        self.metrics.certificate_expiry.set(seconds.unwrap_or(0));
+    }
+
+    /// Says whether the webhook configurations cover this server's policies.
+    pub fn set_registered(&self, registered: bool) {
+        self.metrics.registered.set(registered.into());
+    }
+
+    /// Whether `/readyz` passes.
+    pub fn is_ready(&self) -> bool {
+        self.why_unready().is_none()
+    }
+
+    /// Whether it is shutting down.
+    pub fn is_leaving(&self) -> bool {
         self.leaving.load(Ordering::Relaxed)
     }
 
@@ -71,6 +87,8 @@ impl Handle {
             Some("shutting down")
         } else if self.pipeline.load().is_none() {
             Some("loading policies")
+        } else if self.metrics.certificate_expiry.get() == 0 {
+            Some("waiting for a certificate")
         } else if !self.synced.load(Ordering::Relaxed) {
             Some("waiting for caches to sync")
         } else {

@@ -59,6 +59,8 @@ struct ByKind {
 
 pub(crate) struct Metrics {
     ready: Gauge,
+    pub(crate) certificate_expiry: Gauge,
+    pub(crate) registered: Gauge,
     requests: Family<[Word; 2], Counter>,
     request_time: Timings<[Word; 1]>,
     evaluations: Series<ByOutcome, Counter>,
@@ -99,6 +101,8 @@ impl Default for Metrics {
         let all = &mut registry;
         Self {
             ready: add(all, "ready", "Whether /readyz passes", Gauge::default()),
+            certificate_expiry: add(all, "certificate_expiry_timestamp_seconds", "When the served certificate ends", Gauge::default()),
+            registered: add(all, "webhook_registered", "Whether --register has put this replica's rules in place", Gauge::default()),
             requests: add(all, "requests", "Admission requests", Family::default()),
             request_time: add(all, "request_duration_seconds", "Time to answer a request", timings()),
             evaluations: Series::new(add(all, "policy_evaluations", "Requests that a policy judged", Family::default())),

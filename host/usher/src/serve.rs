@@ -1,5 +1,6 @@
 //! `usher serve`.
 
+mod install;
 mod limits;
 mod logging;
 mod memory;
@@ -13,7 +14,7 @@ use std::time::Duration;
 
 use usher_loader::{Config, Loader, Purpose, default_cache_dir};
 use usher_pipeline::{NoLookups, Pipeline};
-use usher_server::{Identity, Server};
+use usher_server::Server;
 
 use self::shutdown::{Signals, Stop};
 use crate::cli::Outcome;
@@ -28,13 +29,8 @@ pub struct Options {
     #[arg(long, value_name = "ADDR", default_value = ":8080")]
     admin_listen: String,
 
-    /// The certificate chain, as PEM
-    #[arg(long, value_name = "FILE")]
-    tls_cert: PathBuf,
-
-    /// The certificate's private key, as PEM
-    #[arg(long, value_name = "FILE")]
-    tls_key: PathBuf,
+    #[command(flatten)]
+    install: install::InstallOptions,
 
     /// The policies [default: those of `usher config default`]
     #[arg(long, value_name = "FILE")]
@@ -74,7 +70,7 @@ pub fn run(options: Options) -> Outcome {
 
 async fn serve(options: Options) -> Outcome {
     let mut signals = Signals::catch()?;
-    let identity = Identity::from_files(&options.tls_cert, &options.tls_key)?;
+    let installation = options.install.open()?;
     let config = Config::read(options.config.as_deref())?;
     let source = options.source.open().await?;
     let loader = Loader::new(Purpose::Serving, default_cache_dir())?;
@@ -83,11 +79,12 @@ async fn serve(options: Options) -> Outcome {
     let server = Server::start(
         &options.listen,
         &options.admin_listen,
-        Arc::new(identity),
+        installation.identity(),
         options.limits.for_server(options.annotate),
     )
     .await?;
     let handle = Arc::clone(server.handle());
+    installation.start(source.cluster(), &options.source, &handle)?;
     tokio::spawn(async move {
         source.feed(load(&loader, &config).await, &handle).await;
         tracing::info!(policies = config.policies.len(), "ready");
