@@ -9,6 +9,7 @@ mod differential;
 mod e2e;
 mod host;
 mod in_process;
+mod install;
 mod lookups;
 mod manifest;
 mod policy_cases;

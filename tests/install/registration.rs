@@ -1,0 +1,158 @@
+//! `--register`.
+
+use super::*;
+
+impl Site<'_> {
+    /// Each registered `group/resource`, in order.
+    fn resources(&self, kind: &str) -> Vec<String> {
+        let mut found = Vec::new();
+        for rule in self.webhook(kind)["rules"].as_array().into_iter().flatten() {
+            for resource in rule["resources"].as_array().expect("resources") {
+                found.push(format!("{}/{resource}", rule["apiGroups"][0]).replace('"', ""));
+            }
+        }
+        found.sort();
+        found
+    }
+}
+
+/// A policy that cannot load denies whatever it matches.
+fn deny(kinds: &[&str]) -> Value {
+    json!({"module": "./absent.wasm", "match": {"kinds": kinds}})
+}
+
+fn crd(group: &str) -> Value {
+    json!({
+        "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
+        "metadata": {"name": format!("octopodes.{group}")},
+        "spec": {
+            "group": group, "scope": "Cluster", "names": {"kind": "Octopus", "plural": "octopodes"},
+            "versions": [{"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": {"type": "object"}}}],
+        },
+    })
+}
+
+#[test]
+fn rules_are_narrow_follow_crds_and_are_repaired() {
+    let Some(plane) = ControlPlane::shared() else {
+        return;
+    };
+    let site = Site::new(plane, "install-rules");
+    let specs = [
+        images(&["Pod", "Service"]),
+        json!({"module": "builtin:restart-policy"}),
+        deny(&["sea.usher.test/Octopus"]),
+    ];
+    let replica = site.replica(&site.port, &specs, &OWN_SECRET);
+    replica.wait_for_log("never creates it");
+    assert!(KINDS.iter().all(|k| !plane.api().is_ok(&site.path(k))));
+    assert_eq!(replica.metric("usher_webhook_registered"), Some(0));
+
+    let site = site.with_urls();
+    replica.wait_until_registered();
+    assert_eq!(site.resources("Mutating"), ["batch/cronjobs", "batch/jobs"]);
+    let pods = ["/pods", "/pods/ephemeralcontainers"];
+    assert_eq!(site.resources("Validating"), pods);
+    let operations = &site.webhook("Mutating")["rules"][0]["operations"];
+    assert_eq!(*operations, json!(["CREATE", "UPDATE"]));
+
+    let mut edited = site.stored("Mutating");
+    let good = edited["webhooks"].clone();
+    edited["webhooks"][0]["rules"][0]["resources"] = json!(["other"]);
+    edited["webhooks"][0]["namespaceSelector"] = json!({});
+    edited["webhooks"][0]["clientConfig"]["caBundle"] = json!(null);
+    plane.api().put(&site.path("Mutating"), &edited).success();
+    eventually("the repair", || site.stored("Mutating")["webhooks"] == good);
+
+    let untouched = site.stored("Mutating");
+    plane.create(&crd("sea.usher.test"));
+    let custom = "sea.usher.test/octopodes".to_owned();
+    eventually("the CRD's rule", || {
+        site.resources("Validating").contains(&custom)
+    });
+    assert_eq!(site.stored("Mutating"), untouched);
+}
+
+#[test]
+fn a_wildcard_spares_the_system_and_usher_itself() {
+    let Some(plane) = ControlPlane::shared() else {
+        return;
+    };
+    let site = Site::new(plane, "install-wildcard").with_urls();
+    let replica = site.replica(&site.port, &[deny(&["*"])], &OWN_SECRET);
+    replica.wait_until_registered();
+    eventually("a denial", || site.denies_pod());
+    replica.process.kill();
+
+    let create = |mut object: Value, namespace: Option<&str>| {
+        object["metadata"]["labels"] = json!({LABEL: site.name});
+        let path = collection_path(&object, namespace) + "?dryRun=All";
+        plane.api().post(&path, &object)
+    };
+    let map = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"generateName": "a"}});
+    create(map.clone(), Some("kube-system")).success();
+    create(map.clone(), Some(site.name)).success();
+    create(crd("usher.dev"), None).success();
+    for refused in [create(map, Some("default")), create(crd("x.test"), None)] {
+        assert!(refused.body.contains("failed calling"), "{}", refused.body);
+    }
+    plane.create(&crd("usher.dev"));
+    let labels = json!({LABEL: site.name});
+    let own = json!({"apiVersion": "usher.dev/v1", "kind": "Octopus", "metadata": {"name": "a", "labels": labels}});
+    eventually("an object of Usher's own group", || {
+        (plane.api().post("/apis/usher.dev/v1/octopodes", &own)).is_success()
+    });
+}
+
+#[test]
+fn a_service_is_registered_only_once_it_has_a_ready_endpoint() {
+    let Some(plane) = ControlPlane::shared() else {
+        return;
+    };
+    let site = Site::new(plane, "install-service");
+    site.create_configurations(
+        |path| json!({"service": {"namespace": site.name, "name": "usher", "path": path}}),
+    );
+    let endpoints = |ready| json!([{"addresses": ["192.0.2.1"], "conditions": {"ready": ready}}]);
+    let slice = json!({
+        "apiVersion": "discovery.k8s.io/v1", "kind": "EndpointSlice", "addressType": "IPv4",
+        "metadata": {"name": "usher", "namespace": site.name, "labels": {"kubernetes.io/service-name": "usher"}},
+        "endpoints": endpoints(false),
+    });
+    plane.create(&slice);
+    let replica = site.replica(&site.port, &[deny(&["Pod"])], &OWN_SECRET);
+    replica.wait_for_log("no ready endpoint");
+    assert_eq!(site.resources("Validating"), [""; 0]);
+
+    let path = collection_path(&slice, Some(site.name)) + "/usher";
+    (plane
+        .api()
+        .patch(&path, &json!({"endpoints": endpoints(true)})))
+    .success();
+    replica.wait_until_registered();
+    assert_eq!(site.resources("Validating"), ["/pods"]);
+}
+
+#[test]
+fn replicas_that_differ_get_the_union_until_one_is_gone() {
+    let Some(plane) = ControlPlane::shared() else {
+        return;
+    };
+    let site = Site::new(plane, "install-rollout").with_urls();
+    let old = site.replica(&site.port, &[deny(&["Pod"])], &OWN_SECRET);
+    old.wait_until_registered();
+    let port = Port::reserve();
+    let new = site.replica(&port, &[deny(&["Service"])], &OWN_SECRET);
+    new.wait_until_registered();
+    eventually("each to uphold its claim", || {
+        assert_eq!(site.resources("Validating"), ["/pods", "/services"]);
+        let claims = &site.stored("Validating")["metadata"]["annotations"]["usher.dev/claims"];
+        let claims: Vec<Value> =
+            serde_json::from_str(claims.as_str().expect("text")).expect("JSON");
+        claims.iter().all(|claim| claim["turn"].as_u64() >= Some(2))
+    });
+    old.process.kill();
+    eventually("narrower rules", || {
+        site.resources("Validating") == ["/services"]
+    });
+}
