@@ -14,6 +14,7 @@ mod lookups;
 mod manifest;
 mod policy_cases;
 mod properties;
+mod reload;
 mod serve;
 pub mod support;
 mod validators;

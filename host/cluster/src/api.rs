@@ -125,7 +125,7 @@ impl Api {
         namespace: Option<&str>,
         mut visit: impl FnMut(Value),
     ) -> Result<String, ApiError> {
-        let first = format!("{}?limit={PAGE_SIZE}", resource.path(namespace));
+        let first = format!("{}limit={PAGE_SIZE}", resource.query(namespace));
         let mut path = first.clone();
         loop {
             let (mut body, mut items) = (self.open(&path).await?, Items::default());

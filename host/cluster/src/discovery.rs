@@ -22,9 +22,44 @@ pub(crate) struct Resource {
     kind: String,
     plural: String,
     pub(crate) namespaced: bool,
+    /// The namespace and name of the one object that is wanted.
+    only: Option<(String, String)>,
 }
 
 impl Resource {
+    /// A cluster-scoped kind, or one namespaced object, that needs no discovery.
+    pub(crate) fn known(
+        api_version: &str,
+        kind: &str,
+        plural: &str,
+        only: Option<(String, String)>,
+    ) -> Self {
+        Self {
+            api_version: api_version.to_owned(),
+            kind: kind.to_owned(),
+            plural: plural.to_owned(),
+            namespaced: only.is_some(),
+            only,
+        }
+    }
+
+    pub(crate) fn kind(&self) -> KindPattern {
+        let group = self.api_version.split_once('/').unwrap_or_default().0;
+        KindPattern::exact(group, &self.kind)
+    }
+
+    /// The URL that lists or watches, ready for more parameters.
+    pub(crate) fn query(&self, namespace: Option<&str>) -> String {
+        match &self.only {
+            None => format!("{}?", self.path(namespace)),
+            Some((namespace, name)) => format!(
+                "{}?fieldSelector=metadata.name%3D{}&",
+                self.path(Some(namespace)),
+                encode(name)
+            ),
+        }
+    }
+
     /// The path of the collection, in one namespace or in all.
     pub(crate) fn path(&self, namespace: Option<&str>) -> String {
         let (root, plural) = (root(&self.api_version), &self.plural);
@@ -92,5 +127,6 @@ async fn find(api: &Api, api_version: String, kind: &str) -> Result<Resource, Ap
         kind: found.kind,
         plural: found.name,
         namespaced: found.namespaced,
+        only: None,
     })
 }

@@ -8,6 +8,7 @@ mod api;
 mod caches;
 mod cluster;
 mod discovery;
+mod feed;
 mod items;
 mod kinds;
 mod rate_limit;
@@ -19,5 +20,6 @@ mod watch;
 
 pub use caches::Caches;
 pub use cluster::{Cluster, ConnectError};
+pub use feed::Feed;
 pub use kinds::is_cluster_scoped;
 pub use state::{State, cluster_scoped_crd};

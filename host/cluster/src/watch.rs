@@ -20,6 +20,8 @@ const WATCH_SECONDS: u64 = 120;
 const SILENCE_LIMIT: Duration = Duration::from_secs(WATCH_SECONDS + 15);
 const FIRST_RETRY: Duration = Duration::from_millis(250);
 const SLOWEST_RETRY: Duration = Duration::from_secs(10);
+/// A change of policy must not wait long for a new CRD, or after an outage.
+const SLOWEST_FEED_RETRY: Duration = Duration::from_secs(3);
 
 /// What is kept of a kind.
 #[derive(Clone, Debug, Eq, PartialEq)]
@@ -52,6 +54,8 @@ pub(crate) struct Watcher {
     pub(crate) current: watch::Sender<Instant>,
     /// The failure that was logged last, so that one that goes on is logged once.
     reported: Option<ApiError>,
+    /// What it watches, if that is for a [`Feed`](crate::Feed) and not for lookups.
+    feed: Option<Arc<Resource>>,
 }
 
 impl Watcher {
@@ -66,6 +70,23 @@ impl Watcher {
             contents,
             current: watch::Sender::new(Instant::now()),
             reported: None,
+            feed: None,
+        }
+    }
+
+    pub(crate) fn for_feed(
+        cluster: Arc<Cluster>,
+        resource: Resource,
+        contents: watch::Sender<Contents>,
+    ) -> Self {
+        let wanted = Wanted {
+            kind: resource.kind(),
+            paths: PathSet::whole(),
+            indexes: Vec::new(),
+        };
+        Self {
+            feed: Some(Arc::new(resource)),
+            ..Self::new(cluster, wanted, contents)
         }
     }
 
@@ -73,6 +94,10 @@ impl Watcher {
     pub(crate) async fn run(mut self) {
         let mut position = None;
         let mut delay = FIRST_RETRY;
+        let slowest = self
+            .feed
+            .as_ref()
+            .map_or(SLOWEST_RETRY, |_| SLOWEST_FEED_RETRY);
         loop {
             let started = Instant::now();
             let outcome = self.advance(&mut position).await;
@@ -83,7 +108,7 @@ impl Watcher {
                 self.report(error);
             }
             tokio::time::sleep(jittered(delay)).await;
-            delay = SLOWEST_RETRY.min(delay * 2);
+            delay = slowest.min(delay * 2);
         }
     }
 
@@ -111,7 +136,10 @@ impl Watcher {
 
     /// Lists into a new table, so that no lookup sees half of one.
     async fn fill(&self) -> Result<Position, ApiError> {
-        let resource = self.cluster.discover(&self.wanted.kind).await?;
+        let resource = match &self.feed {
+            Some(resource) => Arc::clone(resource),
+            None => self.cluster.discover(&self.wanted.kind).await?,
+        };
         let mut table = Table::new(resource.namespaced);
         for path in &self.wanted.indexes {
             table.index(path);
@@ -128,8 +156,8 @@ impl Watcher {
 
     async fn follow(&mut self, position: &mut Position) -> Result<(), ApiError> {
         let path = format!(
-            "{}?watch=true&allowWatchBookmarks=true&timeoutSeconds={WATCH_SECONDS}&resourceVersion={}",
-            position.resource.path(None),
+            "{}watch=true&allowWatchBookmarks=true&timeoutSeconds={WATCH_SECONDS}&resourceVersion={}",
+            position.resource.query(None),
             encode(&position.version),
         );
         let mut body = self.cluster.api.open(&path).await?;
@@ -183,6 +211,8 @@ impl Watcher {
             return tracing::debug!(kind = %self.wanted.kind, %error, "still cannot watch");
         }
         let effect = match *self.contents.borrow() {
+            Err(Unknown::Unavailable) if self.feed.is_some() => "waiting for its CRD",
+            _ if self.feed.is_some() => "policies stay as they are",
             Ok(_) => "lookups answer from the cache",
             Err(Unknown::NotSynced) => "not ready until it has synced",
             Err(Unknown::Forbidden) => "lookups answer unknown until RBAC allows list and watch",

@@ -53,16 +53,6 @@ impl PolicyLoadError {
             cause,
         }
     }
-
-    /// A policy that fails on everything it matches, so that `onError` decides.
-    pub fn stand_in(&self, document: &PolicyDocument) -> Arc<Policy> {
-        let cause = format!("module {}: {}", self.module, self.cause);
-        Arc::new(Policy::unloaded(
-            &document.name,
-            document.spec.clone(),
-            cause,
-        ))
-    }
 }
 
 /// A policy that is ready to run.

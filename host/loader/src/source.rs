@@ -6,6 +6,9 @@ use std::path::{Path, PathBuf};
 
 use usher_sandbox::Module;
 
+/// Starts the `module` of a policy that is kept in a ConfigMap.
+pub const CONFIG_MAP_SCHEME: &str = "configmap://";
+
 const MAX_MODULE_BYTES: u64 = 128 << 20;
 
 /// A module that cannot be had.
@@ -17,6 +20,8 @@ pub enum SourceError {
     Read(PathBuf, io::Error),
     #[error("{0} is larger than 128 MiB")]
     TooLarge(PathBuf),
+    #[error("only `usher serve` with a cluster reads ConfigMaps; name the .wasm file instead")]
+    ConfigMap,
 }
 
 fn bundled_names() -> String {
@@ -33,6 +38,9 @@ pub fn read_module(reference: &str, folder: &Path) -> Result<Module, SourceError
         return usher_bundled::module(name)
             .map(Module::new)
             .ok_or(SourceError::UnknownBuiltin);
+    }
+    if reference.starts_with(CONFIG_MAP_SCHEME) {
+        return Err(SourceError::ConfigMap);
     }
     let path = folder.join(reference);
     let mut bytes = Vec::new();

@@ -82,6 +82,15 @@ impl Policy {
             .expect("kinds that were parsed parse again")
     }
 
+    /// The same code under another spec, unless that would configure it differently.
+    pub fn with_spec(&self, spec: &PolicySpec) -> Option<Self> {
+        if spec.settings != self.spec.settings || spec.limits != self.spec.limits {
+            return None;
+        }
+        let (needs, guest) = (self.needs.clone(), Arc::clone(&self.guest));
+        Self::new(&self.name, spec.clone(), self.phase, needs, guest).ok()
+    }
+
     /// The Policy's name.
     pub fn name(&self) -> &Arc<str> {
         &self.name

@@ -23,7 +23,8 @@ pub struct Handle {
 }
 
 impl Handle {
-    pub(crate) fn new(options: Options) -> Self {
+    /// A handle with no pipeline yet.
+    pub fn new(options: Options) -> Self {
         Self {
             options,
             requests: Budget::new(options.requests),
@@ -49,6 +50,11 @@ impl Handle {
     /// The pipeline that judges new requests, once there is one.
     pub fn pipeline(&self) -> Option<Arc<Pipeline>> {
         self.pipeline.load_full()
+    }
+
+    /// The metrics of loading policies.
+    pub fn reloads(&self) -> &crate::ReloadMetrics {
+        &self.metrics.reloads
     }
 
     /// Says that the pipeline's lookups can be answered.

@@ -12,6 +12,7 @@ mod metrics;
 mod options;
 mod record;
 mod rejection;
+mod reloads;
 mod reply;
 mod roster;
 mod series;
@@ -21,5 +22,6 @@ mod webhook;
 
 pub use handle::Handle;
 pub use options::Options;
+pub use reloads::ReloadMetrics;
 pub use server::{Server, StartError};
 pub use tls::{Identity, TlsError};

@@ -26,7 +26,7 @@ type Word = (&'static str, &'static str);
 type Timings<Labels> = Family<Labels, Histogram>;
 
 #[derive(Clone, Debug, Eq, Hash, PartialEq)]
-struct PolicyName(Arc<str>);
+pub(crate) struct PolicyName(pub(crate) Arc<str>);
 
 impl EncodeLabelValue for PolicyName {
     fn encode(&self, encoder: &mut LabelValueEncoder<'_>) -> fmt::Result {
@@ -36,8 +36,8 @@ impl EncodeLabelValue for PolicyName {
 }
 
 #[derive(Clone, Debug, EncodeLabelSet, Eq, Hash, PartialEq)]
-struct ByPolicy {
-    policy: PolicyName,
+pub(crate) struct ByPolicy {
+    pub(crate) policy: PolicyName,
 }
 
 #[derive(Clone, Debug, EncodeLabelSet, Eq, Hash, PartialEq)]
@@ -73,10 +73,16 @@ pub(crate) struct Metrics {
     cache_age: Series<ByKind, Gauge<f64, AtomicU64>>,
     cache_objects: Series<ByKind, Gauge>,
     cache_bytes: Series<ByKind, Gauge>,
+    pub(crate) reloads: crate::ReloadMetrics,
     registry: Registry,
 }
 
-fn add<M: Metric + Clone>(registry: &mut Registry, name: &str, help: &str, metric: M) -> M {
+pub(crate) fn add<M: Metric + Clone>(
+    registry: &mut Registry,
+    name: &str,
+    help: &str,
+    metric: M,
+) -> M {
     registry.register(name, help, metric.clone());
     metric
 }
@@ -115,6 +121,7 @@ impl Default for Metrics {
             cache_age: Series::new(add(all, "cache_age_seconds", "Time since a watch was last known to be current", Family::default())),
             cache_objects: Series::new(add(all, "cache_objects", "Objects in a cache", Family::default())),
             cache_bytes: Series::new(add(all, "cache_bytes", "Size of what a cache keeps of them", Family::default())),
+            reloads: crate::ReloadMetrics::new(all),
             registry,
         }
     }

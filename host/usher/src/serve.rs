@@ -12,8 +12,8 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
-use usher_loader::{Config, Loader, Purpose, default_cache_dir};
-use usher_pipeline::{NoLookups, Pipeline};
+use usher_loader::{Loader, Purpose, default_cache_dir};
+use usher_reload::{Inputs, Reloader};
 use usher_server::Server;
 
 use self::shutdown::{Signals, Stop};
@@ -71,8 +71,14 @@ pub fn run(options: Options) -> Outcome {
 async fn serve(options: Options) -> Outcome {
     let mut signals = Signals::catch()?;
     let installation = options.install.open()?;
-    let config = Config::read(options.config.as_deref())?;
+    let mut inputs = Inputs::open(options.config.as_deref()).await?;
     let source = options.source.open().await?;
+    if let Some(cluster) = source.cluster() {
+        inputs.read_config_maps(cluster, options.source.namespace(cluster));
+    }
+    if options.watch_policies {
+        inputs.watch_policies(source.cluster().ok_or(source::Error::NoCluster)?);
+    }
     let loader = Loader::new(Purpose::Serving, default_cache_dir())?;
 
     // Listening comes first, so that the probes answer while policies compile.
@@ -85,10 +91,7 @@ async fn serve(options: Options) -> Outcome {
     .await?;
     let handle = Arc::clone(server.handle());
     installation.start(source.cluster(), &options.source, &handle)?;
-    tokio::spawn(async move {
-        source.feed(load(&loader, &config).await, &handle).await;
-        tracing::info!(policies = config.policies.len(), "ready");
-    });
+    tokio::spawn(Reloader::new(inputs, source, loader, handle).run());
 
     let delay = match signals.next().await {
         Stop::Terminate => Duration::from_secs(options.shutdown_delay),
@@ -96,34 +99,4 @@ async fn serve(options: Options) -> Outcome {
     };
     signals.shut_down(server, delay).await;
     Ok(ExitCode::SUCCESS)
-}
-
-/// Every policy, with a stand-in for each that does not load.
-async fn load(loader: &Loader, config: &Config) -> Pipeline {
-    let mut policies = Vec::new();
-    for (result, document) in loader
-        .load_each(config)
-        .await
-        .into_iter()
-        .zip(&config.policies)
-    {
-        let (policy, module) = (&document.name, &document.spec.module);
-        policies.push(match result {
-            Ok(loaded) => {
-                tracing::info!(policy, module, digest = loaded.digest, "policy loaded");
-                loaded.policy
-            }
-            Err(failure) => {
-                let error = failure.cause.to_string();
-                tracing::error!(
-                    policy,
-                    module,
-                    error,
-                    "policy not loaded, so its onError decides"
-                );
-                failure.stand_in(document)
-            }
-        });
-    }
-    Pipeline::new(policies, Arc::new(NoLookups))
 }

@@ -1,20 +1,20 @@
 //! Where the server's lookups go.
 
-use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use serde_json::Value;
-use usher_cluster::{Caches, Cluster, ConnectError, State};
-use usher_pipeline::{Lookups, NoLookups, Pipeline};
-use usher_server::Handle;
+use usher_cluster::{Cluster, ConnectError};
+pub use usher_reload::Source;
+use usher_reload::{StateError, StateFiles};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("cannot read the state {}: {cause}", file.display())]
-    State { file: PathBuf, cause: String },
+    #[error(transparent)]
+    State(#[from] StateError),
     #[error(transparent)]
     Cluster(#[from] ConnectError),
+    #[error("--watch-policies needs a cluster: run in one, or give --kubeconfig")]
+    NoCluster,
 }
 
 #[derive(clap::Args)]
@@ -41,11 +41,6 @@ pub struct SourceOptions {
     namespace: Option<String>,
 }
 
-pub enum Source {
-    Fixed(Arc<dyn Lookups>),
-    Cluster(Arc<Cluster>),
-}
-
 impl SourceOptions {
     /// Usher's own namespace in this cluster.
     pub fn namespace(&self, cluster: &Cluster) -> String {
@@ -55,13 +50,7 @@ impl SourceOptions {
 
     pub async fn open(&self) -> Result<Source, Error> {
         if !self.state.is_empty() {
-            let files: Vec<_> = self
-                .state
-                .iter()
-                .map(|file| read(file))
-                .collect::<Result<_, _>>()?;
-            let state = State::new(files.into_iter().flatten(), "default");
-            return Ok(Source::Fixed(Arc::new(state)));
+            return Ok(Source::State(StateFiles::open(&self.state).await?));
         }
         let cluster = match &self.kubeconfig {
             Some(file) => Some(Cluster::connect(Some(file), self.context.as_deref()).await?),
@@ -73,49 +62,10 @@ impl SourceOptions {
         };
         let Some(cluster) = cluster else {
             tracing::info!("no cluster and no --state, so lookups answer unknown");
-            return Ok(Source::Fixed(Arc::new(NoLookups)));
+            return Ok(Source::Nowhere);
         };
         let namespace = self.namespace(&cluster);
         tracing::info!(namespace, "reading the cluster at {}", cluster.url());
         Ok(Source::Cluster(Arc::new(cluster)))
-    }
-}
-
-fn read(file: &Path) -> Result<Vec<Value>, Error> {
-    let objects = || -> Result<_, Box<dyn std::error::Error>> {
-        let objects = usher_manifest::parse(&usher_manifest::load(File::open(file)?)?)?;
-        let is_named =
-            |object: &Value| object["kind"].is_string() && object["metadata"]["name"].is_string();
-        match objects.iter().position(|object| !is_named(object)) {
-            Some(at) => Err(format!("object {} has no kind or no metadata.name", at + 1).into()),
-            None => Ok(objects),
-        }
-    };
-    objects().map_err(|cause| Error::State {
-        file: file.to_owned(),
-        cause: cause.to_string(),
-    })
-}
-
-impl Source {
-    /// The cluster, if that is where lookups go.
-    pub fn cluster(&self) -> Option<&Arc<Cluster>> {
-        match self {
-            Self::Cluster(cluster) => Some(cluster),
-            Self::Fixed(_) => None,
-        }
-    }
-
-    /// Puts a pipeline to work, and waits until its lookups can be answered.
-    pub async fn feed(self, pipeline: Pipeline, server: &Handle) {
-        match self {
-            Self::Fixed(lookups) => server.install(pipeline.with_lookups(lookups)),
-            Self::Cluster(cluster) => {
-                let caches = Arc::new(Caches::start(cluster, &pipeline.lookup_needs()));
-                server.install(pipeline.with_lookups(caches.clone()));
-                caches.synced().await;
-            }
-        }
-        server.set_synced();
     }
 }

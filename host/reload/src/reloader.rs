@@ -1,0 +1,193 @@
+//! The loop that turns changes into pipelines.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use usher_loader::Loader;
+use usher_pipeline::{Pipeline, Policy};
+use usher_server::Handle;
+
+use crate::load::Loads;
+use crate::lookups::Supply;
+use crate::set::{Choice, Set};
+use crate::status::Report;
+use crate::wanted::Layer;
+use crate::{Inputs, Source};
+
+const POLL: Duration = Duration::from_millis(250);
+const POLL_UNTIL_READY: Duration = Duration::from_millis(20);
+/// Changes wait this long for loads and caches, so as to apply together.
+const GATHER: Duration = Duration::from_secs(2);
+
+/// Gives a server its first pipeline, and every later one.
+pub struct Reloader {
+    inputs: Inputs,
+    loads: Loads,
+    set: Set,
+    supply: Supply,
+    server: Arc<Handle>,
+    /// When the oldest change that has yet to be applied was seen.
+    pending: Option<Instant>,
+    /// The caches were not synced when the pipeline was last installed.
+    awaits_caches: bool,
+    is_ready: bool,
+    /// The names that have metrics.
+    published: BTreeSet<String>,
+}
+
+impl Reloader {
+    pub fn new(inputs: Inputs, source: Source, loader: Loader, server: Arc<Handle>) -> Self {
+        Self {
+            inputs,
+            loads: Loads::new(loader),
+            set: Set::default(),
+            supply: Supply::new(source),
+            server,
+            pending: None,
+            awaits_caches: false,
+            is_ready: false,
+            published: BTreeSet::new(),
+        }
+    }
+
+    /// Runs for as long as the server does.
+    pub async fn run(mut self) {
+        loop {
+            if self.poll().await {
+                self.pending.get_or_insert_with(Instant::now);
+                let choices = self.set.choose();
+                let policies = choices.values().filter_map(Choice::policy);
+                if self.may_start() {
+                    self.supply.prepare(policies.cloned().collect());
+                }
+            }
+            let is_synced = self.supply.is_synced();
+            if self.is_due(is_synced) {
+                self.apply(is_synced);
+                // What was waiting for these policies may now go.
+                continue;
+            }
+            let pause = if self.is_ready {
+                POLL
+            } else {
+                POLL_UNTIL_READY
+            };
+            let _ = tokio::time::timeout(pause, self.loads.news.notified()).await;
+        }
+    }
+
+    /// Takes in what has happened, and says whether anything has.
+    async fn poll(&mut self) -> bool {
+        let mut changed = self.refresh_state().await;
+        if let Some(wanted) = self.inputs.poll(self.server.reloads()).await {
+            self.set.want(wanted, &self.loads);
+            changed = true;
+        }
+        self.set.poll() || changed
+    }
+
+    async fn refresh_state(&mut self) -> bool {
+        let Source::State(files) = &mut self.supply.source else {
+            return false;
+        };
+        let Some(outcome) = files.refresh().await else {
+            return false;
+        };
+        match &outcome {
+            Ok(()) => tracing::info!("state read again"),
+            Err(error) => tracing::error!(error, "bad state, so the last good one stays"),
+        }
+        self.server.reloads().count(outcome.is_ok());
+        outcome.is_ok()
+    }
+
+    /// The first pipeline has every policy: a part of them would let requests through.
+    fn may_start(&self) -> bool {
+        self.server.pipeline().is_some() || (self.inputs.is_complete() && !self.set.is_loading())
+    }
+
+    fn is_due(&self, is_synced: bool) -> bool {
+        match self.pending {
+            None => self.awaits_caches && is_synced,
+            Some(_) if self.server.pipeline().is_none() => self.may_start(),
+            Some(since) => (is_synced && !self.set.is_loading()) || since.elapsed() >= GATHER,
+        }
+    }
+
+    /// Installs each policy whose lookups can be answered. The others stay as they were.
+    fn apply(&mut self, is_synced: bool) {
+        let before = self.server.pipeline();
+        if is_synced || before.is_none() {
+            self.supply.advance();
+        }
+        let is_covered = |choice: &Choice| choice.policy().is_none_or(|p| self.supply.covers(p));
+        let (applied, held): (BTreeMap<_, _>, BTreeMap<_, _>) =
+            (self.set.choose().into_iter()).partition(|(_, choice)| is_covered(choice));
+        let running = before.iter().flat_map(|pipeline| pipeline.policies());
+        let kept = running.filter(|policy| held.contains_key(&**policy.name()));
+        let chosen = applied.values().filter_map(Choice::policy);
+        let policies: Vec<Arc<Policy>> = chosen.chain(kept).cloned().collect();
+        let count = policies.len();
+        (self.server).install(Pipeline::new(policies, self.supply.lookups()));
+
+        if !held.is_empty() && !self.awaits_caches {
+            let policies: Vec<_> = held.keys().collect();
+            tracing::warn!(?policies, "a change waits for its caches to sync");
+        }
+        (self.pending, self.awaits_caches) = (None, !is_synced);
+        self.set_gauges(&applied, &held);
+        self.report(&applied, before.is_some());
+        if is_synced && !std::mem::replace(&mut self.is_ready, true) {
+            self.server.set_synced();
+            tracing::info!(policies = count, "ready");
+        }
+    }
+
+    fn set_gauges(&mut self, applied: &BTreeMap<String, Choice>, held: &BTreeMap<String, Choice>) {
+        let metrics = self.server.reloads();
+        self.published.retain(|policy| {
+            let stays = applied.contains_key(policy) || held.contains_key(policy);
+            if !stays {
+                metrics.remove(policy);
+                metrics.count(true);
+                tracing::info!(policy, "policy removed");
+            }
+            stays
+        });
+        for (name, choice) in applied {
+            let configured = (choice.from.as_ref()).is_some_and(|id| id.layer == Layer::Configured);
+            let outdated = choice.passed_over || (configured && self.inputs.config_is_stale());
+            let loaded = choice.loaded.is_some();
+            metrics.set(name, loaded, loaded && outdated);
+            self.published.insert(name.clone());
+        }
+    }
+
+    /// Tells the log, the counters and the Policy objects what is now in force.
+    fn report(&mut self, applied: &BTreeMap<String, Choice>, is_reload: bool) {
+        let mut reports = BTreeMap::new();
+        for (id, slot) in &mut self.set.slots {
+            let Some(choice) = applied.get(&id.name) else {
+                continue;
+            };
+            if std::mem::take(&mut slot.is_news) {
+                slot.log(choice.loaded.is_some());
+                if is_reload || slot.failure.is_some() {
+                    self.server.reloads().count(slot.failure.is_none());
+                }
+            }
+            if id.layer != Layer::Configured && !slot.loading {
+                let report = Report {
+                    generation: slot.wanted.generation,
+                    digest: choice.loaded.as_ref().map(|loaded| loaded.digest.clone()),
+                    failure: slot.failure.clone(),
+                };
+                reports.insert(id.clone(), report);
+            }
+        }
+        if let Some(writer) = &self.inputs.writer {
+            writer.send(reports);
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! One source's policy of one name: what is wanted, and the last good version.
+
+use std::sync::Arc;
+
+use usher_loader::{Loaded, PolicyDocument};
+use usher_pipeline::Policy;
+
+use crate::load::{Load, Loads, Outcome};
+use crate::wanted::{Failure, Origin, Wanted};
+
+pub(crate) struct Slot {
+    name: String,
+    pub wanted: Wanted,
+    load: Option<Load>,
+    /// Nothing is known yet of how `wanted` fares.
+    pub loading: bool,
+    /// The last version that loaded.
+    pub good: Option<Loaded>,
+    /// Why that is not the latest.
+    pub failure: Option<Failure>,
+    /// Lets `onError` decide while no version has loaded.
+    pub stand_in: Option<Arc<Policy>>,
+    /// The outcome has yet to be logged and counted.
+    pub is_news: bool,
+}
+
+impl Slot {
+    pub fn new(name: &str, wanted: Wanted, loads: &Loads) -> Self {
+        let mut slot = Self {
+            name: name.to_owned(),
+            wanted,
+            load: None,
+            loading: true,
+            good: None,
+            failure: None,
+            stand_in: None,
+            is_news: false,
+        };
+        slot.start(loads);
+        slot
+    }
+
+    /// Loads another version, unless it is the same.
+    pub fn want(&mut self, wanted: Wanted, loads: &Loads) {
+        if wanted != self.wanted {
+            self.wanted = wanted;
+            self.start(loads);
+        }
+    }
+
+    fn start(&mut self, loads: &Loads) {
+        (self.load, self.loading) = (None, true);
+        match (self.wanted.origin.clone(), self.wanted.spec.clone()) {
+            (Origin::Failed(failure), _) => self.accept(Err(failure)),
+            (Origin::Waiting, _) | (_, None) => {}
+            (origin, Some(spec)) => {
+                let name = self.name.clone();
+                let document = PolicyDocument { name, spec };
+                self.load = Some(loads.start(document, origin, self.good.clone()));
+            }
+        }
+    }
+
+    /// Takes the load's next outcome, and says whether there was one.
+    pub fn poll(&mut self) -> bool {
+        let load = self.load.as_mut();
+        let outcome = load.and_then(|load| load.outcomes.try_recv().ok());
+        outcome.map(|outcome| self.accept(outcome)).is_some()
+    }
+
+    fn accept(&mut self, outcome: Outcome) {
+        let is_retry = !std::mem::take(&mut self.loading);
+        match outcome {
+            Ok(loaded) => {
+                let is_same = |good: &Loaded| Arc::ptr_eq(&good.policy, &loaded.policy);
+                self.is_news |= self.failure.is_some() || !self.good.as_ref().is_some_and(is_same);
+                (self.good, self.failure, self.stand_in) = (Some(loaded), None, None);
+            }
+            Err(failure) if is_retry && self.failure.as_ref() == Some(&failure) => {}
+            Err(failure) => {
+                let spec = self.wanted.spec.clone().filter(|_| self.good.is_none());
+                let stand_in = |spec| Policy::unloaded(&self.name, spec, failure.message.clone());
+                self.stand_in = spec.map(stand_in).map(Arc::new);
+                (self.failure, self.is_news) = (Some(failure), true);
+            }
+        }
+    }
+
+    /// Logs the outcome, given whether some version of this name is in force.
+    pub fn log(&self, is_loaded: bool) {
+        let policy = &self.name;
+        if let Some(failure) = &self.failure {
+            let effect = match (is_loaded, &self.stand_in) {
+                (true, _) => "its last good version stays",
+                (false, Some(_)) => "its onError decides",
+                (false, None) => "it is ignored, as what it matches is unknown",
+            };
+            let error = &failure.message;
+            tracing::error!(policy, error, "policy not loaded, so {effect}");
+        } else if let Some(good) = &self.good {
+            let module = &good.policy.spec().module;
+            tracing::info!(policy, module, digest = good.digest, "policy loaded");
+        }
+    }
+}
