@@ -95,7 +95,9 @@ fn one_bad_policy_does_not_stop_the_server(cluster: &Cluster, server: &Server) {
     }
     for (name, _, reason, cause) in &faults {
         let status = cluster.await_status(name, reason, "NeverLoaded");
-        let message = status["conditions"][0]["message"].as_str().unwrap();
+        let message = status["conditions"][0]["message"]
+            .as_str()
+            .expect("a message");
         assert!(message.contains(cause), "{status}");
     }
     // A replica that starts among them has listed them by the time it is ready.
@@ -147,7 +149,9 @@ fn replicas_that_disagree_do_not_fight(cluster: &Cluster, server: &Server) {
 
 fn a_new_lookup_is_synced_before_its_policy_runs(cluster: &Cluster, server: &Server) {
     let review = usher_testkit::review::recorded("deployment-create");
-    let namespace = review["request"]["namespace"].as_str().unwrap();
+    let namespace = review["request"]["namespace"]
+        .as_str()
+        .expect("a namespace");
     let wanted = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}});
     // It may be one that exists already.
     cluster.0.api().post("/api/v1/namespaces", &wanted);
