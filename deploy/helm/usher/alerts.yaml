@@ -33,7 +33,7 @@ groups:
         annotations:
           summary: "{{ $labels.policy }} runs its last good version, which a restart would lose."
       - alert: UsherReloadFailed
-        expr: sum by (namespace) (increase(usher_policy_reloads_total{job="usher",outcome="failed"}[15m])) > 0
+        expr: sum by (namespace) (increase(usher_policy_reloads_total{job="usher",outcome="failure"}[15m])) > 0
         labels: {severity: warning}
         annotations:
           summary: A change to the policies did not load. The log says why.
