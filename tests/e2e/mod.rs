@@ -1,6 +1,7 @@
 //! Usher on a real control plane.
 
 mod carry_over;
+mod chart;
 mod creating;
 mod fixtures;
 mod harness;
