@@ -12,6 +12,7 @@ mod in_process;
 mod install;
 mod lookups;
 mod manifest;
+mod operate;
 mod policy_cases;
 mod properties;
 mod reload;

@@ -29,30 +29,34 @@ fn serving(names: &[&str]) -> ServerBuilder {
         .config(&names.iter().map(document).collect::<String>())
 }
 
-/// A TLS connection on which a test writes HTTP/1.1 by hand.
-struct Raw(StreamOwned<ClientConnection, TcpStream>);
+/// A TLS connection on which a test writes HTTP by hand.
+pub struct Raw(pub StreamOwned<ClientConnection, TcpStream>);
 
 impl Raw {
-    /// Sends the head of a POST, with these extra header lines.
-    fn post(server: &Server, path: &str, headers: &str) -> Self {
-        let config = server.endpoint(Protocol::Http1).tls_config().expect("TLS");
+    pub fn connect(server: &Server, protocol: Protocol) -> Self {
+        let config = server.endpoint(protocol).tls_config().expect("TLS");
         let session = ClientConnection::new(config, server.address().ip().into());
         let socket = TcpStream::connect(server.address()).expect("a connection");
         socket.set_read_timeout(Some(PATIENCE)).expect("a timeout");
-        let mut raw = Self(StreamOwned::new(session.expect("a session"), socket));
+        Self(StreamOwned::new(session.expect("a session"), socket))
+    }
+
+    /// Sends the head of a POST, with these extra header lines.
+    pub fn post(server: &Server, path: &str, headers: &str) -> Self {
+        let mut raw = Self::connect(server, Protocol::Http1);
         raw.send(format!(
             "POST {path} HTTP/1.1\r\nHost: usher\r\n{headers}\r\n\r\n"
         ));
         raw
     }
 
-    fn send(&mut self, bytes: impl AsRef<[u8]>) {
+    pub fn send(&mut self, bytes: impl AsRef<[u8]>) {
         self.0.write_all(bytes.as_ref()).expect("the server reads");
         self.0.flush().expect("the server reads");
     }
 
     /// The status line and headers of the next response.
-    fn head(&mut self) -> String {
+    pub fn head(&mut self) -> String {
         let mut head = String::new();
         while !head.ends_with("\r\n\r\n") {
             let mut byte = [0];

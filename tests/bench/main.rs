@@ -2,6 +2,7 @@
 //! and the load on another. It needs Linux, for `/proc` and `taskset`.
 
 mod check;
+mod large_cluster;
 mod load;
 mod peers;
 mod process;
@@ -49,13 +50,14 @@ fn main() -> Result<()> {
     }
     let mut scenarios = scenarios::all();
     scenarios.retain(|scenario| scenario.name.contains(&options.filter));
+    let large = large_cluster::NAME.contains(&options.filter);
     if check::NAME.contains(&options.filter) {
         check::run()?;
-        if scenarios.is_empty() {
+        if scenarios.is_empty() && !large {
             return Ok(());
         }
     }
-    if scenarios.is_empty() {
+    if scenarios.is_empty() && !large {
         return Err(format!("no scenario's name contains {:?}", options.filter).into());
     }
     let cores = Cores::claim()?;
@@ -63,11 +65,21 @@ fn main() -> Result<()> {
     for scenario in &scenarios {
         print_row(scenario.name, &measure(scenario, &cores, &options)?);
     }
+    if large {
+        large_cluster::run(&cores, &options)?;
+    }
     Ok(())
 }
 
 fn measure(scenario: &Scenario, cores: &Cores, options: &Options) -> Result<Measurement> {
-    let peer = (scenario.start)(cores);
+    measure_peer(scenario, &*(scenario.start)(cores), options)
+}
+
+fn measure_peer(
+    scenario: &Scenario,
+    peer: &dyn peers::Peer,
+    options: &Options,
+) -> Result<Measurement> {
     scenario.check_verdicts(&peer.endpoint());
     let run = |duration| load::run(&peer.endpoint(), scenario, options.connections, duration);
     run(Duration::from_secs(1))?;

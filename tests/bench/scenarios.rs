@@ -16,13 +16,13 @@ pub struct Scenario {
     /// The requests that are timed, round and round.
     pub cases: Vec<Case>,
     /// A request that is only checked, to show that the policies are at work.
-    control: Option<Case>,
+    pub control: Option<Case>,
 }
 
 /// An AdmissionReview, and a test of the answer to it.
 pub struct Case {
     pub review: Value,
-    is_right: fn(&Answer) -> bool,
+    pub is_right: fn(&Answer) -> bool,
 }
 
 pub fn all() -> Vec<Scenario> {

@@ -3,7 +3,7 @@
 mod carry_over;
 mod chart;
 mod creating;
-mod fixtures;
+pub mod fixtures;
 mod harness;
 mod lookups;
 mod oracle;

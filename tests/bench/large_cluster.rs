@@ -1,0 +1,99 @@
+//! Memory and lookup time as a real cluster fills with Secrets and ConfigMaps.
+
+use std::ops::Range;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use usher_testkit::{Command, ControlPlane, Scratch, ServerBuilder, collection_path, review};
+
+use crate::process::Cores;
+use crate::scenarios::{Case, Scenario};
+use crate::{Options, Result, measure_peer, print_row};
+
+pub const NAME: &str = "large cluster";
+const WRITERS: usize = 4;
+/// These are neighbours in the list, and so share one page of 100 MB.
+const LARGE_SECRETS: usize = 100;
+
+/// Every start is a cold one, since compiling is part of what memory must cover.
+pub fn run(cores: &Cores, options: &Options) -> Result<()> {
+    let plane = ControlPlane::private().start();
+    let plane = plane.ok_or("this scenario needs etcd, kube-apiserver and kubectl")?;
+    let mut filled = 0;
+    for count in [100, 10_000] {
+        fill(&plane, filled..count);
+        filled = count;
+        let cache = Scratch::new();
+        let command = Command::new("taskset")
+            .args(["-c", &cores.server, env!("CARGO_BIN_EXE_usher"), "serve"])
+            .env("USHER_CACHE_DIR", cache.path());
+        let server = ServerBuilder::new(command)
+            .kubeconfig(plane.kubeconfig())
+            .start();
+        // Freed memory goes back within this time.
+        std::thread::sleep(Duration::from_secs(3));
+        let name = format!("{NAME}: /validate, {count} Secrets and {count} ConfigMaps");
+        print_row(&name, &measure_peer(&scenario(count), &server, options)?);
+    }
+    Ok(())
+}
+
+fn fill(plane: &ControlPlane, range: Range<usize>) {
+    let create = |index: usize, kind: &str| {
+        let is_large = kind == "Secret" && (100..100 + LARGE_SECRETS).contains(&index);
+        let value = "abcd".repeat(if is_large { 250_000 } else { 250 });
+        let object = json!({"apiVersion": "v1", "kind": kind, "metadata": {"name": name(index)}, "data": {"key": value}});
+        let response = plane
+            .api()
+            .post(&collection_path(&object, Some("default")), &object);
+        assert!(response.is_success(), "{response:?}");
+    };
+    std::thread::scope(|threads| {
+        for writer in 0..WRITERS {
+            let share = range.clone().skip(writer).step_by(WRITERS);
+            threads.spawn(move || {
+                for index in share {
+                    create(index, "Secret");
+                    create(index, "ConfigMap");
+                }
+            });
+        }
+    });
+}
+
+fn name(index: usize) -> String {
+    format!("settings-{index:05}")
+}
+
+/// Pods that name a Secret and a ConfigMap from all over the cache.
+fn scenario(count: usize) -> Scenario {
+    let case = |index| Case {
+        review: pod_using(&name(index * count / 100)),
+        is_right: |answer| answer.allowed && !answer.warnings.concat().contains("settings-"),
+    };
+    Scenario {
+        name: NAME,
+        start: |_| unreachable!("it is started with its cluster"),
+        path: "/validate",
+        cases: (0..100).map(case).collect(),
+        control: Some(Case {
+            review: pod_using("settings-absent"),
+            is_right: |answer| {
+                (answer
+                    .warnings
+                    .iter()
+                    .filter(|w| w.contains("settings-absent")))
+                .count()
+                    == 2
+            },
+        }),
+    }
+}
+
+fn pod_using(name: &str) -> Value {
+    let from = json!([{"secretRef": {"name": name}}, {"configMapRef": {"name": name}}]);
+    review::create(&json!({
+        "apiVersion": "v1", "kind": "Pod", "metadata": {"name": "web", "namespace": "default"},
+        "spec": {"containers": [{"name": "app", "image": "app:1", "envFrom": from}]},
+    }))
+}
