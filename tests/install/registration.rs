@@ -156,3 +156,19 @@ fn replicas_that_differ_get_the_union_until_one_is_gone() {
         site.resources("Validating") == ["/services"]
     });
 }
+
+#[test]
+fn rules_follow_a_reload() {
+    let Some(plane) = ControlPlane::shared() else {
+        return;
+    };
+    let site = Site::new(plane, "install-reload").with_urls();
+    let replica = site.replica(&site.port, &[images(&["Job"])], &OWN_SECRET);
+    replica.wait_until_registered();
+    let name = format!("{}.yaml", site.port.address().port());
+    let config = std::fs::read_to_string(site.files.path().join(&name)).expect("the config");
+    site.files.write(&name, config.replace("Job", "CronJob"));
+    eventually("the new rules alone", || {
+        site.resources("Validating") == ["batch/cronjobs"]
+    });
+}

@@ -135,3 +135,19 @@ fn flags_that_cannot_work_are_refused() {
             .failure(reason);
     }
 }
+
+#[test]
+fn keys_lost_while_no_replica_runs_are_replaced() {
+    let Some(plane) = ControlPlane::shared() else {
+        return;
+    };
+    let site = Site::new(plane, "install-cold").with_urls();
+    let start = || site.replica(&site.port, &[images(&["Pod"])], &OWN_SECRET);
+    start().wait_until_registered();
+    let old = site.ca_bundle();
+    site.patch_secret(&json!({"data": null}));
+    let _replica = start();
+    eventually("a denial", || site.denies_pod());
+    assert!(!is_trusted(site.port.address(), &old));
+    assert!(site.ca_bundle().contains(&old), "others may still use it");
+}

@@ -61,7 +61,7 @@ impl Files {
     /// Keeps reading them. One that is unusable leaves the last good one in use.
     pub fn follow(self, server: Arc<Handle>) {
         let [mut pair, mut bundle, mut clients] = <[Trouble; 3]>::default();
-        tokio::task::spawn_blocking(move || {
+        std::thread::spawn(move || {
             while !server.is_leaving() {
                 if self.pair.is_some() {
                     server.set_certificate_expiry(self.identity.expiry());

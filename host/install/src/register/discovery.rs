@@ -1,5 +1,7 @@
 //! The resources that the API server serves.
 
+use std::collections::BTreeSet;
+
 use http::{HeaderValue, Request, StatusCode, header};
 use serde_json::Value;
 
@@ -10,7 +12,7 @@ const ACCEPT: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDis
                       application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList";
 
 /// A resource or a subresource.
-#[derive(Clone)]
+#[derive(Eq, Ord, PartialEq, PartialOrd)]
 pub(super) struct Served {
     pub(super) group: String,
     pub(super) resource: String,
@@ -18,7 +20,7 @@ pub(super) struct Served {
     pub(super) subresource: Option<Subresource>,
 }
 
-#[derive(Clone)]
+#[derive(Eq, Ord, PartialEq, PartialOrd)]
 pub(super) struct Subresource {
     pub(super) name: String,
     /// The group and kind of its own requests, such as `autoscaling` and `Scale`.
@@ -27,7 +29,7 @@ pub(super) struct Subresource {
 }
 
 #[derive(Default)]
-pub(super) struct Discovery([(Option<HeaderValue>, Vec<Served>); 2]);
+pub(super) struct Discovery([(Option<HeaderValue>, BTreeSet<Served>); 2]);
 
 impl Discovery {
     pub(super) fn served(&self) -> impl Iterator<Item = &Served> {
@@ -49,20 +51,10 @@ impl Discovery {
             }
             // What was once served is kept: an API server that is starting, or
             // an aggregated API that is down, leaves out resources that exist.
-            for found in items(&response.body()["items"]).flat_map(group) {
-                served.retain(|known| known.path() != found.path());
-                served.push(found);
-            }
+            served.extend(items(&response.body()["items"]).flat_map(group));
             *tag = response.headers().get(header::ETAG).cloned();
         }
         Ok(())
-    }
-}
-
-impl Served {
-    fn path(&self) -> (&str, &str, Option<&str>) {
-        let subresource = self.subresource.as_ref().map(|sub| sub.name.as_str());
-        (&self.group, &self.resource, subresource)
     }
 }
 
