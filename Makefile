@@ -1,7 +1,7 @@
 .DEFAULT_GOAL := help
-.PHONY: help build demo test bench lint manifests
+.PHONY: help build dist demo test bench lint manifests
 
-# The cargo profile of `build` and `bench`. `demo` and `test` share a dev build.
+# The cargo profile of `build`, `dist` and `bench`. `demo` and `test` share a dev build.
 PROFILE ?= release
 
 help: ## List these targets
@@ -9,6 +9,9 @@ help: ## List these targets
 
 build: ## Build target/release/usher
 	@scripts/cargo build --workspace --locked --profile $(PROFILE) --bin usher
+
+dist: ## Build an archive of the binary, and its checksum, in dist/
+	@scripts/dist $(PROFILE)
 
 demo: ## Default one workload and refuse another, by CLI and over TLS; needs no cluster
 	@scripts/cargo build --workspace --locked --bin usher --example demo

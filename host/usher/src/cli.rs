@@ -33,6 +33,10 @@ enum Command {
     Config(config::Command),
     /// List the bundled policies, or print one's manual
     Policies(policies::Args),
+    /// Start a policy project
+    New(crate::new::Args),
+    /// Compile a policy project to NAME.wasm
+    Build(crate::build::Args),
     /// Print a shell's completion script
     Completions(completions::Args),
 }
@@ -44,6 +48,8 @@ impl Cli {
             Command::Check(args) => check::run(&args),
             Command::Config(command) => config::run(command),
             Command::Policies(args) => policies::run(&args),
+            Command::New(args) => crate::new::run(&args),
+            Command::Build(args) => crate::build::run(&args),
             Command::Completions(args) => completions::run(&args),
         };
         outcome.unwrap_or_else(|error| {

@@ -1,10 +1,12 @@
 //! The `usher` command.
 
+mod build;
 mod check;
 mod cli;
 mod completions;
 mod config;
 mod junit;
+mod new;
 mod policies;
 mod serve;
 mod style;
