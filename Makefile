@@ -1,7 +1,7 @@
 .DEFAULT_GOAL := help
-.PHONY: help build dist demo test bench lint manifests
+.PHONY: help build dist demo test bench soak lint manifests
 
-# The cargo profile of `build`, `dist` and `bench`. `demo` and `test` share a dev build.
+# The cargo profile of `build`, `dist`, `bench` and `soak`. `demo` and `test` share a dev build.
 PROFILE ?= release
 
 help: ## List these targets
@@ -21,7 +21,10 @@ test: ## Run the tests, or with ARGS=NAME those that match
 	@scripts/test $(ARGS)
 
 bench: ## Measure /mutate and /validate over TLS; ARGS="--seconds 5 mutate" narrows it
-	@scripts/cargo bench --workspace --locked --profile $(PROFILE) --bench webhook -- $(ARGS)
+	@scripts/measure --profile $(PROFILE) --bench webhook -- $(ARGS)
+
+soak: ## Keep two replicas under load through restarts, a CA rotation and reloads
+	@scripts/measure --profile $(PROFILE) --bench soak -- $(ARGS)
 
 lint: ## Run rustfmt, clippy and shellcheck
 	@scripts/lint

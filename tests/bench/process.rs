@@ -4,6 +4,7 @@ use std::fs;
 use std::time::Duration;
 
 use usher_testkit::Command;
+pub use usher_testkit::Memory;
 
 use crate::Result;
 
@@ -32,20 +33,8 @@ impl Cores {
     }
 }
 
-pub struct Memory {
-    pub resident_mib: f64,
-    pub peak_mib: f64,
-}
-
 pub fn memory(process_id: u32) -> Result<Memory> {
-    let mib = |name| -> Result<f64> {
-        let size = field(&format!("/proc/{process_id}/status"), name)?;
-        Ok(size.trim_end_matches(" kB").parse::<f64>()? / 1024.0)
-    };
-    Ok(Memory {
-        resident_mib: mib("VmRSS")?,
-        peak_mib: mib("VmHWM")?,
-    })
+    Ok(usher_testkit::memory(process_id).ok_or("the process has ended")?)
 }
 
 /// User and system time, over all threads.

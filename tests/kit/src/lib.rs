@@ -23,6 +23,7 @@ mod connection;
 mod control_plane;
 mod daemon;
 mod guests;
+mod memory;
 mod port;
 mod prerequisites;
 mod recorder;
@@ -43,6 +44,7 @@ pub use control_plane::{
 };
 pub use daemon::Daemon;
 pub use guests::guest;
+pub use memory::{Memory, memory};
 pub use port::Port;
 pub use prerequisites::{corpus, program, repository, skip};
 pub use recorder::{Recorder, Recording};
