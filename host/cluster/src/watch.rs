@@ -20,6 +20,7 @@ const WATCH_SECONDS: u64 = 120;
 const SILENCE_LIMIT: Duration = Duration::from_secs(WATCH_SECONDS + 15);
 const FIRST_RETRY: Duration = Duration::from_millis(250);
 const SLOWEST_RETRY: Duration = Duration::from_secs(10);
+const REFUSAL_GRACE: Duration = Duration::from_secs(5);
 /// A change of policy must not wait long for a new CRD, or after an outage.
 const SLOWEST_FEED_RETRY: Duration = Duration::from_secs(3);
 
@@ -54,6 +55,7 @@ pub(crate) struct Watcher {
     pub(crate) current: watch::Sender<Instant>,
     /// The failure that was logged last, so that one that goes on is logged once.
     reported: Option<ApiError>,
+    refused_since: Option<Instant>,
     /// What it watches, if that is for a [`Feed`](crate::Feed) and not for lookups.
     feed: Option<Arc<Resource>>,
 }
@@ -70,6 +72,7 @@ impl Watcher {
             contents,
             current: watch::Sender::new(Instant::now()),
             reported: None,
+            refused_since: None,
             feed: None,
         }
     }
@@ -117,11 +120,12 @@ impl Watcher {
         let mut position = match resume.take() {
             Some(position) => position,
             None => self.fill().await.inspect_err(|error| {
-                if error.is_refusal() {
+                if error.is_refusal() && self.is_refusal_final() {
                     drop(self.contents.send_replace(Err(error.reason())));
                 }
             })?,
         };
+        self.refused_since = None;
         match self.follow(&mut position).await {
             // The version has expired, which is routine.
             Err(ApiError::Status(StatusCode::GONE)) => Ok(()),
@@ -132,6 +136,13 @@ impl Watcher {
                 outcome
             }
         }
+    }
+
+    /// An API server that is starting refuses until it has read its own RBAC
+    /// rules and CRDs, so a filled table outlasts a short refusal.
+    fn is_refusal_final(&mut self) -> bool {
+        let since = self.refused_since.get_or_insert_with(Instant::now);
+        self.contents.borrow().is_err() || since.elapsed() >= REFUSAL_GRACE
     }
 
     /// Lists into a new table, so that no lookup sees half of one.
