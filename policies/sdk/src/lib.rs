@@ -54,8 +54,12 @@ mod reply;
 mod request;
 #[cfg(not(target_arch = "wasm32"))]
 pub mod testing;
+mod typed;
 mod workload;
 
+/// Kubernetes 1.34's types, for [`Node::parse`] and [`Reply::edit`].
+#[cfg(feature = "k8s-openapi")]
+pub use k8s_openapi;
 pub use lookup::{Lookup, Lookups, Object};
 pub use node::Node;
 pub use policy::Policy;
