@@ -105,6 +105,11 @@ fn a_broken_watch_resumes_and_an_expired_one_lists_again() {
     answer("resourceVersion=9", 410, json!({}));
     let now = listed(&server);
     assert!(now.contains("after") && !now.contains("before"), "{now}");
+
+    // As from an API server that has not yet read its RBAC rules.
+    answer("/api/v1 ", 403, json!({}));
+    answer("/api/v1 ", 403, json!({}));
+    assert_eq!(listed(&server), now);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! One evaluation, in an instance of its own.
 
 use std::num::NonZero;
+use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, LazyLock};
 use std::time::Instant;
 
@@ -34,6 +35,7 @@ pub(crate) struct WasmGuest {
     /// This policy's share of the pool, so that it cannot take all of it.
     slots: Semaphore,
     slow_lane: Arc<Semaphore>,
+    grown: Arc<AtomicU64>,
 }
 
 async fn acquire(slots: &Semaphore, deadline: Instant) -> Option<SemaphorePermit<'_>> {
@@ -56,6 +58,7 @@ impl WasmGuest {
         Self {
             slots: Semaphore::new((sandbox.0.options.instances as usize / 8).max(1)),
             slow_lane: Arc::new(Semaphore::new(*CORES)),
+            grown: Arc::default(),
             sandbox,
             linked,
             settings,
@@ -79,7 +82,8 @@ impl WasmGuest {
             true => deadline,
             false => deadline.min(time.expires + self.limits.timeout.0),
         };
-        let mut store = new_store(&self.sandbox.0, MemoryCap::new(self.limits.memory), time);
+        let memory = MemoryCap::new(self.limits.memory, Arc::clone(&self.grown));
+        let mut store = new_store(&self.sandbox.0, memory, time);
 
         let running = self.call(&mut store, call);
         let result = if self.may_sleep {

@@ -1,5 +1,6 @@
 //! How much memory and time one instance has left.
 
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -13,21 +14,46 @@ use crate::clock::TICK;
 pub(crate) struct MemoryCap {
     limit: ByteSize,
     pub used: usize,
+    /// What this instance has added to the memory that it started with.
+    grown: u64,
+    /// The same for all of the policy's instances. Without a bound on it, a
+    /// burst of requests to a greedy policy would get the process killed.
+    grown_together: Arc<AtomicU64>,
 }
 
 impl MemoryCap {
-    pub fn new(limit: ByteSize) -> Self {
-        Self { limit, used: 0 }
+    /// How many instances of a policy can be at its limit at once.
+    const AT_LIMIT: u64 = 2;
+
+    pub fn new(limit: ByteSize, grown_together: Arc<AtomicU64>) -> Self {
+        Self {
+            limit,
+            used: 0,
+            grown: 0,
+            grown_together,
+        }
     }
 
     /// Traps rather than refusing, so that the cause is not lost in the guest's abort.
-    fn grow(&mut self, bytes: usize) -> wasmtime::Result<bool> {
-        let used = self.used.saturating_add(bytes);
-        if used as u64 > self.limit.0 {
+    fn grow(&mut self, from: usize, to: usize, unit: usize) -> wasmtime::Result<bool> {
+        let bytes = to.saturating_sub(from).saturating_mul(unit);
+        if self.used.saturating_add(bytes) as u64 > self.limit.0 {
             return Err(PolicyError::Memory(self.limit).into());
         }
-        self.used = used;
+        self.used += bytes;
+        let growth = if from == 0 { 0 } else { bytes as u64 };
+        self.grown += growth;
+        let together = self.grown_together.fetch_add(growth, Relaxed) + growth;
+        if growth > 0 && together > Self::AT_LIMIT * self.limit.0 {
+            return Err(PolicyError::SharedMemory(self.limit).into());
+        }
         Ok(true)
+    }
+}
+
+impl Drop for MemoryCap {
+    fn drop(&mut self) {
+        self.grown_together.fetch_sub(self.grown, Relaxed);
     }
 }
 
@@ -38,7 +64,7 @@ impl ResourceLimiter for MemoryCap {
         to: usize,
         _: Option<usize>,
     ) -> wasmtime::Result<bool> {
-        self.grow(to.saturating_sub(from))
+        self.grow(from, to, 1)
     }
 
     fn table_growing(
@@ -47,7 +73,7 @@ impl ResourceLimiter for MemoryCap {
         to: usize,
         _: Option<usize>,
     ) -> wasmtime::Result<bool> {
-        self.grow(to.saturating_sub(from).saturating_mul(size_of::<usize>()))
+        self.grow(from, to, size_of::<usize>())
     }
 }
 
@@ -111,5 +137,28 @@ impl TimeCap {
             *turn.lock().unwrap_or_else(PoisonError::into_inner) = permit;
         };
         Ok(UpdateDeadline::YieldCustom(1, Box::pin(wait)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_policys_instances_share_twice_its_limit_until_they_end() {
+        let (limit, together) = (ByteSize(100), Arc::default());
+        let grown = || {
+            let mut cap = MemoryCap::new(limit, Arc::clone(&together));
+            cap.memory_growing(0, 10, None).unwrap();
+            cap.memory_growing(10, 100, None).map(|_| cap)
+        };
+        let (first, _second) = (grown().unwrap(), grown().unwrap());
+        let refusal = grown().err().unwrap();
+        assert_eq!(
+            refusal.downcast_ref(),
+            Some(&PolicyError::SharedMemory(limit))
+        );
+        drop(first);
+        assert!(grown().is_ok());
     }
 }

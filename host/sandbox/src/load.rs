@@ -253,7 +253,7 @@ impl<'a> Session<'a> {
         let slot = Handle::current().block_on(sandbox.0.slots.acquire()).ok();
         let deadline = Instant::now() + LOAD_TIMEOUT.0 * 4;
         let time = TimeCap::new(LOAD_TIMEOUT, deadline, Arc::new(Semaphore::new(1)));
-        let mut store = new_store(&sandbox.0, MemoryCap::new(memory), time);
+        let mut store = new_store(&sandbox.0, MemoryCap::new(memory, Arc::default()), time);
         let instance = wait(linked.instance_pre().instantiate_async(&mut store))
             .map_err(|error| failure(&mut store, "start", &error))?;
         let policy = Policy::new(&mut store, &instance)
