@@ -1,11 +1,11 @@
 .DEFAULT_GOAL := help
-.PHONY: help build dist demo test bench soak lint manifests
+.PHONY: help build dist demo test test-python bench soak lint manifests
 
 # The cargo profile of `build`, `dist`, `bench` and `soak`. `demo` and `test` share a dev build.
 PROFILE ?= release
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-9s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-11s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build target/release/usher
 	@scripts/cargo build --workspace --locked --profile $(PROFILE) --bin usher
@@ -20,13 +20,16 @@ demo: ## Default one workload and refuse another, by CLI and over TLS; needs no 
 test: ## Run the tests, or with ARGS=NAME those that match
 	@scripts/test $(ARGS)
 
+test-python: ## Build and test the Python templates and example; takes minutes
+	@scripts/test-python
+
 bench: ## Measure /mutate and /validate over TLS; ARGS="--seconds 5 mutate" narrows it
 	@scripts/measure --profile $(PROFILE) --bench webhook -- $(ARGS)
 
 soak: ## Keep two replicas under load through restarts, a CA rotation and reloads
 	@scripts/measure --profile $(PROFILE) --bench soak -- $(ARGS)
 
-lint: ## Run rustfmt, clippy and shellcheck
+lint: ## Run rustfmt, clippy, shellcheck, ruff and mypy
 	@scripts/lint
 
 manifests: ## Generate deploy/manifests from the chart

@@ -6,6 +6,7 @@ tools=$PWD/.tools
 guest_target=wasm32-unknown-unknown
 conda_rust=1.96.0
 kubernetes=1.34.3
+python_packages=(componentize-py==0.25.1 ruff==0.17.8 mypy==2.5.0)
 
 have() { command -v "$1" >/dev/null 2>&1; }
 
@@ -102,4 +103,20 @@ set_up_linters() {
     conda_install shellcheck shellcheck || die "Linting needs shellcheck."
     export PATH=$PATH:$tools/shellcheck/bin
   fi
+}
+
+# Puts componentize-py, ruff and mypy on PATH, from PyPI by way of .tools/python.
+set_up_python() {
+  local prefix=$tools/python python=python3
+  if [[ $(cat "$prefix/.packages" 2>/dev/null) != "${python_packages[*]}" ]]; then
+    if ! python3 -c 'import sys, ensurepip; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+      conda_install cpython python=3.13 || die "This needs Python 3.11 or later, with venv."
+      python=$tools/cpython/bin/python3
+    fi
+    echo "Installing ${python_packages[*]} from PyPI into $prefix" >&2
+    "$python" -m venv --clear "$prefix"
+    "$prefix/bin/pip" install --quiet --disable-pip-version-check "${python_packages[@]}" >&2
+    echo "${python_packages[*]}" >"$prefix/.packages"
+  fi
+  export PATH=$prefix/bin:$PATH
 }

@@ -15,6 +15,7 @@ mod manifest;
 mod operate;
 mod policy_cases;
 mod properties;
+mod python;
 mod reload;
 mod serve;
 pub mod support;

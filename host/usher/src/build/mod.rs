@@ -1,5 +1,6 @@
 //! `usher build`: compiles a project, and checks the result against the contract.
 
+mod python;
 mod rust;
 
 use std::io::{self, Write};
@@ -44,6 +45,8 @@ pub fn run(args: &Args) -> Outcome {
         (args.dir.canonicalize()).map_err(|error| BuildError::Folder(args.dir.clone(), error))?;
     let compiled = if rust::is_project(&project) {
         rust::compile(&project)?
+    } else if python::is_project(&project) {
+        python::compile(&project)?
     } else {
         return Err(BuildError::NoProject(project).into());
     };

@@ -1,5 +1,6 @@
 //! `usher new`: writes a policy project that builds and passes its tests.
 
+mod python;
 mod rust;
 
 use std::path::Path;
@@ -37,6 +38,7 @@ pub struct Args {
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Language {
     Rust,
+    Python,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -51,6 +53,7 @@ pub fn run(args: &Args) -> Outcome {
     let name = &args.name;
     let (source, files) = match args.lang {
         Language::Rust => (rust::SOURCE, rust::files(args.mutating)),
+        Language::Python => (python::SOURCE, python::files(args.mutating)),
     };
     if is_occupied(Path::new(name)) {
         return Err(NewError::Occupied(name.clone()).into());
