@@ -19,5 +19,6 @@ mod python;
 mod reload;
 mod serve;
 pub mod support;
+mod testing;
 mod validators;
 mod write;

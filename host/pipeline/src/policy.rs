@@ -91,6 +91,16 @@ impl Policy {
         Self::new(&self.name, spec.clone(), self.phase, needs, guest).ok()
     }
 
+    /// The same policy, sent whole objects whatever it declared. If it then
+    /// answers differently, it reads more than it declared.
+    pub fn unpruned(&self) -> Result<Self, InvalidNeeds> {
+        let (needs, guest) = (self.needs.clone(), Arc::clone(&self.guest));
+        Ok(Self {
+            visible: Projection::new(&[""])?,
+            ..Self::new(&self.name, self.spec.clone(), self.phase, needs, guest)?
+        })
+    }
+
     /// The Policy's name.
     pub fn name(&self) -> &Arc<str> {
         &self.name

@@ -28,6 +28,12 @@ enum Command {
     Serve(Box<crate::serve::Options>),
     /// Show what the policies would change and refuse in manifests
     Check(check::Args),
+    /// Run YAML test cases against a policy or a configuration
+    Test(crate::test::Args),
+    /// Show a module's descriptor, imports, size and digest
+    Inspect(crate::inspect::Args),
+    /// Measure a policy's load time, and its time and memory per call
+    Bench(crate::bench::Args),
     /// Print configuration
     #[command(subcommand)]
     Config(config::Command),
@@ -46,6 +52,9 @@ impl Cli {
         let outcome = match self.command {
             Command::Serve(options) => crate::serve::run(*options),
             Command::Check(args) => check::run(&args),
+            Command::Test(args) => crate::test::run(&args),
+            Command::Inspect(args) => crate::inspect::run(&args),
+            Command::Bench(args) => crate::bench::run(&args),
             Command::Config(command) => config::run(command),
             Command::Policies(args) => policies::run(&args),
             Command::New(args) => crate::new::run(&args),

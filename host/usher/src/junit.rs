@@ -16,6 +16,7 @@ pub struct Case {
     pub output: Vec<String>,
 }
 
+#[derive(Clone)]
 pub enum Status {
     Passed,
     /// It ran and gave the wrong answer. The first line is the headline.

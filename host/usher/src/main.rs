@@ -1,15 +1,19 @@
 //! The `usher` command.
 
+mod bench;
 mod build;
 mod check;
 mod cli;
 mod completions;
 mod config;
+mod inspect;
 mod junit;
 mod new;
 mod policies;
+mod replace;
 mod serve;
 mod style;
+mod test;
 
 use std::process::ExitCode;
 

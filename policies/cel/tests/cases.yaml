@@ -65,7 +65,7 @@ expect: {rules: []}
 name: a Namespace that cannot be looked up is an error
 settings: {validations: [{name: env, expression: has(namespaceObject.metadata.labels)}]}
 object: {apiVersion: v1, kind: ConfigMap, metadata: {name: web, namespace: shop}}
-expect: {allowed: false, messages: ['env could not be evaluated: the Namespace "shop" could not be looked up']}
+expect: {error: could not be looked up, allowed: false, messages: ['env could not be evaluated: the Namespace "shop" could not be looked up']}
 ---
 name: a variable's error matters only where it is used, and hides no violation
 settings:

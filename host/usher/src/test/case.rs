@@ -1,0 +1,190 @@
+//! Files of cases, and the request that a case stands for.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_json::{Map, Value};
+use usher_cluster::State;
+use usher_contract::{Operation, pointer};
+use usher_manifest::{Document, Problem, Span, defaults};
+use usher_pipeline::{Lookups, NoLookups, Request, UserInfo};
+
+use super::expect::Expect;
+use super::{Error, project};
+
+const NAMESPACE: &str = "default";
+
+/// One file.
+pub struct Suite {
+    pub file: PathBuf,
+    pub text: String,
+    pub cases: Vec<Case>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase", expecting = "a case")]
+pub struct Case {
+    pub name: String,
+    pub settings: Option<Map<String, Value>>,
+    object: Option<Value>,
+    old_object: Option<Value>,
+    operation: Option<Operation>,
+    #[serde(default)]
+    subresource: String,
+    /// `deployments.apps`, where the object's kind does not give it.
+    resource: Option<String>,
+    /// Without it, lookups answer unknown.
+    state: Option<Vec<Value>>,
+    #[serde(default)]
+    user: User,
+    #[serde(default)]
+    dry_run: bool,
+    pub(super) expect: Option<Expect>,
+    #[serde(skip)]
+    pub span: Span,
+    #[serde(skip)]
+    pub written: Value,
+}
+
+/// Unlike a request's, this refuses unknown keys.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct User {
+    username: String,
+    uid: String,
+    groups: Vec<String>,
+    extra: Value,
+}
+
+/// Every case in these files and folders, apart from a configuration among them.
+pub fn read_all(paths: &[PathBuf], config: Option<&Path>) -> Result<Vec<Suite>, Error> {
+    let default = [PathBuf::from(project::TESTS)];
+    let paths = if paths.is_empty() { &default } else { paths };
+    let config = config.and_then(|file| file.canonicalize().ok());
+    let mut suites = Vec::new();
+    for path in paths {
+        let mut files = project::case_files(path)?;
+        files.retain(|file| config.is_none() || file.canonicalize().ok() != config);
+        let found: Vec<_> = files.into_iter().map(read).collect::<Result<_, _>>()?;
+        if found.iter().all(|suite| suite.cases.is_empty()) {
+            return Err(Error::NoCases(path.display().to_string()));
+        }
+        suites.extend(found);
+    }
+    Ok(suites)
+}
+
+fn read(file: PathBuf) -> Result<Suite, Error> {
+    let opened = File::open(&file).map_err(Problem::from);
+    match opened.and_then(usher_manifest::load) {
+        Ok(text) => parse(file, text),
+        Err(problem) => Err(Error::Read(file, problem)),
+    }
+}
+
+pub fn parse(file: PathBuf, text: String) -> Result<Suite, Error> {
+    let cases = match usher_manifest::read(&text) {
+        (_, Some(error)) => Err((error.line, error.problem.to_string())),
+        (documents, None) => documents.into_iter().map(Case::from_document).collect(),
+    };
+    match cases {
+        Ok(cases) => Ok(Suite { file, text, cases }),
+        Err((line, cause)) => Err(Error::Case(file, line, cause)),
+    }
+}
+
+impl Case {
+    fn from_document(document: Document) -> Result<Self, (u32, String)> {
+        if let Some(key) = document.duplicates.first() {
+            return Err((key.span.line, format!("duplicate key `{}`", key.name)));
+        }
+        let line = |path: &str| document.source.locate(path).head().line;
+        let case: Self = serde_path_to_error::deserialize(&document.value).map_err(|error| {
+            let path = (error.path().iter()).fold(String::new(), |path, segment| {
+                pointer::join(&path, segment.to_string().trim_matches(['[', ']']))
+            });
+            (line(&path), error.to_string())
+        })?;
+        if let Some((path, cause)) = case.flaw() {
+            return Err((line(path), cause.to_owned()));
+        }
+        Ok(Self {
+            span: document.source.span(),
+            written: document.value,
+            ..case
+        })
+    }
+
+    /// What makes it a request that no API server would send.
+    fn flaw(&self) -> Option<(&'static str, &'static str)> {
+        let is_untyped = |o: &Value| !o["apiVersion"].is_string() || !o["kind"].is_string();
+        let untyped = "give the object an `apiVersion` and a `kind`";
+        if self.object.iter().any(is_untyped) {
+            return Some(("/object", untyped));
+        }
+        if self.old_object.iter().any(is_untyped) {
+            return Some(("/oldObject", untyped));
+        }
+        if self.state.iter().flatten().any(is_untyped) {
+            return Some(("/state", untyped));
+        }
+        let cause = match (self.operation, &self.object, &self.old_object) {
+            (Some(Operation::Delete), None, Some(_)) => return None,
+            (Some(Operation::Delete), ..) => "a DELETE has an `oldObject` and no `object`",
+            (_, None, _) => "missing field `object`",
+            (Some(Operation::Update), _, None) => "an UPDATE needs an `oldObject`",
+            (Some(Operation::Create | Operation::Connect), _, Some(_)) => {
+                "only an UPDATE or a DELETE has an `oldObject`"
+            }
+            _ => return None,
+        };
+        Some(("/operation", cause))
+    }
+
+    /// What the API server would send, after its own defaults.
+    pub fn request(&self) -> Request {
+        let subject = self.object.as_ref().or(self.old_object.as_ref());
+        let subject = subject.map(defaulted).unwrap_or_default();
+        let namespace = subject["metadata"]["namespace"].as_str();
+        let namespace = namespace.filter(|name| !name.is_empty());
+        let namespace = namespace.unwrap_or(NAMESPACE).to_owned();
+        let old = self.old_object.as_ref().map(defaulted);
+        let mut request = Request::for_object("first".to_owned(), &namespace, subject, old);
+        request.object.take_if(|_| self.object.is_none());
+        request.operation = self.operation.unwrap_or(request.operation);
+        request.sub_resource.clone_from(&self.subresource);
+        if let Some(resource) = &self.resource {
+            let (name, group) = resource.split_once('.').unwrap_or((resource, ""));
+            (request.resource.resource, request.resource.group) = (name.into(), group.into());
+        }
+        let user = self.user.clone();
+        request.user_info = UserInfo {
+            username: user.username,
+            uid: user.uid,
+            groups: user.groups,
+            extra: user.extra,
+        };
+        request.dry_run = self.dry_run;
+        request
+    }
+
+    pub fn expects_error(&self) -> bool {
+        self.expect.as_ref().is_some_and(|e| e.error.is_some())
+    }
+
+    pub fn lookups(&self) -> Arc<dyn Lookups> {
+        match &self.state {
+            Some(objects) => Arc::new(State::new(objects.clone(), NAMESPACE)),
+            None => Arc::new(NoLookups),
+        }
+    }
+}
+
+/// The object with the API server's defaults.
+pub fn defaulted(object: &Value) -> Value {
+    let mut object = object.clone();
+    defaults::apply(&mut object);
+    object
+}

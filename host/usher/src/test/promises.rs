@@ -1,0 +1,87 @@
+//! What every policy must do, whatever its case expects. The pipeline itself
+//! holds a policy to its declared writes.
+
+use serde_json::{Value, json};
+use usher_manifest::server;
+use usher_pipeline::{Action, Pipeline, Request, Verdict};
+
+use super::case::defaulted;
+use super::expect::{Observed, failures};
+use super::part::diff;
+use super::target::admit;
+
+/// The answer must not depend on fields that the policy did not declare.
+pub async fn same_when_whole(
+    unpruned: &Pipeline,
+    request: &Request,
+    seen: &Observed<'_>,
+) -> Option<String> {
+    let answer = |verdict: &Verdict| {
+        let findings: Vec<_> = verdict.findings.iter().map(ToString::to_string).collect();
+        json!({"allowed": verdict.allowed(), "findings": findings, "patch": verdict.patch})
+    };
+    let (pruned, whole) = (
+        answer(seen.verdict),
+        answer(&admit(unpruned, request).await),
+    );
+    let headline = "the answer differs on the whole object: declare all that the policy reads (- pruned, + whole)";
+    (pruned != whole).then(|| diff(headline, &pruned, &whole))
+}
+
+/// The API server may call a webhook again with its own result, and another uid.
+pub async fn idempotent(
+    pipeline: &Pipeline,
+    request: &Request,
+    seen: &Observed<'_>,
+) -> Option<String> {
+    let result = defaulted(seen.result());
+    let second = Request {
+        uid: "second".to_owned(),
+        object: request.object.as_ref().map(|_| result.clone()),
+        ..request.clone()
+    };
+    let again = admit(pipeline, &second).await;
+    if let Some((policy, error)) = failures(&again).next() {
+        return Some(format!(
+            "not idempotent: {policy} failed on a second pass: {error}"
+        ));
+    }
+    if let Some(object) = again.object.as_ref().filter(|_| !again.patch.is_empty()) {
+        let headline = "not idempotent: a second pass changed the object (- first, + second)";
+        return Some(diff(headline, &result, object));
+    }
+    let denial = again.findings_to(Action::Deny).next()?;
+    (seen.verdict.allowed()).then(|| format!("not idempotent: a second pass was denied: {denial}"))
+}
+
+/// A workload that `workload-spec` accepts must still be accepted once mutated.
+pub async fn stays_valid(
+    workload_spec: &Pipeline,
+    request: &Request,
+    seen: &Observed<'_>,
+) -> Option<String> {
+    let validate = async |object: &Value| {
+        let mut object = defaulted(object);
+        if request.old_object.is_none() {
+            server::generate(&mut object, "00000000-0000-4000-8000-000000000000");
+        }
+        let request = Request {
+            object: Some(object),
+            ..request.clone()
+        };
+        admit(workload_spec, &request).await
+    };
+    let before = validate(seen.sent).await;
+    if let Some((_, error)) = failures(&before).next() {
+        return Some(format!(
+            "could not tell whether the workload is valid: {error}"
+        ));
+    }
+    if !before.allowed() {
+        return None;
+    }
+    let after = validate(seen.result()).await;
+    let denials = after.findings_to(Action::Deny);
+    let denials: String = denials.map(|denial| format!("\n  {denial}")).collect();
+    (!after.allowed()).then(|| format!("the mutation made a valid workload invalid{denials}"))
+}

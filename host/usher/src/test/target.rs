@@ -1,0 +1,115 @@
+//! What cases run against: one module, or a whole configuration.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value, json};
+use usher_loader::{Config, Loader, PolicyDocument};
+use usher_manifest::defaults;
+use usher_pipeline::{ByteSize, Pipeline, Policy, Request, Timeout, Verdict};
+
+use super::{Error, project};
+
+/// Cases are about answers, and must pass on a busy machine.
+const TIMEOUT: Timeout = Timeout(Duration::from_secs(10));
+
+/// The longest that an API server waits for a webhook.
+const DEADLINE: Duration = Duration::from_secs(30);
+
+#[derive(Clone, Copy, Default, clap::Args)]
+pub struct Limits {
+    /// The time that one call may take [default: 10s, or the configuration's]
+    #[arg(long, value_name = "DURATION", value_parser = unit::<Timeout>)]
+    timeout: Option<Timeout>,
+
+    /// The memory that one call may use [default: 64Mi, or the configuration's]
+    #[arg(long, value_name = "SIZE", value_parser = unit::<ByteSize>)]
+    memory: Option<ByteSize>,
+}
+
+fn unit<T: DeserializeOwned>(text: &str) -> serde_json::Result<T> {
+    serde_json::from_value(text.into())
+}
+
+pub struct Target {
+    config: Config,
+}
+
+impl Target {
+    /// What the options name, or else the module of the cases' project.
+    pub fn find(
+        module: Option<&str>,
+        config: Option<&Path>,
+        cases: &[PathBuf],
+        limits: Limits,
+    ) -> Result<Self, Error> {
+        let mut target = match (config, module) {
+            (Some(_), _) => Self {
+                config: Config::read(config)?,
+            },
+            (None, Some(module)) => Self::module(module),
+            (None, None) => Self::module(&project::module(cases)?.to_string_lossy()),
+        };
+        for policy in &mut target.config.policies {
+            let own = &mut policy.spec.limits;
+            own.timeout = limits.timeout.unwrap_or(own.timeout);
+            own.memory = limits.memory.unwrap_or(own.memory);
+        }
+        Ok(target)
+    }
+
+    /// A Policy that is named after its module and has every default but the timeout.
+    pub fn module(reference: &str) -> Self {
+        let last = reference.rsplit('/').next().unwrap_or(reference);
+        let name = last.trim_start_matches("builtin:");
+        let name = name.split([':', '@']).next().unwrap_or(name);
+        let mut policy = PolicyDocument {
+            name: name.trim_end_matches(".wasm").to_owned(),
+            spec: serde_json::from_value(json!({"module": reference}))
+                .expect("a spec needs only a module"),
+        };
+        policy.spec.limits.timeout = TIMEOUT;
+        Self {
+            config: Config {
+                policies: vec![policy],
+                file: None,
+            },
+        }
+    }
+
+    pub async fn load(
+        &self,
+        loader: &Loader,
+        settings: Option<&Map<String, Value>>,
+    ) -> Result<Vec<Arc<Policy>>, Error> {
+        let mut config = self.config.clone();
+        if let Some(settings) = settings {
+            if config.file.is_some() {
+                return Err(Error::SettingsWithConfig);
+            }
+            config.policies[0].spec.settings.clone_from(settings);
+        }
+        loader.load_all(&config).await.map_err(Error::Policies)
+    }
+
+    /// Whether a case's own settings, and not the module or file, caused this.
+    pub fn blames_settings(&self, error: &Error) -> bool {
+        use usher_loader::Cause::Module;
+        use usher_sandbox::LoadError::Settings;
+        match error {
+            Error::SettingsWithConfig => true,
+            Error::Policies(failures) if self.config.file.is_none() => {
+                (failures.iter()).all(|failure| matches!(failure.cause, Module(Settings(_))))
+            }
+            _ => false,
+        }
+    }
+}
+
+/// Mutates, then validates, as the API server would.
+pub async fn admit(pipeline: &Pipeline, request: &Request) -> Verdict {
+    let deadline = Instant::now() + DEADLINE;
+    pipeline.admit(request, deadline, defaults::apply).await
+}

@@ -1,0 +1,163 @@
+//! Runs one case.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use serde_json::{Map, Value};
+use usher_loader::Loader;
+use usher_pipeline::{NoLookups, Pipeline, Policy, Request, RunOutcome, Verdict};
+
+use super::case::Case;
+use super::expect::{Expect, Observed, failures};
+use super::target::{Target, admit};
+use super::{Error, promises};
+use crate::junit::Status;
+
+/// A case, and what came of it.
+pub struct Trial<'a> {
+    pub file: &'a Path,
+    pub case: &'a Case,
+    pub status: Status,
+    /// Findings and logs.
+    pub output: Vec<String>,
+    /// The expectations that `--update` puts in the place of the case's.
+    pub revised: Option<Value>,
+}
+
+pub struct Runner {
+    loader: Loader,
+    target: Target,
+    update: bool,
+    /// The policies, and the settings that they were last loaded with.
+    loaded: Option<(Option<Map<String, Value>>, Pipeline)>,
+    workload_spec: Option<Pipeline>,
+}
+
+impl Runner {
+    pub fn new(loader: Loader, target: Target, update: bool) -> Self {
+        Self {
+            loader,
+            target,
+            update,
+            loaded: None,
+            workload_spec: None,
+        }
+    }
+
+    /// Fails only when no other case could run either.
+    pub async fn run<'a>(&mut self, file: &'a Path, case: &'a Case) -> Result<Trial<'a>, Error> {
+        let mut trial = Trial {
+            file,
+            case,
+            status: Status::Passed,
+            output: Vec::new(),
+            revised: None,
+        };
+        if case.expect.is_none() && !self.update {
+            trial.status = Status::Broken("it has no `expect`; --update writes one".to_owned());
+            return Ok(trial);
+        }
+        match self.pipeline(case).await {
+            Ok(pipeline) => self.judge(&pipeline, &mut trial).await?,
+            Err(error) if self.target.blames_settings(&error) => {
+                let cause = error.to_string();
+                let expected = case.expect.as_ref().and_then(|e| e.error.as_ref());
+                let is_refusal = matches!(error, Error::Policies(_));
+                if !(is_refusal && expected.is_some_and(|part| cause.contains(part))) {
+                    trial.status = Status::Broken(cause);
+                }
+            }
+            Err(error) => return Err(error),
+        }
+        Ok(trial)
+    }
+
+    async fn pipeline(&mut self, case: &Case) -> Result<Pipeline, Error> {
+        let pipeline = match self.loaded.take() {
+            Some((settings, pipeline)) if settings == case.settings => pipeline,
+            _ => {
+                let policies = self.target.load(&self.loader, case.settings.as_ref());
+                Pipeline::new(policies.await?, Arc::new(NoLookups))
+            }
+        };
+        self.loaded = Some((case.settings.clone(), pipeline.clone()));
+        Ok(pipeline.with_lookups(case.lookups()))
+    }
+
+    async fn judge(&mut self, pipeline: &Pipeline, trial: &mut Trial<'_>) -> Result<(), Error> {
+        let (case, nothing) = (trial.case, Expect::default());
+        let expect = case.expect.as_ref().unwrap_or(&nothing);
+        let request = case.request();
+        let verdict = admit(pipeline, &request).await;
+        let seen = Observed {
+            sent: request.object.as_ref().unwrap_or(&Value::Null),
+            verdict: &verdict,
+        };
+        let mut faults = expect.error_faults(&verdict);
+        if failures(&verdict).next().is_none() {
+            faults.extend(
+                self.broken_promises(pipeline, case, &request, &seen)
+                    .await?,
+            );
+        }
+        let unmet = expect.faults(&seen);
+        // What a faulty policy does must never become the expectation.
+        if self.update && faults.is_empty() && (case.expect.is_none() || !unmet.is_empty()) {
+            trial.revised = Some(expect.revised(&case.written["expect"], &seen));
+        } else {
+            faults.extend(unmet);
+        }
+        if !faults.is_empty() {
+            trial.status = Status::Failed(faults);
+        }
+        trial.output = output(&verdict);
+        Ok(())
+    }
+
+    async fn broken_promises(
+        &mut self,
+        pipeline: &Pipeline,
+        case: &Case,
+        request: &Request,
+        seen: &Observed<'_>,
+    ) -> Result<Vec<String>, Error> {
+        let unpruned = |policy: &Arc<Policy>| policy.unpruned().map(Arc::new);
+        let whole = pipeline.policies().iter().map(unpruned);
+        let whole = Pipeline::new(whole.collect::<Result<_, _>>()?, case.lookups());
+        let mut faults = Vec::from_iter(promises::same_when_whole(&whole, request, seen).await);
+        faults.extend(promises::idempotent(pipeline, request, seen).await);
+        if seen.verdict.object.is_some() && request.workload_kind().is_some() {
+            faults.extend(promises::stays_valid(self.workload_spec().await?, request, seen).await);
+        }
+        Ok(faults)
+    }
+
+    /// Loaded on first use: a validator's cases never need it.
+    async fn workload_spec(&mut self) -> Result<&Pipeline, Error> {
+        let pipeline = match self.workload_spec.take() {
+            Some(pipeline) => pipeline,
+            None => {
+                let target = Target::module("builtin:workload-spec");
+                Pipeline::new(target.load(&self.loader, None).await?, Arc::new(NoLookups))
+            }
+        };
+        Ok(self.workload_spec.insert(pipeline))
+    }
+}
+
+fn output(verdict: &Verdict) -> Vec<String> {
+    let mut lines: Vec<_> = (verdict.findings.iter())
+        .map(|finding| format!("{}: {finding}", finding.action.as_str()))
+        .collect();
+    for run in &verdict.runs {
+        let policy = &run.policy;
+        if let RunOutcome::Skipped(reason) = &run.outcome {
+            lines.push(format!("{policy} did not run: {reason}"));
+        }
+        lines.extend(
+            (run.logs.iter())
+                .map(|line| format!("{policy} logged {}: {}", line.level.as_str(), line.message)),
+        );
+    }
+    lines
+}
