@@ -1,0 +1,53 @@
+//! Manifests, and the CNCF layout of a Wasm artifact.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use crate::error::excerpt;
+use crate::{Digest, Error};
+
+pub(crate) const MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json";
+pub(crate) const CONFIG: &str = "application/vnd.wasm.config.v0+json";
+pub(crate) const LAYER: &str = "application/wasm";
+pub(crate) const MAX_MODULE_BYTES: u64 = 128 << 20;
+
+/// It has no `urls`, so a manifest cannot send Usher to another host.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Descriptor {
+    pub media_type: String,
+    pub digest: Digest,
+    pub size: u64,
+    #[serde(default)]
+    pub annotations: BTreeMap<String, String>,
+}
+
+/// A manifest, or an index of them.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Manifest {
+    config: Option<Descriptor>,
+    pub layers: Vec<Descriptor>,
+    pub manifests: Vec<Descriptor>,
+}
+
+impl Manifest {
+    pub fn parse(bytes: &[u8]) -> Result<Self, Error> {
+        serde_json::from_slice(bytes)
+            .map_err(|error| Error::Protocol(format!("bad manifest: {}", excerpt(&error.to_string()))))
+    }
+
+    /// The layer that holds the module.
+    pub fn module(&self) -> Result<&Descriptor, Error> {
+        let fault = match (&self.config, self.layers.as_slice()) {
+            (None, _) => "it is an index, or has no config".to_owned(),
+            (Some(config), _) if config.media_type != CONFIG => {
+                format!("its config is {}, not {CONFIG}", excerpt(&config.media_type))
+            }
+            (_, [layer]) if layer.media_type == LAYER => return Ok(layer),
+            _ => format!("it must have exactly one layer, of type {LAYER}"),
+        };
+        Err(Error::NotWasm(fault))
+    }
+}

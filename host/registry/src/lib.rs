@@ -1,0 +1,26 @@
+//! Pushes, pulls and verifies modules in OCI registries.
+//!
+//! Every call blocks and is bounded in time. Neither a registry nor the cache
+//! is trusted: what comes from them is checked against its digest, and against
+//! the key if there is one.
+
+mod artifact;
+mod auth;
+mod cache;
+mod credentials;
+mod error;
+mod key;
+mod options;
+mod pull;
+mod push;
+mod reference;
+mod repository;
+mod session;
+mod signature;
+
+pub use error::Error;
+pub use key::PublicKey;
+pub use options::Options;
+pub use pull::{Pulled, pull};
+pub use push::{Component, push};
+pub use reference::{Digest, Reference, SCHEME};

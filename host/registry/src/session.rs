@@ -1,0 +1,242 @@
+//! HTTP with one registry: its scheme, its login, redirects and the deadline.
+
+use std::io::Read;
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+use ureq::http::{Method, Request, Response};
+use ureq::{Agent, AsSendBody, Body};
+use url::Url;
+
+use crate::auth::Challenge;
+use crate::error::excerpt;
+use crate::options::is_loopback;
+use crate::{Error, Options, Reference, credentials};
+
+const MAX_REDIRECTS: usize = 5;
+const MAX_REPLY_BYTES: u64 = 1 << 20;
+const READ_PATIENCE: Duration = Duration::from_secs(15);
+
+/// What to send.
+#[derive(Clone, Copy)]
+pub(crate) enum Call<'a> {
+    Get { accept: &'a str },
+    Post,
+    Put { media_type: &'a str, body: &'a [u8] },
+}
+
+/// A response whose body has yet to be read.
+pub(crate) struct Reply {
+    url: Url,
+    response: Response<Body>,
+}
+
+impl Reply {
+    pub fn status(&self) -> u16 {
+        self.response.status().as_u16()
+    }
+
+    fn header(&self, name: &str) -> Option<&str> {
+        self.response.headers().get(name)?.to_str().ok()
+    }
+
+    pub fn location(&self) -> Result<Url, Error> {
+        (self.header("location").and_then(|to| self.url.join(to).ok()))
+            .ok_or_else(|| Error::Protocol("it lacks a Location".to_owned()))
+    }
+
+    /// The digest that the registry claims for the body.
+    pub fn digest(&self) -> Option<crate::Digest> {
+        self.header("docker-content-digest")?.to_owned().try_into().ok()
+    }
+
+    pub fn bytes(self, what: &'static str, limit: u64) -> Result<Vec<u8>, Error> {
+        let mut bytes = Vec::new();
+        let mut reader = self.response.into_body().into_reader().take(limit + 1);
+        match reader.read_to_end(&mut bytes) {
+            Ok(size) if size as u64 > limit => Err(Error::TooLarge(what, limit)),
+            Ok(_) => Ok(bytes),
+            Err(error) => Err(failure(&self.url, &error.into())),
+        }
+    }
+
+    fn json(self) -> Result<Value, Error> {
+        let bytes = self.bytes("a reply", MAX_REPLY_BYTES)?;
+        Ok(serde_json::from_slice(&bytes).unwrap_or_default())
+    }
+
+    pub fn success(self) -> Result<Self, Error> {
+        let status = self.status();
+        if self.response.status().is_success() {
+            return Ok(self);
+        }
+        let body = self.json().unwrap_or_default();
+        let said = body["errors"][0]["message"].as_str();
+        let detail = said.map(|text| format!(": {}", excerpt(text)));
+        Err(Error::Status(status, detail.unwrap_or_default()))
+    }
+}
+
+pub(crate) struct Session<'a> {
+    options: &'a Options,
+    host: &'a str,
+    scope: String,
+    /// The repository's part of the API.
+    base: Url,
+    agent: Agent,
+    deadline: Instant,
+    has_answered: bool,
+    has_login: bool,
+    authorization: Option<String>,
+}
+
+impl<'a> Session<'a> {
+    /// `actions` is what a token will be asked for. Nothing is sent yet.
+    pub fn new(reference: &'a Reference, actions: &str, options: &'a Options) -> Result<Self, Error> {
+        let Reference { host, repository, .. } = reference;
+        let server = if host == "docker.io" { "registry-1.docker.io" } else { host };
+        let at = |scheme| {
+            Url::parse(&format!("{scheme}://{server}/v2/{repository}/"))
+                .map_err(|_| Error::Reference("its host is not valid"))
+        };
+        let plain = at("http")?;
+        let base = if options.is_plain(&plain) { plain } else { at("https")? };
+        Ok(Self {
+            options,
+            host,
+            scope: format!("repository:{repository}:{actions}"),
+            agent: options.agent(&base)?,
+            base,
+            deadline: Instant::now() + options.timeout,
+            has_answered: false,
+            has_login: false,
+            authorization: None,
+        })
+    }
+
+    /// Calls a path under the repository.
+    pub fn call(&mut self, path: &str, call: Call) -> Result<Reply, Error> {
+        let url = (self.base.join(path)).map_err(|error| Error::Protocol(error.to_string()))?;
+        let result = self.call_url(&url, call);
+        let is_first = !std::mem::replace(&mut self.has_answered, true);
+        if is_first
+            && matches!(result, Err(Error::NotTls(_)))
+            && is_loopback(&self.base)
+            && self.base.set_scheme("http").is_ok()
+        {
+            return self.call(path, call);
+        }
+        result
+    }
+
+    /// Calls a URL, and logs in if the registry asks.
+    pub fn call_url(&mut self, url: &Url, call: Call) -> Result<Reply, Error> {
+        let send = |this: &Self| this.follow(url, call, &this.base, this.authorization.as_deref());
+        let mut reply = send(self)?;
+        // A host that the registry redirects to does not get to ask for the login.
+        if reply.status() == 401 && reply.url.origin() == self.base.origin() {
+            self.authorization = Some(self.log_in(&reply)?);
+            reply = send(self)?;
+        }
+        match reply.status() {
+            401 | 403 => Err(self.refusal()),
+            _ => Ok(reply),
+        }
+    }
+
+    fn refusal(&self) -> Error {
+        let advice = match self.has_login {
+            true => "the credentials in Docker's config.json are wrong, or do not allow this",
+            false => "Docker's config.json has no credentials for it; run `docker login`, or set DOCKER_CONFIG",
+        };
+        Error::Unauthorized(self.host.to_owned(), advice)
+    }
+
+    fn log_in(&mut self, refusal: &Reply) -> Result<String, Error> {
+        let login = credentials::basic(self.host)?;
+        self.has_login = login.is_some();
+        let mut realm = match refusal.header("www-authenticate").and_then(Challenge::parse) {
+            Some(Challenge::Bearer(realm)) => realm,
+            Some(Challenge::Basic) => return login.ok_or_else(|| self.refusal()),
+            None => return Err(self.refusal()),
+        };
+        realm.query_pairs_mut().append_pair("scope", &self.scope);
+        let accept = "application/json";
+        let reply = self.follow(&realm, Call::Get { accept }, &realm, login.as_deref())?;
+        if matches!(reply.status(), 401 | 403) {
+            return Err(self.refusal());
+        }
+        let body = reply.success()?.json()?;
+        let token = (body["token"].as_str().or(body["access_token"].as_str()))
+            .ok_or_else(|| Error::Protocol("its token service gave no token".to_owned()))?;
+        Ok(format!("Bearer {token}"))
+    }
+
+    /// Follows redirects. Only the origin of `owner` is sent the `secret`.
+    fn follow(&self, url: &Url, call: Call, owner: &Url, secret: Option<&str>) -> Result<Reply, Error> {
+        let mut url = url.clone();
+        for _ in 0..=MAX_REDIRECTS {
+            let reply = self.send(&url, call, secret.filter(|_| url.origin() == owner.origin()))?;
+            if !matches!(reply.status(), 301 | 302 | 303 | 307 | 308) {
+                return Ok(reply);
+            }
+            url = reply.location()?;
+        }
+        Err(Error::Protocol("it redirects too many times".to_owned()))
+    }
+
+    fn permits(&self, url: &Url) -> bool {
+        let is_local = is_loopback(url) && is_loopback(&self.base);
+        url.scheme() == "https" || (url.scheme() == "http" && (is_local || self.options.is_plain(url)))
+    }
+
+    fn send(&self, url: &Url, call: Call, secret: Option<&str>) -> Result<Reply, Error> {
+        if !self.permits(url) {
+            return Err(Error::Insecure(url.origin().ascii_serialization()));
+        }
+        let mut request = Request::builder().uri(url.as_str());
+        if let Some(secret) = secret {
+            request = request.header("authorization", secret);
+        }
+        let response = match call {
+            Call::Get { accept } => self.run(request.header("accept", accept).body(())),
+            Call::Post => self.run(request.method(Method::POST).body("")),
+            Call::Put { media_type, body } => {
+                let request = request.method(Method::PUT).header("content-type", media_type);
+                self.run(request.body(body))
+            }
+        };
+        let response = response.map_err(|error| failure(url, &error))?;
+        Ok(Reply { url: url.clone(), response })
+    }
+
+    fn run(&self, request: ureq::http::Result<Request<impl AsSendBody>>) -> Result<Response<Body>, ureq::Error> {
+        let left = (self.deadline.checked_duration_since(Instant::now()))
+            .ok_or(ureq::Error::Timeout(ureq::Timeout::Global))?;
+        let request = request?;
+        // A registry may take a while to store an upload.
+        let patience = (request.method() == Method::GET).then_some(READ_PATIENCE);
+        let request = self.agent.configure_request(request);
+        let request = request.timeout_global(Some(left)).timeout_per_read(patience);
+        self.agent.run(request.build())
+    }
+}
+
+/// Names only the host, since a URL's query can be a credential.
+fn failure(url: &Url, error: &ureq::Error) -> Error {
+    let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
+    let host = format!("{}{port}", url.host_str().unwrap_or_default());
+    let tls = match error {
+        ureq::Error::Rustls(error) => Some(error),
+        ureq::Error::Io(error) => error.get_ref().and_then(|inner| inner.downcast_ref()),
+        _ => None,
+    };
+    match (tls, error) {
+        (Some(rustls::Error::InvalidMessage(_)), _) => Error::NotTls(host),
+        (Some(rustls::Error::InvalidCertificate(why)), _) => Error::Untrusted(host, why.to_string()),
+        (_, ureq::Error::Timeout(_)) => Error::Unreachable(host, "timed out".to_owned()),
+        (_, ureq::Error::Io(error)) => Error::Unreachable(host, error.to_string()),
+        (_, ureq::Error::BadUri(_)) => Error::Protocol("it points to a bad URL".to_owned()),
+        _ => Error::Unreachable(host, excerpt(&error.to_string())),
+    }
+}
