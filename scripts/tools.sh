@@ -95,6 +95,26 @@ set_up_kubernetes() {
   done
 }
 
+# Makes cosign and docker-registry findable. Only Debian packages the registry, and that takes root.
+set_up_distribution() {
+  if [[ ! -x ${KUBEBUILDER_ASSETS:-}/cosign ]] && ! have cosign; then
+    conda_install cosign cosign=3.0.4 || return
+    export PATH=$PATH:$tools/cosign/bin
+  fi
+  have docker-registry && return
+  if ((EUID != 0)) || ! have apt-get; then
+    return 1
+  fi
+  # Unpacked and not installed, since the package would start a registry that is open to the network.
+  local folder=$tools/registry
+  if [[ ! -x $folder/usr/bin/docker-registry ]]; then
+    mkdir -p "$folder"
+    (cd "$folder" && apt-get update -qq && apt-get download -qq docker-registry &&
+      dpkg-deb --extract docker-registry_*.deb .) >&2 || return
+  fi
+  export PATH=$PATH:$folder/usr/bin
+}
+
 set_up_linters() {
   if ! cargo fmt --version >/dev/null 2>&1 || ! cargo clippy --version >/dev/null 2>&1; then
     rustup component add rustfmt clippy >&2 || die "Linting needs rustfmt and clippy."

@@ -6,6 +6,7 @@ mod configurable_validators;
 mod decoding;
 mod deploy;
 mod differential;
+mod distribution;
 mod e2e;
 mod host;
 mod in_process;

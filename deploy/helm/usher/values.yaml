@@ -43,6 +43,15 @@ rbac:
   # More ClusterRole rules, for the kinds that your own policies look up.
   extraRules: []
 
+# For policies whose module is oci://.
+registry:
+  # A kubernetes.io/dockerconfigjson Secret in Usher's namespace.
+  pullSecret: ""
+  # A ConfigMap there, whose ca.crt is trusted besides the system's CAs.
+  caConfigMap: ""
+  # Each HOST[:PORT] that is spoken to without TLS.
+  plainHttp: []
+
 tls:
   # managed: Usher makes and rotates its own CA and certificate.
   # secret: they are mounted from secretName.

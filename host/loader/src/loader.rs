@@ -11,7 +11,7 @@ use usher_contract::Descriptor;
 use usher_pipeline::{InvalidNeeds, Policy};
 use usher_sandbox::{EngineError, LoadError, Module, Options, Sandbox};
 
-use crate::{Config, PolicyDocument, SourceError, read_module};
+use crate::{Config, PolicyDocument, SourceError, read_policy_module};
 
 /// How much the policies will be used, which decides how much to prepare them.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -134,8 +134,8 @@ impl Loader {
         document: &PolicyDocument,
         folder: &Path,
     ) -> Result<Loaded, PolicyLoadError> {
-        let (reference, folder) = (document.spec.module.clone(), folder.to_owned());
-        self.load_with(document, move || read_module(&reference, &folder))
+        let (spec, folder) = (document.spec.clone(), folder.to_owned());
+        self.load_with(document, move || read_policy_module(&spec, &folder))
             .await
     }
 

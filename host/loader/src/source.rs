@@ -4,7 +4,10 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use usher_pipeline::PolicySpec;
 use usher_sandbox::Module;
+
+use crate::{OCI_SCHEME, oci};
 
 /// Starts the `module` of a policy that is kept in a ConfigMap.
 pub const CONFIG_MAP_SCHEME: &str = "configmap://";
@@ -22,6 +25,10 @@ pub enum SourceError {
     TooLarge(PathBuf),
     #[error("only `usher serve` with a cluster reads ConfigMaps; name the .wasm file instead")]
     ConfigMap,
+    #[error("cannot read the public key {0}: {1}")]
+    Key(PathBuf, io::Error),
+    #[error(transparent)]
+    Registry(#[from] usher_registry::Error),
 }
 
 fn bundled_names() -> String {
@@ -32,12 +39,23 @@ fn bundled_names() -> String {
     names.join(", ")
 }
 
-/// The module for `builtin:NAME`, or for a path relative to a folder.
+/// A policy's module, if it has the signature that the policy requires.
+pub fn read_policy_module(spec: &PolicySpec, folder: &Path) -> Result<Module, SourceError> {
+    match &spec.signature {
+        Some(signature) => oci::pull(&spec.module, Some(&oci::public_key(signature, folder)?)),
+        None => read_module(&spec.module, folder),
+    }
+}
+
+/// The module for `builtin:NAME` or `oci://…`, or for a path relative to a folder.
 pub fn read_module(reference: &str, folder: &Path) -> Result<Module, SourceError> {
     if let Some(name) = reference.strip_prefix("builtin:") {
         return usher_bundled::module(name)
             .map(Module::new)
             .ok_or(SourceError::UnknownBuiltin);
+    }
+    if reference.starts_with(OCI_SCHEME) {
+        return oci::pull(reference, None);
     }
     if reference.starts_with(CONFIG_MAP_SCHEME) {
         return Err(SourceError::ConfigMap);

@@ -26,6 +26,6 @@ pub use matching::{LabelSelector, Match, Requirement, SelectorOperator, Skip};
 pub use pipeline::Pipeline;
 pub use policy::{InvalidNeeds, Policy};
 pub use request::{GroupVersionKind, GroupVersionResource, Request, ReviewError, UserInfo};
-pub use spec::{Existing, Grants, Limits, Mode, OnError, PolicySpec};
+pub use spec::{Existing, Grants, Limits, Mode, OnError, PolicySpec, Signature};
 pub use units::{ByteSize, Timeout};
 pub use verdict::{Action, Change, ERROR_RULE, Finding, Run, RunOutcome, Verdict};

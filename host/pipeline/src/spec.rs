@@ -12,8 +12,11 @@ use crate::{ByteSize, Exception, Match, Timeout};
 #[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct PolicySpec {
-    /// `builtin:NAME`, `configmap://NAME/KEY` or, in a file, the path of a `.wasm` file.
+    /// `builtin:NAME`, `oci://HOST/REPOSITORY@DIGEST` (or `:TAG`), `configmap://NAME/KEY` or, in a file, the path of a `.wasm` file.
     pub module: String,
+    /// Requires a cosign signature of an `oci://` module.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub signature: Option<Signature>,
     /// What the policy's edits and violations do.
     #[serde(default)]
     pub mode: Mode,
@@ -82,6 +85,7 @@ impl PolicySpec {
     pub fn new(module: impl Into<String>) -> Self {
         Self {
             module: module.into(),
+            signature: None,
             mode: Mode::default(),
             on_error: OnError::default(),
             existing: Existing::default(),
@@ -97,10 +101,29 @@ impl PolicySpec {
 
     /// The first fault that the types cannot rule out, as `field: cause`.
     pub fn fault(&self) -> Option<String> {
+        if self.signature.is_some() && !self.module.starts_with("oci://") {
+            return Some("signature: only an oci:// module can be signed".to_owned());
+        }
         let mut exceptions = self.exceptions.iter().enumerate();
         (self.matches.fault().map(|fault| format!("match.{fault}"))).or_else(|| {
             exceptions.find_map(|(at, e)| Some(format!("exceptions[{at}].{}", e.fault()?)))
         })
+    }
+}
+
+/// Who must have signed a module.
+#[derive(Clone, Debug, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Signature {
+    /// The text of `cosign.pub` or, in a file, its path.
+    pub public_key: String,
+}
+
+impl Signature {
+    /// The key's path, unless the key is written in place.
+    pub fn key_file(&self) -> Option<&str> {
+        Some(self.public_key.as_str())
+            .filter(|text| !text.contains("-----") && !text.contains('\n'))
     }
 }
 

@@ -34,8 +34,9 @@ pub(crate) struct Manifest {
 
 impl Manifest {
     pub fn parse(bytes: &[u8]) -> Result<Self, Error> {
-        serde_json::from_slice(bytes)
-            .map_err(|error| Error::Protocol(format!("bad manifest: {}", excerpt(&error.to_string()))))
+        serde_json::from_slice(bytes).map_err(|error| {
+            Error::Protocol(format!("bad manifest: {}", excerpt(&error.to_string())))
+        })
     }
 
     /// The layer that holds the module.
@@ -43,7 +44,10 @@ impl Manifest {
         let fault = match (&self.config, self.layers.as_slice()) {
             (None, _) => "it is an index, or has no config".to_owned(),
             (Some(config), _) if config.media_type != CONFIG => {
-                format!("its config is {}, not {CONFIG}", excerpt(&config.media_type))
+                format!(
+                    "its config is {}, not {CONFIG}",
+                    excerpt(&config.media_type)
+                )
             }
             (_, [layer]) if layer.media_type == LAYER => return Ok(layer),
             _ => format!("it must have exactly one layer, of type {LAYER}"),

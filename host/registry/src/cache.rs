@@ -30,7 +30,8 @@ impl Cache {
 
     /// The content that has this digest.
     pub fn content(&self, digest: &Digest) -> Option<Vec<u8>> {
-        self.read(digest).filter(|bytes| digest.check(bytes).is_ok())
+        self.read(digest)
+            .filter(|bytes| digest.check(bytes).is_ok())
     }
 
     pub fn write(&self, name: &Digest, bytes: &[u8]) {

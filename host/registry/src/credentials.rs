@@ -49,9 +49,16 @@ impl Login {
 /// The value of a Basic `Authorization` header for this registry, if it has a login.
 pub(crate) fn basic(host: &str) -> Result<Option<String>, Error> {
     let config = read_config()?;
-    let server = if host == "docker.io" { DOCKER_HUB } else { host };
+    let server = if host == "docker.io" {
+        DOCKER_HUB
+    } else {
+        host
+    };
     let is_for_host = |name: &str| host_of(name).eq_ignore_ascii_case(host_of(server));
-    let helper = config.cred_helpers.iter().find(|(name, _)| is_for_host(name));
+    let helper = config
+        .cred_helpers
+        .iter()
+        .find(|(name, _)| is_for_host(name));
     let helper = helper.map_or(&config.creds_store, |(_, helper)| helper);
     if !helper.is_empty()
         && let Some(header) = ask(helper, server)?
@@ -80,7 +87,13 @@ fn read_config() -> Result<Config, Error> {
     match std::fs::read(&file) {
         // The parser's own message could quote a password.
         Ok(text) => serde_json::from_slice(&text).map_err(|error| {
-            Error::File(file, format!("line {} is not valid in Docker's configuration", error.line()))
+            Error::File(
+                file,
+                format!(
+                    "line {} is not valid in Docker's configuration",
+                    error.line()
+                ),
+            )
         }),
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Config::default()),
         Err(error) => Err(Error::File(file, error.to_string())),
@@ -92,7 +105,9 @@ fn ask(helper: &str, server: &str) -> Result<Option<String>, Error> {
     let output = run(helper, server).map_err(|error| fault(error.to_string()))?;
     if output.status.success() {
         let login = serde_json::from_slice::<Login>(&output.stdout);
-        return Ok(login.map_err(|_| fault("its reply is not a login".to_owned()))?.header());
+        return Ok(login
+            .map_err(|_| fault("its reply is not a login".to_owned()))?
+            .header());
     }
     if output.stdout.starts_with(b"credentials not found") {
         return Ok(None);

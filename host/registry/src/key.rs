@@ -10,7 +10,10 @@ type Algorithms = &'static [&'static dyn VerificationAlgorithm];
 
 static P256: Algorithms = &[&signature::ECDSA_P256_SHA256_ASN1];
 /// Versions of cosign differ in the hash that they pair with this curve.
-static P384: Algorithms = &[&signature::ECDSA_P384_SHA384_ASN1, &signature::ECDSA_P384_SHA256_ASN1];
+static P384: Algorithms = &[
+    &signature::ECDSA_P384_SHA384_ASN1,
+    &signature::ECDSA_P384_SHA256_ASN1,
+];
 static RSA: Algorithms = &[&signature::RSA_PKCS1_2048_8192_SHA256];
 
 /// An ECDSA (P-256, P-384) or RSA public key.
@@ -25,7 +28,11 @@ impl PublicKey {
         let block = match pem::parse_many(text).unwrap_or_default().as_slice() {
             [block] if block.tag() == "PUBLIC KEY" => block.clone(),
             [_, _, ..] => return Err(Error::Key("it holds several keys; give one")),
-            _ => return Err(Error::Key("it is not a PEM `PUBLIC KEY`, such as cosign.pub")),
+            _ => {
+                return Err(Error::Key(
+                    "it is not a PEM `PUBLIC KEY`, such as cosign.pub",
+                ));
+            }
         };
         let (_, info) = SubjectPublicKeyInfo::from_der(block.contents())
             .map_err(|_| Error::Key("it is damaged"))?;

@@ -48,9 +48,11 @@ impl Options {
         for file in &self.ca_files {
             roots.extend(read_certificates(file)?);
         }
+        #[expect(deprecated, reason = "ring is the workspace's one crypto provider")]
+        let provider = Arc::new(rustls::crypto::ring::default_provider());
         let tls = TlsConfig::builder()
             .root_certs(RootCerts::new_with_certs(&roots))
-            .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
+            .unversioned_rustls_crypto_provider(provider);
         let mut config = Agent::config_builder()
             .tls_config(tls.build())
             .http_status_as_error(false)

@@ -16,7 +16,11 @@ pub struct Pulled {
 }
 
 /// Gets a module. With a key, its signature is checked before it is fetched.
-pub fn pull(reference: &Reference, key: Option<&PublicKey>, options: &Options) -> Result<Pulled, Error> {
+pub fn pull(
+    reference: &Reference,
+    key: Option<&PublicKey>,
+    options: &Options,
+) -> Result<Pulled, Error> {
     let mut pull = Pull {
         session: Session::new(reference, "pull", options)?,
         cache: Cache::new(options.cache_dir.as_deref()),
@@ -38,7 +42,10 @@ struct Pull<'a> {
 
 impl Pull<'_> {
     fn by_tag(&mut self) -> Result<Pulled, Error> {
-        let (tag, note) = (&self.reference.tag, Digest::of(format!("tag {}", self.reference)));
+        let (tag, note) = (
+            &self.reference.tag,
+            Digest::of(format!("tag {}", self.reference)),
+        );
         match self.session.tagged(tag) {
             Ok(Some(manifest)) => {
                 let digest = Digest::of(&manifest);
@@ -49,7 +56,10 @@ impl Pull<'_> {
             }
             Ok(None) => Err(Error::NotFound(format!("the tag {tag}"))),
             Err(error) if error.is_outage() => match self.last_known(&note) {
-                Some(pulled) => Ok(Pulled { outage: Some(error), ..pulled }),
+                Some(pulled) => Ok(Pulled {
+                    outage: Some(error),
+                    ..pulled
+                }),
                 None => Err(error),
             },
             Err(error) => Err(error),
@@ -94,7 +104,8 @@ impl Pull<'_> {
     /// The cache holds the signature itself, never the fact that it was good.
     fn verify(&mut self, key: &PublicKey, digest: &Digest) -> Result<(), Error> {
         let note = Digest::of(format!("signature {digest} {}", Digest::of(&key.bytes)));
-        let kept = (self.cache.read(&note)).and_then(|it| serde_json::from_slice::<Signature>(&it).ok());
+        let kept =
+            (self.cache.read(&note)).and_then(|it| serde_json::from_slice::<Signature>(&it).ok());
         if kept.is_some_and(|signature| signature.check(key, digest).is_ok()) {
             return Ok(());
         }

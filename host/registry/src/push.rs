@@ -33,19 +33,32 @@ pub fn push(component: &Component, to: &Reference, options: &Options) -> Result<
         "component": {"imports": component.imports, "exports": component.exports},
     });
     let config = upload(&mut session, CONFIG, config.to_string().as_bytes())?;
-    let manifest = json!({"schemaVersion": 2, "mediaType": MANIFEST, "config": config, "layers": [layer]});
+    let manifest =
+        json!({"schemaVersion": 2, "mediaType": MANIFEST, "config": config, "layers": [layer]});
     let manifest = manifest.to_string();
-    let put = Call::Put { media_type: MANIFEST, body: manifest.as_bytes() };
-    session.call(&format!("manifests/{}", to.tag), put)?.success()?;
+    let put = Call::Put {
+        media_type: MANIFEST,
+        body: manifest.as_bytes(),
+    };
+    session
+        .call(&format!("manifests/{}", to.tag), put)?
+        .success()?;
     Ok(to.pinned(Digest::of(manifest)))
 }
 
 /// Gives the blob's descriptor.
 fn upload(session: &mut Session, media_type: &str, body: &[u8]) -> Result<Value, Error> {
     let digest = Digest::of(body);
-    let mut url = session.call("blobs/uploads/", Call::Post)?.success()?.location()?;
-    url.query_pairs_mut().append_pair("digest", &digest.to_string());
-    let put = Call::Put { media_type: "application/octet-stream", body };
+    let mut url = session
+        .call("blobs/uploads/", Call::Post)?
+        .success()?
+        .location()?;
+    url.query_pairs_mut()
+        .append_pair("digest", &digest.to_string());
+    let put = Call::Put {
+        media_type: "application/octet-stream",
+        body,
+    };
     session.call_url(&url, put)?.success()?;
     Ok(json!({"mediaType": media_type, "digest": digest, "size": body.len()}))
 }

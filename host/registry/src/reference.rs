@@ -70,7 +70,10 @@ impl Reference {
 
     pub(crate) fn pinned(&self, digest: Digest) -> Self {
         let digest = Some(digest);
-        Self { digest, ..self.clone() }
+        Self {
+            digest,
+            ..self.clone()
+        }
     }
 }
 
@@ -93,7 +96,9 @@ impl FromStr for Reference {
             ));
         }
         if !is_tag(tag) {
-            return Err(Error::Reference("a tag is up to 128 letters, digits, `.`, `_` and `-`"));
+            return Err(Error::Reference(
+                "a tag is up to 128 letters, digits, `.`, `_` and `-`",
+            ));
         }
         Ok(Self {
             host: host.to_ascii_lowercase(),

@@ -38,16 +38,30 @@ impl Session<'_> {
         let reply = self.call(&format!("referrers/{digest}"), MANIFESTS)?;
         let index = match reply.status() {
             400 | 404..=406 => self.tagged(&format!("sha256-{}", digest.hex()))?,
-            _ => Some(reply.success()?.bytes("the list of referrers", MAX_MANIFEST_BYTES)?),
+            _ => Some(
+                reply
+                    .success()?
+                    .bytes("the list of referrers", MAX_MANIFEST_BYTES)?,
+            ),
         };
-        index.map_or(Ok(Vec::new()), |bytes| Ok(Manifest::parse(&bytes)?.manifests))
+        index.map_or(Ok(Vec::new()), |bytes| {
+            Ok(Manifest::parse(&bytes)?.manifests)
+        })
     }
 
-    pub fn blob(&mut self, blob: &Descriptor, what: &'static str, limit: u64) -> Result<Vec<u8>, Error> {
+    pub fn blob(
+        &mut self,
+        blob: &Descriptor,
+        what: &'static str,
+        limit: u64,
+    ) -> Result<Vec<u8>, Error> {
         if blob.size > limit {
             return Err(Error::TooLarge(what, limit));
         }
-        let reply = self.call(&format!("blobs/{}", blob.digest), Call::Get { accept: "*/*" })?;
+        let reply = self.call(
+            &format!("blobs/{}", blob.digest),
+            Call::Get { accept: "*/*" },
+        )?;
         if reply.status() == 404 {
             return Err(Error::NotFound(format!("{what} {}", blob.digest)));
         }

@@ -41,13 +41,18 @@ impl Reply {
     }
 
     pub fn location(&self) -> Result<Url, Error> {
-        (self.header("location").and_then(|to| self.url.join(to).ok()))
-            .ok_or_else(|| Error::Protocol("it lacks a Location".to_owned()))
+        (self
+            .header("location")
+            .and_then(|to| self.url.join(to).ok()))
+        .ok_or_else(|| Error::Protocol("it lacks a Location".to_owned()))
     }
 
     /// The digest that the registry claims for the body.
     pub fn digest(&self) -> Option<crate::Digest> {
-        self.header("docker-content-digest")?.to_owned().try_into().ok()
+        self.header("docker-content-digest")?
+            .to_owned()
+            .try_into()
+            .ok()
     }
 
     pub fn bytes(self, what: &'static str, limit: u64) -> Result<Vec<u8>, Error> {
@@ -92,15 +97,29 @@ pub(crate) struct Session<'a> {
 
 impl<'a> Session<'a> {
     /// `actions` is what a token will be asked for. Nothing is sent yet.
-    pub fn new(reference: &'a Reference, actions: &str, options: &'a Options) -> Result<Self, Error> {
-        let Reference { host, repository, .. } = reference;
-        let server = if host == "docker.io" { "registry-1.docker.io" } else { host };
+    pub fn new(
+        reference: &'a Reference,
+        actions: &str,
+        options: &'a Options,
+    ) -> Result<Self, Error> {
+        let Reference {
+            host, repository, ..
+        } = reference;
+        let server = if host == "docker.io" {
+            "registry-1.docker.io"
+        } else {
+            host
+        };
         let at = |scheme| {
             Url::parse(&format!("{scheme}://{server}/v2/{repository}/"))
                 .map_err(|_| Error::Reference("its host is not valid"))
         };
         let plain = at("http")?;
-        let base = if options.is_plain(&plain) { plain } else { at("https")? };
+        let base = if options.is_plain(&plain) {
+            plain
+        } else {
+            at("https")?
+        };
         Ok(Self {
             options,
             host,
@@ -147,7 +166,9 @@ impl<'a> Session<'a> {
     fn refusal(&self) -> Error {
         let advice = match self.has_login {
             true => "the credentials in Docker's config.json are wrong, or do not allow this",
-            false => "Docker's config.json has no credentials for it; run `docker login`, or set DOCKER_CONFIG",
+            false => {
+                "Docker's config.json has no credentials for it; run `docker login`, or set DOCKER_CONFIG"
+            }
         };
         Error::Unauthorized(self.host.to_owned(), advice)
     }
@@ -155,7 +176,10 @@ impl<'a> Session<'a> {
     fn log_in(&mut self, refusal: &Reply) -> Result<String, Error> {
         let login = credentials::basic(self.host)?;
         self.has_login = login.is_some();
-        let mut realm = match refusal.header("www-authenticate").and_then(Challenge::parse) {
+        let mut realm = match refusal
+            .header("www-authenticate")
+            .and_then(Challenge::parse)
+        {
             Some(Challenge::Bearer(realm)) => realm,
             Some(Challenge::Basic) => return login.ok_or_else(|| self.refusal()),
             None => return Err(self.refusal()),
@@ -173,10 +197,20 @@ impl<'a> Session<'a> {
     }
 
     /// Follows redirects. Only the origin of `owner` is sent the `secret`.
-    fn follow(&self, url: &Url, call: Call, owner: &Url, secret: Option<&str>) -> Result<Reply, Error> {
+    fn follow(
+        &self,
+        url: &Url,
+        call: Call,
+        owner: &Url,
+        secret: Option<&str>,
+    ) -> Result<Reply, Error> {
         let mut url = url.clone();
         for _ in 0..=MAX_REDIRECTS {
-            let reply = self.send(&url, call, secret.filter(|_| url.origin() == owner.origin()))?;
+            let reply = self.send(
+                &url,
+                call,
+                secret.filter(|_| url.origin() == owner.origin()),
+            )?;
             if !matches!(reply.status(), 301 | 302 | 303 | 307 | 308) {
                 return Ok(reply);
             }
@@ -187,7 +221,8 @@ impl<'a> Session<'a> {
 
     fn permits(&self, url: &Url) -> bool {
         let is_local = is_loopback(url) && is_loopback(&self.base);
-        url.scheme() == "https" || (url.scheme() == "http" && (is_local || self.options.is_plain(url)))
+        url.scheme() == "https"
+            || (url.scheme() == "http" && (is_local || self.options.is_plain(url)))
     }
 
     fn send(&self, url: &Url, call: Call, secret: Option<&str>) -> Result<Reply, Error> {
@@ -202,29 +237,42 @@ impl<'a> Session<'a> {
             Call::Get { accept } => self.run(request.header("accept", accept).body(())),
             Call::Post => self.run(request.method(Method::POST).body("")),
             Call::Put { media_type, body } => {
-                let request = request.method(Method::PUT).header("content-type", media_type);
+                let request = request
+                    .method(Method::PUT)
+                    .header("content-type", media_type);
                 self.run(request.body(body))
             }
         };
         let response = response.map_err(|error| failure(url, &error))?;
-        Ok(Reply { url: url.clone(), response })
+        Ok(Reply {
+            url: url.clone(),
+            response,
+        })
     }
 
-    fn run(&self, request: ureq::http::Result<Request<impl AsSendBody>>) -> Result<Response<Body>, ureq::Error> {
+    fn run(
+        &self,
+        request: ureq::http::Result<Request<impl AsSendBody>>,
+    ) -> Result<Response<Body>, ureq::Error> {
         let left = (self.deadline.checked_duration_since(Instant::now()))
             .ok_or(ureq::Error::Timeout(ureq::Timeout::Global))?;
         let request = request?;
         // A registry may take a while to store an upload.
         let patience = (request.method() == Method::GET).then_some(READ_PATIENCE);
         let request = self.agent.configure_request(request);
-        let request = request.timeout_global(Some(left)).timeout_per_read(patience);
+        let request = request
+            .timeout_global(Some(left))
+            .timeout_per_read(patience);
         self.agent.run(request.build())
     }
 }
 
 /// Names only the host, since a URL's query can be a credential.
 fn failure(url: &Url, error: &ureq::Error) -> Error {
-    let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
+    let port = url
+        .port()
+        .map(|port| format!(":{port}"))
+        .unwrap_or_default();
     let host = format!("{}{port}", url.host_str().unwrap_or_default());
     let tls = match error {
         ureq::Error::Rustls(error) => Some(error),
@@ -233,7 +281,9 @@ fn failure(url: &Url, error: &ureq::Error) -> Error {
     };
     match (tls, error) {
         (Some(rustls::Error::InvalidMessage(_)), _) => Error::NotTls(host),
-        (Some(rustls::Error::InvalidCertificate(why)), _) => Error::Untrusted(host, why.to_string()),
+        (Some(rustls::Error::InvalidCertificate(why)), _) => {
+            Error::Untrusted(host, why.to_string())
+        }
         (_, ureq::Error::Timeout(_)) => Error::Unreachable(host, "timed out".to_owned()),
         (_, ureq::Error::Io(error)) => Error::Unreachable(host, error.to_string()),
         (_, ureq::Error::BadUri(_)) => Error::Protocol("it points to a bad URL".to_owned()),

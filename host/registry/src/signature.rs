@@ -41,7 +41,9 @@ impl Signature {
         let decode = |text| BASE64_STANDARD.decode(text).map_err(|_| "it is damaged");
         let payload = decode(&self.payload)?;
         let mut message = match self.format {
-            Format::Bundle => format!("DSSEv1 {} {STATEMENT} {} ", STATEMENT.len(), payload.len()).into_bytes(),
+            Format::Bundle => {
+                format!("DSSEv1 {} {STATEMENT} {} ", STATEMENT.len(), payload.len()).into_bytes()
+            }
             Format::Classic => Vec::new(),
         };
         message.extend(&payload);
@@ -49,7 +51,9 @@ impl Signature {
             return Err(OTHER_KEY);
         }
         let claim = serde_json::from_slice(&payload).unwrap_or_default();
-        self.names(&claim, manifest).then_some(()).ok_or(OTHER_SUBJECT)
+        self.names(&claim, manifest)
+            .then_some(())
+            .ok_or(OTHER_SUBJECT)
     }
 
     fn names(&self, claim: &Value, manifest: &Digest) -> bool {
@@ -71,8 +75,17 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
 }
 
 /// The first signature of this manifest by this key.
-pub(crate) fn find(session: &mut Session, key: &PublicKey, manifest: &Digest) -> Result<Signature, Error> {
-    let mut search = Search { session, key, manifest, fault: None };
+pub(crate) fn find(
+    session: &mut Session,
+    key: &PublicKey,
+    manifest: &Digest,
+) -> Result<Signature, Error> {
+    let mut search = Search {
+        session,
+        key,
+        manifest,
+        fault: None,
+    };
     match search.referrers().or_else(|| search.classic_tag()) {
         Some(signature) => Ok(signature),
         None => Err((search.fault).unwrap_or_else(|| Error::Unsigned(manifest.clone()))),
@@ -94,7 +107,9 @@ impl Search<'_, '_> {
         if self.fault.as_ref().is_some_and(Error::is_outage) {
             return None;
         }
-        step(self.session).map_err(|error| self.fault = Some(error)).ok()
+        step(self.session)
+            .map_err(|error| self.fault = Some(error))
+            .ok()
     }
 
     fn referrers(&mut self) -> Option<Signature> {

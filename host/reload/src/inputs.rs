@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use usher_cluster::Cluster;
-use usher_loader::{CONFIG_MAP_SCHEME, Config, ConfigError, SourceError};
+use usher_loader::{CONFIG_MAP_SCHEME, Config, ConfigError, OCI_SCHEME, SourceError, read_key};
+use usher_pipeline::{PolicySpec, Signature};
 use usher_server::ReloadMetrics;
 
 use crate::config_maps::ConfigMaps;
@@ -21,6 +22,7 @@ pub struct Inputs {
     config_file: Option<WatchedFile>,
     /// Why `config` is not what the file now says.
     config_error: Option<String>,
+    /// Modules and public keys.
     modules: BTreeMap<PathBuf, WatchedFile>,
     config_maps: Option<ConfigMaps>,
     objects: Option<Objects>,
@@ -80,7 +82,7 @@ impl Inputs {
             return None;
         }
         self.watch_modules().await;
-        Some(self.wanted())
+        Some(self.wanted().await)
     }
 
     async fn refresh_config(&mut self, metrics: &ReloadMetrics) {
@@ -109,8 +111,10 @@ impl Inputs {
         let mut before = std::mem::take(&mut self.modules);
         for policy in &self.config.policies {
             let module = &policy.spec.module;
-            let path = self.config.folder().join(module);
-            if is_file(module) && !self.modules.contains_key(&path) {
+            // Only a module that is no file has a key.
+            let key = policy.spec.signature.as_ref().and_then(Signature::key_file);
+            let path = self.config.folder().join(key.unwrap_or(module));
+            if (key.is_some() || is_file(module)) && !self.modules.contains_key(&path) {
                 let file = match before.remove(&path) {
                     Some(file) => file,
                     None => WatchedFile::new(path.clone()).await,
@@ -120,11 +124,15 @@ impl Inputs {
         }
     }
 
-    fn wanted(&mut self) -> BTreeMap<Id, Wanted> {
+    async fn wanted(&mut self) -> BTreeMap<Id, Wanted> {
         let mut all = BTreeMap::new();
-        for policy in self.config.policies.clone() {
+        for mut policy in self.config.policies.clone() {
+            let origin = match inline_key(&mut policy.spec, self.config.folder()).await {
+                Ok(()) => self.origin(&policy.spec.module),
+                Err(cause) => Origin::Failed(Failure::load(&policy.spec.module, cause)),
+            };
             let wanted = Wanted {
-                origin: self.origin(&policy.spec.module),
+                origin,
                 spec: Some(policy.spec),
                 generation: 0,
             };
@@ -161,13 +169,25 @@ impl Inputs {
             return Origin::File { folder, stamp };
         }
         match (module.starts_with(CONFIG_MAP_SCHEME), &mut self.config_maps) {
-            (false, _) => Origin::Builtin,
+            (false, _) => Origin::Named,
             (true, Some(config_maps)) => config_maps.origin(module),
             (true, None) => Origin::Failed(Failure::load(module, SourceError::ConfigMap)),
         }
     }
 }
 
+/// Puts a key's text in place of its path, so that a new key is a new spec.
+async fn inline_key(spec: &mut PolicySpec, folder: &Path) -> Result<(), String> {
+    if let Some(signature) = &mut spec.signature
+        && let Some(file) = signature.key_file().map(|file| folder.join(file))
+    {
+        // With a line's end, whatever the file holds is not taken for a path.
+        signature.public_key = read_aside(move || read_key(&file)).await? + "\n";
+    }
+    Ok(())
+}
+
 fn is_file(module: &str) -> bool {
-    !module.starts_with("builtin:") && !module.starts_with(CONFIG_MAP_SCHEME)
+    let schemes = ["builtin:", OCI_SCHEME, CONFIG_MAP_SCHEME];
+    !schemes.iter().any(|scheme| module.starts_with(scheme))
 }

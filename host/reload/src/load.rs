@@ -10,7 +10,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use tokio::sync::{Notify, Semaphore, mpsc};
 use tokio::time::{sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
-use usher_loader::{Cause, Loaded, Loader, PolicyDocument, read_module};
+use usher_loader::{Cause, Loaded, Loader, PolicyDocument, read_policy_module};
 use usher_sandbox::{LoadError, Module};
 
 use crate::files::read_aside;
@@ -139,12 +139,12 @@ impl Job {
     }
 
     async fn read(&self) -> Result<Module, String> {
-        let (reference, origin) = (self.document.spec.module.clone(), self.origin.clone());
+        let (spec, origin) = (self.document.spec.clone(), self.origin.clone());
         read_aside(move || -> Result<_, Box<dyn std::error::Error>> {
             Ok(match origin {
                 Origin::Encoded(text) => Module::new(BASE64_STANDARD.decode(&*text)?),
-                Origin::File { folder, .. } => read_module(&reference, &folder)?,
-                _ => read_module(&reference, Path::new(""))?,
+                Origin::File { folder, .. } => read_policy_module(&spec, &folder)?,
+                _ => read_policy_module(&spec, Path::new(""))?,
             })
         })
         .await

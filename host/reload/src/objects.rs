@@ -5,8 +5,8 @@ use std::sync::Arc;
 use serde_json::{Map, Value, json};
 use usher_cluster::{Cluster, Feed};
 use usher_contract::Unknown;
-use usher_loader::{API_VERSION, CONFIG_MAP_SCHEME, PolicyDocument};
-use usher_pipeline::PolicySpec;
+use usher_loader::{API_VERSION, CONFIG_MAP_SCHEME, OCI_SCHEME, PolicyDocument};
+use usher_pipeline::{PolicySpec, Signature};
 
 use crate::crd::PLURAL;
 use crate::wanted::{Failure, Id, Layer};
@@ -59,14 +59,24 @@ pub(crate) fn generation(object: &Value) -> i64 {
 pub(crate) fn spec(object: &Value) -> Result<PolicySpec, Failure> {
     let spec = parse(object, &object["spec"]).map_err(Failure::invalid)?;
     // The right to write Policies is not the right to read the server's files.
-    if ["builtin:", CONFIG_MAP_SCHEME]
+    if spec
+        .signature
+        .as_ref()
+        .and_then(Signature::key_file)
+        .is_some()
+    {
+        let cause =
+            "spec.signature.publicKey: a Policy object may not name a file; give the PEM text";
+        return Err(Failure::invalid(cause.to_owned()));
+    }
+    if ["builtin:", OCI_SCHEME, CONFIG_MAP_SCHEME]
         .iter()
         .any(|scheme| spec.module.starts_with(scheme))
     {
         return Ok(spec);
     }
     Err(Failure::invalid(format!(
-        "spec.module: a Policy object may not name a file; use builtin:NAME or {CONFIG_MAP_SCHEME}NAME/KEY"
+        "spec.module: a Policy object may not name a file; use builtin:NAME, {OCI_SCHEME}HOST/REPOSITORY@DIGEST or {CONFIG_MAP_SCHEME}NAME/KEY"
     )))
 }
 
@@ -76,7 +86,15 @@ pub(crate) fn salvage(object: &Value) -> Option<PolicySpec> {
     let kept: Map<_, _> = fields
         .filter_map(|field| Some((field.to_owned(), object["spec"].get(field)?.clone())))
         .collect();
-    parse(object, &kept.into()).ok()
+    let mut spec = parse(object, &kept.into()).ok()?;
+    // However it is written, a new demand for a signature retires the last good version.
+    spec.signature = object["spec"].get("signature").map(|signature| Signature {
+        public_key: signature["publicKey"]
+            .as_str()
+            .unwrap_or_default()
+            .to_owned(),
+    });
+    Some(spec)
 }
 
 /// Leaves out the metadata, to which a later Kubernetes may add fields.

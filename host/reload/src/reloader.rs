@@ -125,9 +125,9 @@ impl Reloader {
         let (applied, held): (BTreeMap<_, _>, BTreeMap<_, _>) =
             (self.set.choose().into_iter()).partition(|(_, choice)| is_covered(choice));
         let running = before.iter().flat_map(|pipeline| pipeline.policies());
-        let kept = running.filter(|policy| held.contains_key(&**policy.name()));
+        let kept = running.filter_map(|policy| held.get(&**policy.name())?.meanwhile(policy));
         let chosen = applied.values().filter_map(Choice::policy);
-        let policies: Vec<Arc<Policy>> = chosen.chain(kept).cloned().collect();
+        let policies: Vec<Arc<Policy>> = chosen.cloned().chain(kept).collect();
         let count = policies.len();
         (self.server).install(Pipeline::new(policies, self.supply.lookups()));
 

@@ -36,6 +36,20 @@ impl Choice {
         let loaded = self.loaded.as_ref().map(|loaded| &loaded.policy);
         loaded.or(self.stand_in.as_ref())
     }
+
+    /// What runs until this choice's caches sync: what ran before, unless the key is new.
+    pub fn meanwhile(&self, running: &Arc<Policy>) -> Option<Arc<Policy>> {
+        let spec = self.policy()?.spec();
+        if spec.signature.is_none() || spec.signature == running.spec().signature {
+            return Some(Arc::clone(running));
+        }
+        let cause = "its signed version waits for its caches to sync".to_owned();
+        Some(Arc::new(Policy::unloaded(
+            running.name(),
+            spec.clone(),
+            cause,
+        )))
+    }
 }
 
 impl Set {

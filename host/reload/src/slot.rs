@@ -50,14 +50,29 @@ impl Slot {
 
     fn start(&mut self, loads: &Loads) {
         (self.load, self.loading) = (None, true);
+        let previous = self.good.clone();
+        self.retire_unverified();
         match (self.wanted.origin.clone(), self.wanted.spec.clone()) {
             (Origin::Failed(failure), _) => self.accept(Err(failure)),
             (Origin::Waiting, _) | (_, None) => {}
             (origin, Some(spec)) => {
                 let name = self.name.clone();
                 let document = PolicyDocument { name, spec };
-                self.load = Some(loads.start(document, origin, self.good.clone()));
+                self.load = Some(loads.start(document, origin, previous));
             }
+        }
+    }
+
+    /// A version that was not checked against the key now wanted may not stay.
+    fn retire_unverified(&mut self) {
+        let Some(spec) = (self.wanted.spec.clone()).filter(|spec| spec.signature.is_some()) else {
+            return;
+        };
+        let is_unverified = |good: &mut Loaded| good.policy.spec().signature != spec.signature;
+        if self.good.take_if(is_unverified).is_some() {
+            let failure = Failure::load(&spec.module, "its signature has yet to be checked");
+            let stand_in = Policy::unloaded(&self.name, spec, failure.message.clone());
+            (self.failure, self.stand_in) = (Some(failure), Some(Arc::new(stand_in)));
         }
     }
 

@@ -32,7 +32,8 @@ pub(crate) struct Wanted {
 /// Where a policy's module is to be had.
 #[derive(Clone, PartialEq)]
 pub(crate) enum Origin {
-    Builtin,
+    /// Its name says all: it is bundled, or in a registry.
+    Named,
     File {
         folder: PathBuf,
         stamp: Stamp,

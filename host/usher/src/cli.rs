@@ -20,6 +20,8 @@ pub type Outcome = Result<ExitCode, Box<dyn std::error::Error + Send + Sync>>;
 pub struct Cli {
     #[command(subcommand)]
     command: Command,
+    #[command(flatten)]
+    registry: crate::distribute::RegistryArgs,
 }
 
 #[derive(Subcommand)]
@@ -34,6 +36,10 @@ enum Command {
     Inspect(crate::inspect::Args),
     /// Measure a policy's load time, and its time and memory per call
     Bench(crate::bench::Args),
+    /// Check a module and publish it to an OCI registry
+    Push(crate::distribute::PushArgs),
+    /// Fetch a module from an OCI registry, and verify it
+    Pull(crate::distribute::PullArgs),
     /// Print configuration
     #[command(subcommand)]
     Config(config::Command),
@@ -49,12 +55,15 @@ enum Command {
 
 impl Cli {
     pub fn run(self) -> ExitCode {
+        self.registry.apply();
         let outcome = match self.command {
             Command::Serve(options) => crate::serve::run(*options),
             Command::Check(args) => check::run(&args),
             Command::Test(args) => crate::test::run(&args),
             Command::Inspect(args) => crate::inspect::run(&args),
             Command::Bench(args) => crate::bench::run(&args),
+            Command::Push(args) => crate::distribute::push(&args),
+            Command::Pull(args) => crate::distribute::pull(&args),
             Command::Config(command) => config::run(command),
             Command::Policies(args) => policies::run(&args),
             Command::New(args) => crate::new::run(&args),

@@ -6,6 +6,7 @@ mod check;
 mod cli;
 mod completions;
 mod config;
+mod distribute;
 mod inspect;
 mod junit;
 mod new;

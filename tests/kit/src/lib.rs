@@ -11,6 +11,7 @@
 //! | use a real API server | [`ControlPlane::shared`] |
 //! | install the chart and run its replicas | [`Release`], [`AuditLog`] |
 //! | see what it sends to webhooks | [`Recorder`] |
+//! | push to a real registry, and sign | [`Registry`], [`Cosign`] |
 //! | wait for something | [`eventually`] |
 //! | find test data | [`corpus`], [`repository`], [`Scratch`] |
 
@@ -21,12 +22,14 @@ mod client;
 mod command;
 mod connection;
 mod control_plane;
+mod cosign;
 mod daemon;
 mod guests;
 mod memory;
 mod port;
 mod prerequisites;
 mod recorder;
+mod registry;
 pub mod review;
 mod scratch;
 mod server;
@@ -42,12 +45,14 @@ pub use connection::{Connection, Endpoint, Protocol, Response};
 pub use control_plane::{
     ControlPlane, ControlPlaneBuilder, Namespace, Registration, Webhook, collection_path,
 };
+pub use cosign::Cosign;
 pub use daemon::Daemon;
 pub use guests::guest;
 pub use memory::{Memory, memory};
 pub use port::Port;
 pub use prerequisites::{corpus, program, repository, skip};
 pub use recorder::{Recorder, Recording};
+pub use registry::Registry;
 pub use review::Answer;
 pub use rustix::process::Signal;
 pub use scratch::Scratch;

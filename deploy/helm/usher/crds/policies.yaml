@@ -54,8 +54,17 @@ spec:
             type: object
             properties:
               module:
-                description: "`builtin:NAME`, `configmap://NAME/KEY` or, in a file, the path of a `.wasm` file."
+                description: "`builtin:NAME`, `oci://HOST/REPOSITORY@DIGEST` (or `:TAG`), `configmap://NAME/KEY` or, in a file, the path of a `.wasm` file."
                 type: string
+              signature:
+                description: Requires a cosign signature of an `oci://` module.
+                type: object
+                properties:
+                  publicKey:
+                    description: The text of `cosign.pub` or, in a file, its path.
+                    type: string
+                required:
+                - publicKey
               mode:
                 description: What the policy's edits and violations do.
                 type: string

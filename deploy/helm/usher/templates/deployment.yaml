@@ -1,5 +1,6 @@
 {{- $name := include "usher.name" . }}
 {{- $tls := .Values.tls }}
+{{- $registry := .Values.registry }}
 {{- if and $tls.client.names (not $tls.client.caConfigMap) }}
 {{- fail "tls.client.names needs tls.client.caConfigMap" }}
 {{- end -}}
@@ -76,6 +77,12 @@ spec:
             {{- range $tls.client.names }}
             - {{ print "--client-name=" . | quote }}
             {{- end }}
+            {{- if $registry.caConfigMap }}
+            - --registry-ca=/etc/usher/registry-ca/ca.crt
+            {{- end }}
+            {{- range $registry.plainHttp }}
+            - {{ print "--registry-plain-http=" . | quote }}
+            {{- end }}
             {{- if .Values.watchPolicies }}
             - --watch-policies
             {{- end }}
@@ -90,6 +97,9 @@ spec:
             {{- end }}
           env:
             - {name: USHER_CACHE_DIR, value: /var/cache/usher/compiled}
+            {{- if $registry.pullSecret }}
+            - {name: DOCKER_CONFIG, value: /etc/usher/docker}
+            {{- end }}
             {{- with .Values.extraEnv }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
@@ -126,13 +136,19 @@ spec:
             {{- if $tls.client.caConfigMap }}
             - {name: client-ca, mountPath: /etc/usher/client, readOnly: true}
             {{- end }}
+            {{- if $registry.pullSecret }}
+            - {name: pull-secret, mountPath: /etc/usher/docker, readOnly: true}
+            {{- end }}
+            {{- if $registry.caConfigMap }}
+            - {name: registry-ca, mountPath: /etc/usher/registry-ca, readOnly: true}
+            {{- end }}
             {{- with .Values.extraVolumeMounts }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
       volumes:
         - name: config
           configMap: {name: {{ $name }}}
-        # Usher keeps the cache under 512 MiB.
+        # Usher keeps compiled code under 512 MiB, and pulled modules under 384 MiB.
         - name: cache
           emptyDir: {sizeLimit: 1Gi}
         {{- if ne $tls.source "managed" }}
@@ -141,6 +157,16 @@ spec:
         {{- end }}
         {{- with $tls.client.caConfigMap }}
         - name: client-ca
+          configMap: {name: {{ quote . }}}
+        {{- end }}
+        {{- with $registry.pullSecret }}
+        - name: pull-secret
+          secret:
+            secretName: {{ quote . }}
+            items: [{key: .dockerconfigjson, path: config.json}]
+        {{- end }}
+        {{- with $registry.caConfigMap }}
+        - name: registry-ca
           configMap: {name: {{ quote . }}}
         {{- end }}
         {{- with .Values.extraVolumes }}
