@@ -1,5 +1,6 @@
 //! Every integration test, in one binary.
 
+mod authoring;
 mod check;
 mod check_output;
 mod configurable_validators;
