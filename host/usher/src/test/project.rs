@@ -28,9 +28,9 @@ pub fn case_files(path: &Path) -> Result<Vec<PathBuf>, Error> {
 pub fn module(paths: &[PathBuf]) -> Result<PathBuf, Error> {
     let here = Path::new(".");
     let holders = paths.iter().take(1).flat_map(|path| path.ancestors());
-    let mut projects = holders.filter(|folder| folder.join(TESTS).is_dir());
-    let folder = projects.next().filter(|f| !f.as_os_str().is_empty());
-    let folder = folder.unwrap_or(here);
+    let is_built = |folder: &Path| files(folder, &["wasm"], 0).is_ok_and(|m| !m.is_empty());
+    let mut projects = holders.filter(|folder| folder.join(TESTS).is_dir() && is_built(folder));
+    let folder = projects.next().unwrap_or(here);
     let full = folder.canonicalize()?;
     let mut modules = files(folder, &["wasm"], 0)?;
     let is_namesake = |module: &PathBuf| module.file_stem() == full.file_name();
@@ -69,7 +69,9 @@ fn files(folder: &Path, extensions: &[&str], depth: usize) -> io::Result<Vec<Pat
         }
         if !entry.file_type()?.is_dir() {
             let extension = path.extension().unwrap_or_default();
-            if extensions.iter().any(|wanted| extension == *wanted) {
+            // A broken link is reported. Reading a pipe could block for ever.
+            let is_file = path.is_file() || !path.exists();
+            if is_file && extensions.iter().any(|wanted| extension == *wanted) {
                 found.push(path);
             }
         } else if depth > 0 {
