@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
-use usher_testkit::{Command, Scratch, repository, review};
+use usher_testkit::{Command, PATIENCE, Scratch, repository, review};
 
 use crate::support::usher;
 
@@ -19,6 +19,11 @@ fn within(project: &Path, subcommand: &str) -> Command {
     usher().command().current_dir(project).arg(subcommand)
 }
 
+/// Compiling CPython takes a dev build of Usher a minute of CPU, and a busy machine far longer.
+fn build(project: &Path) {
+    within(project, "build").run_within(PATIENCE * 10).success();
+}
+
 /// Builds a copy of some files of a project in this repository.
 fn build_copy(folder: &str, others: &[&str]) -> Scratch {
     let scratch = Scratch::new();
@@ -27,7 +32,7 @@ fn build_copy(folder: &str, others: &[&str]) -> Scratch {
         let source = repository().join(folder).join(file);
         scratch.write(file, fs::read(source).expect("the project's file"));
     }
-    within(scratch.path(), "build").run().success();
+    build(scratch.path());
     scratch
 }
 
@@ -92,7 +97,7 @@ fn each_template_builds_and_passes_its_cases() {
     for flags in [&[][..], &["--mutating"]] {
         let scratch = Scratch::new();
         let project = new_project(&scratch, flags);
-        within(&project, "build").run().success();
+        build(&project);
         let output = within(&project, "test").run().success();
         assert!(output.stdout.contains("3 passed"), "{output}");
     }

@@ -2,11 +2,12 @@
 
 use std::ffi::OsStr;
 use std::path::Path;
+use std::time::Duration;
 use std::{fmt, fs, process};
 
 use serde_json::Value;
 
-use crate::{Daemon, Scratch};
+use crate::{Daemon, PATIENCE, Scratch};
 
 /// A program to run. It inherits no way to find a cluster.
 #[must_use]
@@ -70,10 +71,16 @@ impl Command {
     /// Runs it to the end.
     #[track_caller]
     pub fn run(self) -> Output {
+        self.run_within(PATIENCE)
+    }
+
+    /// Runs it to the end, when that may take longer than [`PATIENCE`].
+    #[track_caller]
+    pub fn run_within(self, patience: Duration) -> Output {
         let files = Scratch::new();
         let (input, output) = (files.write("in", &self.input), files.write("out", ""));
         let child = Daemon::start(&self.inner, &input, Some(&output), &files.write("log", ""));
-        let status = child.wait();
+        let status = child.wait_within(patience);
         let stdout = fs::read(output).expect("the program's output");
         Output {
             code: status.code().unwrap_or(-1),

@@ -97,8 +97,15 @@ impl Daemon {
     /// Waits for it to exit.
     #[track_caller]
     pub fn wait(&self) -> ExitStatus {
+        self.wait_within(crate::PATIENCE)
+    }
+
+    #[track_caller]
+    pub(crate) fn wait_within(&self, patience: std::time::Duration) -> ExitStatus {
         let what = format!("{} to exit", self.name);
-        eventually_ok(&what, || self.status().ok_or_else(|| self.log_tail()))
+        crate::wait::poll(patience, &what, || {
+            self.status().ok_or_else(|| self.log_tail())
+        })
     }
 
     /// Polls until `ready` holds, and fails at once if the program exits first.

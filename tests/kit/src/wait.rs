@@ -16,8 +16,17 @@ pub fn eventually(what: &str, mut condition: impl FnMut() -> bool) {
 
 /// Polls until `attempt` gives a value. A timeout shows the last error.
 #[track_caller]
-pub fn eventually_ok<T, E: Display>(what: &str, mut attempt: impl FnMut() -> Result<T, E>) -> T {
-    let deadline = Instant::now() + PATIENCE;
+pub fn eventually_ok<T, E: Display>(what: &str, attempt: impl FnMut() -> Result<T, E>) -> T {
+    poll(PATIENCE, what, attempt)
+}
+
+#[track_caller]
+pub(crate) fn poll<T, E: Display>(
+    patience: Duration,
+    what: &str,
+    mut attempt: impl FnMut() -> Result<T, E>,
+) -> T {
+    let deadline = Instant::now() + patience;
     let mut pause = Duration::from_millis(2);
     loop {
         match attempt() {
