@@ -95,7 +95,9 @@ impl Policy for NodePin {
             }
             _ => self.new_pin(request, workload, carried.as_ref(), reply),
         };
-        let stale = (carried.into_iter().chain(stored)).find(|pin| Some(pin) != wanted.as_ref());
+        let stale = (carried.into_iter().chain(stored))
+            .find(|pin| Some(pin) != wanted.as_ref())
+            .or_else(|| written_back_pin(workload, wanted.as_ref()?));
         let wanted = wanted.filter(|pin| fits_node_name(workload, pin, stale.as_ref(), reply));
         if wanted.is_some() || stale.is_some() {
             edit_spec(workload, stale.as_ref(), wanted.as_ref(), reply);
@@ -162,6 +164,19 @@ fn current_pin<'a>(request: &Request, workload: Workload<'a>) -> Option<Pin<'a>>
         Some(state) => state.nodes(id).find_map(pin_to),
         None => nodes::find(request, id).found().and_then(pin_to),
     }
+}
+
+/// A recorded pin to another Node, as a manifest has once it was saved with its
+/// defaults and given a new id. No Node could meet both requirements.
+fn written_back_pin<'a>(workload: Workload, wanted: &Pin) -> Option<Pin<'a>> {
+    let state = State::of(workload)?;
+    let node = (state.all_nodes())
+        .find(|node| *node != wanted.node && affinity::requires(workload, node))?;
+    Some(Pin {
+        id: "",
+        node,
+        via: Via::Affinity,
+    })
 }
 
 /// A written `nodeName` decides where a Pod runs, whatever else it asks for.

@@ -12,6 +12,10 @@ pub const STATE: &str = "workload.cattle.io/state";
 #[derive(Clone, Default, PartialEq)]
 pub struct State(BTreeMap<String, Value>);
 
+fn node_of(key: &str) -> Option<String> {
+    String::from_utf8(URL_SAFE.decode(key).ok()?).ok()
+}
+
 impl State {
     /// None if the annotation is not a JSON map.
     pub fn of(workload: Workload) -> Option<Self> {
@@ -23,8 +27,11 @@ impl State {
 
     /// The names of the Nodes that are recorded with this id.
     pub fn nodes(&self, id: &str) -> impl Iterator<Item = String> {
-        (self.0.iter().filter(move |(_, value)| *value == id))
-            .filter_map(|(key, _)| String::from_utf8(URL_SAFE.decode(key).ok()?).ok())
+        (self.0.iter().filter(move |(_, value)| *value == id)).filter_map(|(key, _)| node_of(key))
+    }
+
+    pub fn all_nodes(&self) -> impl Iterator<Item = String> {
+        self.0.keys().filter_map(|key| node_of(key))
     }
 
     pub fn insert(&mut self, node: &str, id: &str) {

@@ -248,3 +248,24 @@ expect:
             nodeAffinity:
               requiredDuringSchedulingIgnoredDuringExecution:
                 nodeSelectorTerms: [{matchFields: [{key: metadata.name, operator: In, values: [n1]}]}]
+---
+name: a saved manifest that is given a new id moves its pin
+state: [{apiVersion: v1, kind: Node, metadata: {name: n2}}]
+object:
+  apiVersion: v1
+  kind: Pod
+  metadata: {name: web, annotations: {usher.dev/node: n2, workload.cattle.io/state: '{"bjE=":"n1"}'}}
+  spec:
+    affinity:
+      nodeAffinity:
+        requiredDuringSchedulingIgnoredDuringExecution:
+          nodeSelectorTerms: [{matchFields: [{key: metadata.name, operator: In, values: [n1]}]}]
+expect:
+  rules: []
+  object:
+    metadata: {annotations: {workload.cattle.io/state: '{"bjI=":"n2"}'}}
+    spec:
+      affinity:
+        nodeAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            nodeSelectorTerms: [{matchFields: [{key: metadata.name, operator: In, values: [n2]}]}]
