@@ -17,9 +17,9 @@ const KINDS: [WorkloadKind; 5] = [
 ///
 /// An absent or empty selector becomes
 /// `workload.user.cattle.io/workloadselector: <kind>-<namespace>-<name>`, and
-/// the workload and its template get the same label. If the template has that
-/// label already, the selector takes its value. Pods, Jobs and CronJobs are
-/// left alone.
+/// the workload and its template get the same label. If either has that label
+/// already, the selector takes its value. Pods, Jobs and CronJobs are left
+/// alone.
 ///
 /// An update that omits the selector or its label gets the stored one back.
 ///
@@ -70,7 +70,9 @@ impl Selector {
     fn generate(&self, request: &Request, workload: Workload, prefix: &str, reply: &mut Reply) {
         let key = self.label_key.as_str();
         let generated = label::from_name(request, prefix);
-        let written = workload.template_labels().get(key).as_str();
+        let written = [workload.template_labels(), workload.labels()]
+            .into_iter()
+            .find_map(|labels| labels.get(key).as_str());
         let Some(value) = written.or(generated.as_deref()) else {
             return;
         };

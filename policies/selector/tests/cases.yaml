@@ -347,3 +347,15 @@ object:
   metadata: {name: web, labels: {a: b}}
   spec: {selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}}}
 expect: {rules: [], unchanged: true}
+---
+name: a label that is written on the workload alone becomes the selector
+object:
+  apiVersion: apps/v1
+  kind: Deployment
+  metadata: {name: web, labels: {workload.user.cattle.io/workloadselector: mine}}
+expect:
+  rules: [generated]
+  object:
+    spec:
+      selector: {matchLabels: {workload.user.cattle.io/workloadselector: mine}}
+      template: {metadata: {labels: {workload.user.cattle.io/workloadselector: mine}}}
