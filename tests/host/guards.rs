@@ -170,6 +170,12 @@ fn removing_a_finalizer_from_a_terminating_object_is_never_denied_or_patched() {
     assert!(server.mutate(&review).expect_allowed().patch.is_empty());
     server.validate(&review).expect_allowed();
 
+    let controller = with(&deployment(), "/metadata", terminating["metadata"].clone());
+    let scaled_down = with(&released(&controller), "/spec/replicas", json!(0));
+    server
+        .validate(&updating(&controller, &scaled_down, steps.clone()))
+        .expect_allowed();
+
     let smuggling = with(
         &released(&terminating),
         "/spec/containers/0/image",

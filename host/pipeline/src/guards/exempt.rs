@@ -1,7 +1,7 @@
 //! Requests that policies must leave alone.
 
 use serde_json::Value;
-use usher_contract::Operation;
+use usher_contract::{Operation, WorkloadKind};
 
 use crate::{Request, Skip};
 
@@ -27,8 +27,8 @@ pub fn from_mutation(request: &Request) -> Option<Skip> {
         .then_some(Skip::MirrorPod)
 }
 
-/// Whether the update takes a finalizer off a terminating object and changes
-/// nothing but its metadata and status.
+/// Whether the update takes a finalizer off a terminating object, and is not
+/// also a way to slip new content past the policies.
 pub fn removes_finalizer(request: &Request, object: Option<&Value>) -> bool {
     let (Operation::Update, Some(new), Some(old)) =
         (request.operation, object, &request.old_object)
@@ -50,6 +50,9 @@ pub fn removes_finalizer(request: &Request, object: Option<&Value>) -> bool {
         .filter_map(Value::as_object)
         .flat_map(|map| map.keys());
     let free = |key: &str| matches!(key, "metadata" | "status") || (in_spec && key == "spec");
-    (shrank("metadata") || (in_spec && shrank("spec")))
-        && keys.all(|key| free(key) || old[key] == new[key])
+    let is_harmless = match request.workload_kind().map(WorkloadKind::template_path) {
+        Some("") | None => keys.all(|key| free(key) || old[key] == new[key]),
+        Some(template) => old.pointer(template) == new.pointer(template),
+    };
+    is_harmless && (shrank("metadata") || (in_spec && shrank("spec")))
 }

@@ -50,7 +50,12 @@ fn key(object: &Value, namespace: &str) -> Option<[String; 4]> {
 }
 
 fn is_live(object: &Value) -> bool {
-    ["uid", "resourceVersion", "creationTimestamp"]
-        .iter()
-        .any(|key| object["metadata"][key].is_string())
+    [
+        "uid",
+        "resourceVersion",
+        "creationTimestamp",
+        "deletionTimestamp",
+    ]
+    .iter()
+    .any(|key| object["metadata"][key].is_string())
 }
