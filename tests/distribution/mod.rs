@@ -74,5 +74,6 @@ fn digest(reference: &str) -> &str {
 }
 
 fn stored(registry: &Registry, digest: &str) -> Value {
-    serde_json::from_slice(&fs::read(registry.blob_file(digest)).unwrap()).unwrap()
+    let bytes = fs::read(registry.blob_file(digest)).expect("a blob");
+    serde_json::from_slice(&bytes).expect("JSON")
 }

@@ -23,21 +23,21 @@ struct Mock {
 impl Mock {
     /// `answer` is given the path and the whole head.
     fn start(answer: impl Fn(&str, &str) -> Reply + Send + 'static) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let host = listener.local_addr().unwrap().to_string();
+        let listener = TcpListener::bind("127.0.0.1:0").expect("a port");
+        let host = listener.local_addr().expect("an address").to_string();
         let heads = Arc::<Mutex<String>>::default();
         let seen = Arc::clone(&heads);
         thread::spawn(move || {
             for mut stream in listener.incoming().flatten() {
                 let mut reader = BufReader::new(&stream);
-                let (status, body) = if reader.fill_buf().unwrap().starts_with(b"GET ") {
+                let (status, body) = if reader.fill_buf().expect("a request").starts_with(b"GET ") {
                     let lines = reader.lines().map_while(Result::ok);
                     let head: String = lines
                         .take_while(|it| !it.is_empty())
                         .map(|it| it + "\n")
                         .collect();
-                    seen.lock().unwrap().push_str(&head);
-                    answer(head.split(' ').nth(1).unwrap(), &head)
+                    seen.lock().expect("the heads").push_str(&head);
+                    answer(head.split(' ').nth(1).expect("a path"), &head)
                 } else {
                     bare("400 Bad Request")
                 };
@@ -52,7 +52,7 @@ impl Mock {
     }
 
     fn heads(&self) -> String {
-        self.heads.lock().unwrap().clone()
+        self.heads.lock().expect("the heads").clone()
     }
 }
 
