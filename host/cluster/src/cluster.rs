@@ -151,7 +151,7 @@ impl Cluster {
         answer
     }
 
-    async fn resource(&self, kind: &KindPattern) -> Result<Arc<Resource>, ApiError> {
+    pub(crate) async fn resource(&self, kind: &KindPattern) -> Result<Arc<Resource>, ApiError> {
         match self.discovered().get(kind) {
             Some(Discovered::Served(resource)) => return Ok(Arc::clone(resource)),
             Some(Discovered::NotServedAt(then)) if then.elapsed() < UNKNOWN_KIND_MEMORY => {

@@ -14,6 +14,7 @@ mod policies;
 mod replace;
 mod serve;
 mod style;
+mod survey;
 mod test;
 
 use std::process::ExitCode;

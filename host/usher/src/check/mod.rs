@@ -2,7 +2,7 @@
 
 mod args;
 mod decoding;
-mod files;
+pub mod files;
 mod input;
 mod judge;
 mod lookups;

@@ -1,0 +1,160 @@
+//! Objects read from files, each kept as text: a tenth of the size of its tree.
+//!
+//! A dump is mostly one huge `List`, so the usual shapes are streamed an item
+//! at a time. Whatever else turns up goes to the manifest reader, which holds a
+//! document whole and has the last word on errors.
+
+mod json;
+mod yaml;
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Cursor, Read, Seek};
+use std::path::Path;
+
+use serde_json::Value;
+use usher_contract::KindPattern;
+use usher_manifest::Problem;
+
+use crate::id::group_of;
+
+/// Why a dump cannot be used. Part of one would make objects seem absent.
+#[derive(Debug, thiserror::Error)]
+#[allow(missing_docs)]
+pub enum DumpError {
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error(transparent)]
+    Unreadable(#[from] Problem),
+    #[error(transparent)]
+    Syntax(#[from] usher_manifest::Error),
+    #[error("line {0}: not a Kubernetes object: `apiVersion` and `kind` must be set")]
+    NotAnObject(u32),
+}
+
+/// By namespace and name.
+type Objects = BTreeMap<(Box<str>, Box<str>), Box<str>>;
+
+/// The objects of some files. Of two with the same name the later wins.
+pub struct Dump {
+    /// By group and kind.
+    kinds: BTreeMap<(String, String), Objects>,
+    default_namespace: String,
+}
+
+impl Dump {
+    /// An empty dump. A workload that names no namespace will go in this one.
+    pub fn new(default_namespace: &str) -> Self {
+        Self {
+            kinds: BTreeMap::new(),
+            default_namespace: default_namespace.to_owned(),
+        }
+    }
+
+    pub(crate) fn default_namespace(&self) -> &str {
+        &self.default_namespace
+    }
+
+    /// Adds a file's objects. `lenient` skips documents that are plainly
+    /// something else, as a folder may hold.
+    pub fn read_file(&mut self, path: &Path, lenient: bool) -> Result<(), DumpError> {
+        let file = File::open(path)?;
+        if file.metadata()?.is_file() {
+            self.read(BufReader::new(file), lenient)
+        } else {
+            self.read_pipe(file)
+        }
+    }
+
+    /// Adds the objects of a stream that can be read only once.
+    pub fn read_pipe(&mut self, mut pipe: impl Read) -> Result<(), DumpError> {
+        let mut bytes = Vec::new();
+        pipe.read_to_end(&mut bytes)?;
+        self.read(Cursor::new(bytes), false)
+    }
+
+    fn read(&mut self, mut input: impl BufRead + Seek, lenient: bool) -> Result<(), DumpError> {
+        if self.stream(&mut input).is_some() {
+            return Ok(());
+        }
+        input.rewind()?;
+        let mut stray = None;
+        usher_manifest::read_each(&usher_manifest::load(input)?, |document| {
+            let skip = lenient && document.value.get("metadata").is_none();
+            if !has_type(&document.value) && !skip {
+                stray.get_or_insert(document.source.span().line);
+            }
+            self.insert(document.value);
+        })?;
+        stray.map_or(Ok(()), |line| Err(DumpError::NotAnObject(line)))
+    }
+
+    /// None, with nothing added, if the input is not of a usual shape.
+    fn stream(&mut self, input: &mut impl BufRead) -> Option<()> {
+        let mut read = Self::new(&self.default_namespace);
+        let mut take = |object| read.insert(object);
+        if input.fill_buf().ok()?.trim_ascii_start().starts_with(b"{") {
+            json::stream(input, &mut take)?;
+        } else {
+            yaml::stream(input, &mut take)?;
+        }
+        for (kind, objects) in read.kinds {
+            self.kinds.entry(kind).or_default().extend(objects);
+        }
+        Some(())
+    }
+
+    /// None for what is not an object, or is a list of them.
+    fn insert(&mut self, mut object: Value) -> Option<()> {
+        let (group, kind) = (group_of(&object), object["kind"].as_str()?);
+        if !has_type(&object) || (kind.ends_with("List") && object.get("items").is_some()) {
+            return None;
+        }
+        let is_workload = crate::workload_kind(&object).is_some();
+        let needs_namespace = is_workload || (group.is_empty() && kind == "Service");
+        let kind = (group.to_owned(), kind.to_owned());
+        // Nothing that exists in a cluster is without a name.
+        let Some(Value::Object(metadata)) = object.get_mut("metadata") else {
+            return Some(());
+        };
+        metadata.shift_remove("managedFields");
+        let text = |value: Option<&Value>| {
+            Box::<str>::from(value.and_then(Value::as_str).unwrap_or_default())
+        };
+        let (mut namespace, name) = (text(metadata.get("namespace")), text(metadata.get("name")));
+        if namespace.is_empty() && needs_namespace {
+            namespace = self.default_namespace.as_str().into();
+            metadata.insert("namespace".into(), (*namespace).into());
+        }
+        if !name.is_empty() {
+            // A copy, since shrinking in place can keep the larger block.
+            let text = object.to_string().as_str().into();
+            (self.kinds.entry(kind).or_default()).insert((namespace, name), text);
+        }
+        Some(())
+    }
+
+    /// A kind's objects, by namespace and name. Those with no namespace are in every one.
+    pub fn objects<'a>(
+        &'a self,
+        kind: &'a KindPattern,
+        namespace: Option<&'a str>,
+    ) -> impl Iterator<Item = Value> + 'a {
+        (self.kinds.iter())
+            .filter(|((group, name), _)| kind.matches(group, name))
+            .flat_map(|(_, objects)| objects)
+            .filter(move |((own, _), _)| {
+                own.is_empty() || namespace.is_none_or(|only| only == &**own)
+            })
+            // No reader here accepts what this one would not.
+            .filter_map(|(_, text)| serde_json::from_str(text).ok())
+    }
+}
+
+fn has_type(object: &Value) -> bool {
+    let is_set = |key| object[key].as_str().is_some_and(|text| !text.is_empty());
+    is_set("apiVersion") && is_set("kind")
+}
+
+/// Takes one object, or gives up on streaming.
+type Take<'a> = &'a mut dyn FnMut(Value) -> Option<()>;

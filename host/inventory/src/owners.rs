@@ -1,0 +1,70 @@
+//! Which workload each workload belongs to.
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+
+use crate::{Id, workload_kind};
+
+/// The owner references among workloads.
+#[derive(Default)]
+pub struct Owners(HashMap<Id, Node>);
+
+struct Node {
+    uid: Option<Box<str>>,
+    owner: Option<(Id, Option<Box<str>>)>,
+}
+
+impl Owners {
+    /// Records a workload and returns its id. Anything else is ignored.
+    pub fn insert(&mut self, object: &Value) -> Option<Id> {
+        let id = Id::of(object)?;
+        let metadata = &object["metadata"];
+        let node = Node {
+            uid: metadata["uid"].as_str().map(Box::from),
+            owner: owner(metadata, &id.namespace),
+        };
+        self.0.insert(id.clone(), node);
+        Some(id)
+    }
+
+    /// Forgets a workload. What it owned now stands alone.
+    pub fn remove(&mut self, id: &Id) {
+        self.0.remove(id);
+    }
+
+    /// The direct owner, if it has been inserted and is not a later namesake.
+    pub fn parent(&self, id: &Id) -> Option<&Id> {
+        let (owner, wanted) = self.0.get(id)?.owner.as_ref()?;
+        let actual = &self.0.get(owner)?.uid;
+        (wanted.is_none() || actual.is_none() || wanted == actual).then_some(owner)
+    }
+
+    /// The highest known owner, or the workload itself. Anyone can write a
+    /// reference, so a cycle must hide nothing: its least id stands for it.
+    pub fn top(&self, id: &Id) -> Id {
+        let (mut chain, mut current) = (vec![id], id);
+        while let Some(parent) = self.parent(current) {
+            if let Some(start) = chain.iter().position(|seen| *seen == parent) {
+                let least = chain[start..].iter().copied().min();
+                return least.unwrap_or(parent).clone();
+            }
+            chain.push(parent);
+            current = parent;
+        }
+        current.clone()
+    }
+}
+
+/// The controller if it is a workload, or else the first owner that is one.
+fn owner(metadata: &Value, namespace: &str) -> Option<(Id, Option<Box<str>>)> {
+    let reference = (metadata["ownerReferences"].as_array()?.iter())
+        .filter(|reference| workload_kind(reference).is_some())
+        .min_by_key(|reference| reference["controller"] != true)?;
+    let id = Id {
+        namespace: namespace.to_owned(),
+        kind: workload_kind(reference)?,
+        name: reference["name"].as_str()?.to_owned(),
+    };
+    Some((id, reference["uid"].as_str().map(Box::from)))
+}

@@ -1,0 +1,126 @@
+//! Where objects come from: a live cluster or a dump.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use serde::Serialize;
+use serde_json::Value;
+use usher_cluster::{Cluster, ListError, State};
+use usher_contract::KindPattern;
+use usher_pipeline::{Lookups, Pipeline};
+
+use crate::Dump;
+
+/// A kind that could not be read, which makes a result partial.
+#[derive(Clone, Debug, Eq, Ord, PartialEq, PartialOrd, Serialize)]
+pub struct Gap {
+    /// Such as `CronJob`.
+    pub kind: String,
+    /// None for all namespaces.
+    pub namespace: Option<String>,
+    /// Such as `forbidden`.
+    pub reason: &'static str,
+}
+
+impl Gap {
+    /// A kind that RBAC does not let this user list.
+    pub fn forbidden(kind: &KindPattern, namespace: Option<&str>) -> Self {
+        Self {
+            kind: kind.kind.clone().unwrap_or_default(),
+            namespace: namespace.map(str::to_owned),
+            reason: "forbidden",
+        }
+    }
+}
+
+impl fmt::Display for Gap {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { kind, reason, .. } = self;
+        match &self.namespace {
+            Some(namespace) => write!(f, "cannot list {kind} in namespace {namespace}: {reason}"),
+            None => write!(f, "cannot list {kind} in all namespaces: {reason}"),
+        }
+    }
+}
+
+enum Origin {
+    Live(Arc<Cluster>),
+    Dump(Dump),
+}
+
+/// Objects, and the kinds that turned out to be unreadable.
+pub struct Source {
+    origin: Origin,
+    gaps: Mutex<BTreeSet<Gap>>,
+}
+
+impl Source {
+    /// Each read is a paged list.
+    pub fn live(cluster: Arc<Cluster>) -> Self {
+        Self::new(Origin::Live(cluster))
+    }
+
+    /// What is not in the dump does not exist.
+    pub fn dump(dump: Dump) -> Self {
+        Self::new(Origin::Dump(dump))
+    }
+
+    fn new(origin: Origin) -> Self {
+        let gaps = Mutex::default();
+        Self { origin, gaps }
+    }
+
+    /// The cluster, unless this is a dump.
+    pub fn cluster(&self) -> Option<&Arc<Cluster>> {
+        match &self.origin {
+            Origin::Live(cluster) => Some(cluster),
+            Origin::Dump(_) => None,
+        }
+    }
+
+    /// Visits a kind's objects in one namespace or in all. A forbidden kind is
+    /// recorded in [`gaps`](Self::gaps), and one that is not served has no objects.
+    pub async fn each(
+        &self,
+        kind: &KindPattern,
+        namespace: Option<&str>,
+        visit: impl FnMut(Value),
+    ) -> Result<(), ListError> {
+        match &self.origin {
+            Origin::Dump(dump) => dump.objects(kind, namespace).for_each(visit),
+            Origin::Live(cluster) => match cluster.list_all(kind, namespace, visit).await {
+                Ok(()) | Err(ListError::NotServed(_)) => {}
+                Err(ListError::Forbidden(_)) => {
+                    self.recorded().insert(Gap::forbidden(kind, namespace));
+                }
+                Err(error) => return Err(error),
+            },
+        }
+        Ok(())
+    }
+
+    /// What could not be read so far.
+    pub fn gaps(&self) -> Vec<Gap> {
+        self.recorded().iter().cloned().collect()
+    }
+
+    fn recorded(&self) -> MutexGuard<'_, BTreeSet<Gap>> {
+        self.gaps.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Answers a pipeline's lookups. On a cluster each is a rate-limited request.
+    pub fn lookups(&self, pipeline: &Pipeline) -> Arc<dyn Lookups> {
+        let dump = match &self.origin {
+            Origin::Live(cluster) => return Arc::clone(cluster) as _,
+            Origin::Dump(dump) => dump,
+        };
+        let needs = pipeline.lookup_needs();
+        let kinds: BTreeSet<KindPattern> = (needs.iter().map(|need| need.kind.as_str()))
+            .chain(["CustomResourceDefinition"])
+            .filter_map(|kind| kind.parse().ok())
+            .collect();
+        let objects = kinds.iter().flat_map(|kind| dump.objects(kind, None));
+        Arc::new(State::new(objects, dump.default_namespace()))
+    }
+}

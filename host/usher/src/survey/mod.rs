@@ -1,0 +1,10 @@
+//! What the commands that read a whole cluster have in common.
+
+mod args;
+pub mod partial;
+mod progress;
+mod table;
+
+pub use args::{Format, SourceArgs};
+pub use progress::Progress;
+pub use table::Table;
