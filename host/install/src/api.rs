@@ -13,12 +13,12 @@ use kube::api::{ApiResource, DynamicObject, GroupVersionKind};
 use kube::client::Body;
 use kube::runtime::WatchStreamExt;
 use kube::runtime::watcher::{Config, watcher};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum ApiError {
+pub enum ApiError {
     #[error("the API server answered {0}: {1}")]
     Status(StatusCode, String),
     #[error("the API server's answer is not the JSON that was expected")]
@@ -30,7 +30,7 @@ pub(crate) enum ApiError {
 }
 
 impl ApiError {
-    pub(crate) fn is(&self, code: StatusCode) -> bool {
+    pub fn is(&self, code: StatusCode) -> bool {
         matches!(self, Self::Status(status, _) if *status == code)
     }
 
@@ -67,7 +67,7 @@ pub(crate) async fn send(
 }
 
 /// One named object of a `v1` kind.
-pub(crate) struct Remote {
+pub struct Remote {
     pub(crate) client: kube::Client,
     pub(crate) name: String,
     resource: ApiResource,
@@ -75,7 +75,7 @@ pub(crate) struct Remote {
 }
 
 impl Remote {
-    pub(crate) fn new(
+    pub fn new(
         client: &kube::Client,
         (group, kind): (&str, &str),
         namespace: Option<&str>,
@@ -98,7 +98,7 @@ impl Remote {
         &self.resource.kind
     }
 
-    pub(crate) async fn get(&self) -> Result<Option<Value>, ApiError> {
+    pub async fn get(&self) -> Result<Option<Value>, ApiError> {
         let path = format!("{}/{}", self.collection.resource_url(), self.name);
         match send(&self.client, Request::get(path), None).await {
             Err(error) if error.is(StatusCode::NOT_FOUND) => Ok(None),
@@ -108,7 +108,7 @@ impl Remote {
 
     /// Replaces an object that was read, or creates one that was not. False
     /// means that someone else wrote first.
-    pub(crate) async fn write(&self, object: &Value) -> Result<bool, ApiError> {
+    pub async fn write(&self, object: &Value) -> Result<bool, ApiError> {
         let collection = self.collection.resource_url();
         let (method, path) = match object["metadata"].get("resourceVersion") {
             Some(_) => (Method::PUT, format!("{collection}/{}", self.name)),
@@ -117,6 +117,18 @@ impl Remote {
         let request = (Request::builder().method(method)).uri(path + "?fieldManager=usher");
         match send(&self.client, request, Some(object)).await {
             Err(error) if error.is(StatusCode::CONFLICT) => Ok(false),
+            outcome => outcome.map(|_| true),
+        }
+    }
+
+    /// Deletes an object that was read. False means that it has changed since.
+    pub async fn delete(&self, object: &Value) -> Result<bool, ApiError> {
+        let path = format!("{}/{}", self.collection.resource_url(), self.name);
+        let version = &object["metadata"]["resourceVersion"];
+        let options = json!({"preconditions": {"resourceVersion": version}});
+        match send(&self.client, Request::delete(path), Some(&options)).await {
+            Err(error) if error.is(StatusCode::CONFLICT) => Ok(false),
+            Err(error) if error.is(StatusCode::NOT_FOUND) => Ok(true),
             outcome => outcome.map(|_| true),
         }
     }

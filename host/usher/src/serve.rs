@@ -1,5 +1,6 @@
 //! `usher serve`.
 
+mod election;
 mod install;
 mod limits;
 mod logging;
@@ -42,6 +43,9 @@ pub struct Options {
 
     #[command(flatten)]
     source: source::SourceOptions,
+
+    #[command(flatten)]
+    election: election::Election,
 
     /// How long to keep serving after SIGTERM, while the API server stops calling
     #[arg(long, value_name = "SECONDS", default_value_t = 5)]
@@ -97,6 +101,6 @@ async fn serve(options: Options) -> Outcome {
         Stop::Terminate => Duration::from_secs(options.shutdown_delay),
         Stop::Interrupt => Duration::ZERO,
     };
-    signals.shut_down(server, delay).await;
+    tokio::join!(options.election.leave(), signals.shut_down(server, delay));
     Ok(ExitCode::SUCCESS)
 }

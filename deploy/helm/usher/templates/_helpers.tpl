@@ -47,6 +47,11 @@ labels:
 {{- end -}}
 {{- end }}
 
+{{/* Not empty when a feature that runs on one replica is on. */}}
+{{- define "usher.elects" -}}
+{{- if or (.Values.services).enabled (.Values.audit).enabled }}true{{ end -}}
+{{- end }}
+
 {{/* The configuration file. Without leave to read Secrets, no bundled policy asks for them. */}}
 {{- define "usher.policies" -}}
 {{- range $name, $written := .Values.policies }}

@@ -89,6 +89,9 @@ spec:
             {{- if .Values.annotate }}
             - --annotate
             {{- end }}
+            {{- if include "usher.elects" . }}
+            - --lease={{ $name }}
+            {{- end }}
             - --log-format=json
             - --log-level={{ .Values.logLevel }}
             - --shutdown-delay={{ .Values.shutdownDelay }}

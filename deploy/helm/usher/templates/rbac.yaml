@@ -68,6 +68,16 @@ rules:
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]
     verbs: [list]
+  {{- if include "usher.elects" . }}
+  # To pick one replica. RBAC cannot hold a create to one name.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [{{ $name }}]
+    verbs: [get, update]
+  {{- end }}
   {{- if eq .Values.tls.source "managed" }}
   - apiGroups: [""]
     resources: [secrets]

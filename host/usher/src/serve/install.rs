@@ -123,7 +123,7 @@ impl Installation<'_> {
     }
 }
 
-fn object_name(text: &str) -> Result<String, &'static str> {
+pub fn object_name(text: &str) -> Result<String, &'static str> {
     let allowed = |c: char| matches!(c, 'a'..='z' | '0'..='9' | '-' | '.');
     (text.starts_with(char::is_alphanumeric) && text.chars().all(allowed))
         .then(|| text.to_owned())
