@@ -8,6 +8,7 @@ mod decoding;
 mod deploy;
 mod differential;
 mod distribution;
+mod drift;
 mod e2e;
 mod host;
 mod in_process;

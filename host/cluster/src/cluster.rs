@@ -185,7 +185,7 @@ impl Cluster {
 
 /// Names come from policies, and so from users. One that is not a single path
 /// segment names nothing, and must not reach some other endpoint.
-fn is_segment(name: &str) -> bool {
+pub(crate) fn is_segment(name: &str) -> bool {
     !matches!(name, "" | "." | "..") && !name.contains(['/', '%'])
 }
 

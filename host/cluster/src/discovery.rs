@@ -117,7 +117,7 @@ pub(crate) async fn discover(api: &Api, pattern: &KindPattern) -> Result<Resourc
     Err(ApiError::UnknownKind)
 }
 
-async fn find(api: &Api, api_version: String, kind: &str) -> Result<Resource, ApiError> {
+pub(crate) async fn find(api: &Api, api_version: String, kind: &str) -> Result<Resource, ApiError> {
     let served: APIResourceList = parse(&api.read(&root(&api_version)).await?)?;
     let found = (served.resources.into_iter())
         .find(|resource| resource.kind == kind && !resource.name.contains('/'))

@@ -1,8 +1,8 @@
 //! Answers policies' lookups: [`State`] from files, [`Cluster`] straight from
 //! the API server, and [`Caches`] from watches.
 //!
-//! Every object passes through `reduce` on its way in, so a Secret's values
-//! are never kept, and no error of this crate quotes a response.
+//! Every object that a lookup can see passes through `reduce` on its way in, so
+//! a Secret's values are never kept, and no error of this crate quotes a response.
 
 mod api;
 mod caches;
@@ -18,6 +18,7 @@ mod registries;
 mod state;
 mod table;
 mod watch;
+mod whole;
 
 pub use caches::Caches;
 pub use cluster::{Cluster, ConnectError};
@@ -25,3 +26,4 @@ pub use feed::Feed;
 pub use kinds::is_cluster_scoped;
 pub use list::ListError;
 pub use state::{State, cluster_scoped_crd};
+pub use whole::{ReadError, WholeObjects};

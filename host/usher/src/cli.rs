@@ -32,6 +32,8 @@ enum Command {
     Check(check::Args),
     /// Run YAML test cases against a policy or a configuration
     Test(crate::test::Args),
+    /// Compare manifests with what one or more clusters hold
+    Drift(crate::drift::Args),
     /// Show a module's descriptor, imports, size and digest
     Inspect(crate::inspect::Args),
     /// Measure a policy's load time, and its time and memory per call
@@ -60,6 +62,7 @@ impl Cli {
             Command::Serve(options) => crate::serve::run(*options),
             Command::Check(args) => check::run(&args),
             Command::Test(args) => crate::test::run(&args),
+            Command::Drift(args) => crate::drift::run(&args),
             Command::Inspect(args) => crate::inspect::run(&args),
             Command::Bench(args) => crate::bench::run(&args),
             Command::Push(args) => crate::distribute::push(&args),

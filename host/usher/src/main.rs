@@ -7,6 +7,7 @@ mod cli;
 mod completions;
 mod config;
 mod distribute;
+mod drift;
 mod inspect;
 mod junit;
 mod new;

@@ -9,6 +9,8 @@ use usher_pipeline::UserInfo;
 use super::render::Format;
 use super::{Error, files};
 
+pub const DEFAULT_USER: &str = "usher-check";
+
 #[derive(clap::Args)]
 pub struct Args {
     /// Manifests or AdmissionReviews; `-`, or none, reads standard input
@@ -44,7 +46,7 @@ pub struct Args {
     pub namespace: Option<String>,
 
     /// The user that policies are told is asking
-    #[arg(long = "as", value_name = "USER", default_value = "usher-check")]
+    #[arg(long = "as", value_name = "USER", default_value = DEFAULT_USER)]
     pub user: String,
 
     /// A group of that user, beside system:authenticated
@@ -106,12 +108,17 @@ impl Args {
     }
 
     pub fn user(&self) -> UserInfo {
-        let mut groups = self.groups.clone();
-        groups.push("system:authenticated".to_owned());
-        UserInfo {
-            username: self.user.clone(),
-            groups,
-            ..UserInfo::default()
-        }
+        user(&self.user, &self.groups)
+    }
+}
+
+/// An authenticated user.
+pub fn user(name: &str, groups: &[String]) -> UserInfo {
+    let mut groups = groups.to_vec();
+    groups.push("system:authenticated".to_owned());
+    UserInfo {
+        username: name.to_owned(),
+        groups,
+        ..UserInfo::default()
     }
 }

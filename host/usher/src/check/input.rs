@@ -12,6 +12,7 @@ use super::packed::Packed;
 use super::report::{Level, Note, Place};
 
 /// An object or an AdmissionReview, as it was written.
+#[derive(Clone)]
 pub struct Input {
     pub kind: GroupVersionKind,
     pub value: Packed,
@@ -19,6 +20,7 @@ pub struct Input {
 }
 
 /// Where a value came from.
+#[derive(Clone)]
 pub struct Origin {
     pub file: Arc<str>,
     /// The whole file, decoded. The map's spans point into it.

@@ -85,15 +85,20 @@ fn for_validation(subject: &Subject, mutation: &Verdict) -> Request {
 
 /// What creating a manifest would store, less what the API server generates.
 pub async fn as_stored(pipeline: &Pipeline, subject: &Subject) -> Value {
-    let verdict = pipeline
-        .mutate(&subject.request, Instant::now() + DEADLINE)
-        .await;
-    let mut object = verdict.object.unwrap_or_else(|| subject.written.clone());
-    subject.prepare(&mut object);
-    object
+    mutated(pipeline, subject).await.0
 }
 
-fn identity(request: &Request) -> Identity {
+/// The same, and what the mutators said on the way.
+pub async fn mutated(pipeline: &Pipeline, subject: &Subject) -> (Value, Verdict) {
+    let mut verdict = pipeline
+        .mutate(&subject.request, Instant::now() + DEADLINE)
+        .await;
+    let mut object = (verdict.object.take()).unwrap_or_else(|| subject.written.clone());
+    subject.prepare(&mut object);
+    (object, verdict)
+}
+
+pub fn identity(request: &Request) -> Identity {
     let metadata = request
         .object
         .as_ref()

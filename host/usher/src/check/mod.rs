@@ -1,16 +1,16 @@
 //! `usher check`: the webhook's answer for manifests, without the webhook.
 
-mod args;
-mod decoding;
+pub(crate) mod args;
+pub(crate) mod decoding;
 pub mod files;
-mod input;
-mod judge;
-mod lookups;
-mod old;
+pub(crate) mod input;
+pub(crate) mod judge;
+pub(crate) mod lookups;
+pub(crate) mod old;
 mod packed;
-mod render;
-mod report;
-mod subject;
+pub(crate) mod render;
+pub(crate) mod report;
+pub(crate) mod subject;
 mod write;
 
 use std::io;
@@ -114,7 +114,7 @@ async fn check(args: &Args) -> Result<Report, Error> {
     Ok(report)
 }
 
-async fn load(config: &Config, objects: usize) -> Result<Pipeline, Error> {
+pub(crate) async fn load(config: &Config, objects: usize) -> Result<Pipeline, Error> {
     let purpose = if objects < MANY_OBJECTS {
         Purpose::FewObjects
     } else {

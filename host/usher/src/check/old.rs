@@ -41,7 +41,7 @@ impl Stored {
     }
 }
 
-fn key(object: &Value, namespace: &str) -> Option<[String; 4]> {
+pub fn key(object: &Value, namespace: &str) -> Option<[String; 4]> {
     let GroupVersionKind { group, kind, .. } = GroupVersionKind::of(object);
     let name = object["metadata"]["name"]
         .as_str()

@@ -3,6 +3,7 @@
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
+#[derive(Clone)]
 pub enum Packed {
     Text(Box<str>),
     /// What the parser would not give back, such as very deep nesting.

@@ -165,7 +165,7 @@ pub fn uid_from(text: &str) -> String {
     )
 }
 
-fn is_review(GroupVersionKind { group, kind, .. }: &GroupVersionKind) -> bool {
+pub fn is_review(GroupVersionKind { group, kind, .. }: &GroupVersionKind) -> bool {
     group == "admission.k8s.io" && kind == "AdmissionReview"
 }
 

@@ -17,6 +17,7 @@ use std::io::{self, BufWriter, Write};
 use super::report::Report;
 use crate::style::Palette;
 pub use crate::style::escape;
+pub use text::notes;
 
 /// What `-o` takes.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq, clap::ValueEnum)]
@@ -61,7 +62,7 @@ pub fn print(report: &Report, format: Format, explain: bool) -> io::Result<()> {
         if !explain {
             text::logs(report, palette, out)?;
         }
-        text::notes(report, palette, out)
+        notes(&report.notes, palette, out)
     });
     printed.and(noted)
 }

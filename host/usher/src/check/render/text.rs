@@ -7,7 +7,7 @@ use usher_contract::pointer;
 use usher_pipeline::{Action, LogLevel};
 
 use super::{changes, explain, snippet};
-use crate::check::report::{Checked, Finding, Level, Place, Report};
+use crate::check::report::{Checked, Finding, Level, Note, Place, Report};
 use crate::style::{BOLD, CYAN, DIM, GREEN, Palette, RED, YELLOW, escape};
 
 pub fn render(
@@ -64,8 +64,8 @@ pub fn logs(report: &Report, palette: Palette, out: &mut dyn Write) -> io::Resul
     Ok(())
 }
 
-pub fn notes(report: &Report, palette: Palette, out: &mut dyn Write) -> io::Result<()> {
-    for note in &report.notes {
+pub fn notes(notes: &[Note], palette: Palette, out: &mut dyn Write) -> io::Result<()> {
+    for note in notes {
         let label = match note.level {
             Level::Error => palette.paint(RED, "error"),
             Level::Warning => palette.paint(YELLOW, "warning"),

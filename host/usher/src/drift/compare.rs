@@ -1,0 +1,144 @@
+//! Defaults each manifest for one cluster, and compares it with what is there.
+
+use serde_json::Value;
+use usher_contract::pointer;
+use usher_manifest::server;
+use usher_pipeline::{Action, Pipeline, Verdict};
+
+use super::diff::{self, Difference};
+use super::owned::Owned;
+use super::report::{ClusterReport, Compared, Status};
+use super::target::Target;
+use crate::check::decoding::Decoding;
+use crate::check::input::Input;
+use crate::check::report::{Level, Note};
+use crate::check::subject::{self, Requester, Subject};
+use crate::check::{args, judge};
+use crate::survey::Progress;
+
+/// Whether a cluster could hold this input under a known name. Notes say why not.
+pub fn is_comparable(input: &Input, notes: &mut Vec<Note>) -> bool {
+    let object = input.value.unpack();
+    let mut note = |level, message| notes.push(Note::new(level, input.origin.start(), message));
+    if subject::is_review(&input.kind) {
+        note(Level::Error, "an AdmissionReview is not a manifest".into());
+        return false;
+    }
+    let decoding = Decoding::of(&object, false);
+    for finding in decoding.findings {
+        let field = pointer::to_field(finding.path.as_deref().unwrap_or_default());
+        // The message may quote the value.
+        let cause = if is_secret(&object) {
+            finding.rule
+        } else {
+            finding.message
+        };
+        match finding.action {
+            Action::Deny => note(Level::Error, format!("{field}: {cause}")),
+            _ => note(Level::Warning, format!("{field} is not compared: {cause}")),
+        }
+    }
+    let name = object["metadata"]["name"].as_str();
+    if !decoding.failed && name.is_none_or(str::is_empty) {
+        let message = "there is no metadata.name to find it by in a cluster";
+        note(Level::Error, message.into());
+        return false;
+    }
+    !decoding.failed
+}
+
+pub async fn all(
+    name: &str,
+    target: &Target,
+    inputs: &[Input],
+    pipeline: &Pipeline,
+    namespace: Option<&str>,
+) -> ClusterReport {
+    let namespace = namespace.unwrap_or(target.default_namespace());
+    let pipeline = target.answering(pipeline, inputs, namespace);
+    let known = target.dumped().iter().chain(inputs);
+    let mut requester = Requester::new(namespace, args::user(args::DEFAULT_USER, &[]), known);
+    let mut objects = target.objects(&requester);
+    let mut report = ClusterReport::new(name);
+    let mut outage = None;
+    let mut progress = Progress::new("objects compared");
+    for input in inputs {
+        progress.tick();
+        let subject = requester.manifest(input.clone());
+        let identity = judge::identity(&subject.request);
+        // Each further request to a cluster that has gone would wait for its timeout.
+        let found = match outage.clone() {
+            Some(cause) => Err(cause),
+            None => objects.get(&subject.request).await.map_err(|error| {
+                let cause = format!("cannot read {} objects: {error}", identity.kind);
+                outage = error.is_outage().then(|| error.to_string());
+                outage.clone().unwrap_or(cause)
+            }),
+        };
+        let (status, differences) = match found {
+            Ok(None) => (Status::Missing, Vec::new()),
+            Ok(Some(live)) => one(&pipeline, &subject, live, &mut report).await,
+            Err(cause) => {
+                report.gap(cause);
+                (Status::Unknown, Vec::new())
+            }
+        };
+        report.results.push(Compared {
+            source: subject.origin.start(),
+            identity,
+            status,
+            differences,
+        });
+    }
+    report
+}
+
+async fn one(
+    pipeline: &Pipeline,
+    subject: &Subject,
+    mut live: Value,
+    report: &mut ClusterReport,
+) -> (Status, Vec<Difference>) {
+    let (request, written) = (&subject.request, &subject.written);
+    if live["apiVersion"] != written["apiVersion"] {
+        report.gap(format!(
+            "{} objects were dumped as {}, but the manifest is {}",
+            request.kind.kind, live["apiVersion"], written["apiVersion"]
+        ));
+        return (Status::Unknown, Vec::new());
+    }
+    server::decode(&mut live, &request.namespace);
+    let (defaulted, verdict) = judge::mutated(pipeline, subject).await;
+    let plain = request.object.as_ref().unwrap_or(written);
+    let mut differences = diff::between(&defaulted, plain, &live);
+    let owned = Owned::new(&request.kind, written, &live);
+    differences.retain(|difference| !owned.covers(difference));
+    if differences.is_empty() {
+        return (Status::Equivalent, differences);
+    }
+    if is_secret(written) {
+        differences.iter_mut().for_each(Difference::hide_values);
+    }
+    for doubt in doubts(&verdict) {
+        report.gap(format!("defaults may show as differences: {doubt}"));
+    }
+    (Status::Differing, differences)
+}
+
+/// Why the policies may not have done here what they did in the cluster.
+fn doubts(verdict: &Verdict) -> Vec<String> {
+    let findings = verdict.findings.iter();
+    let refusals = findings
+        .filter(|finding| finding.action == Action::Deny)
+        .map(|finding| format!("{}/{} refuses a manifest", finding.policy, finding.rule));
+    let lookups = verdict.runs.iter().flat_map(|run| &run.lookups);
+    let unanswered = lookups.filter_map(|lookup| {
+        let why = lookup.found.as_ref().err()?;
+        Some(format!("cannot look up {}: {why}", lookup.query.kind))
+    });
+    refusals.chain(unanswered).collect()
+}
+
+fn is_secret(object: &Value) -> bool {
+    object["apiVersion"] == "v1" && object["kind"] == "Secret"
+}
