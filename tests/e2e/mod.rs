@@ -9,5 +9,6 @@ mod lookups;
 mod oracle;
 mod pod_security;
 mod resending;
+mod services;
 mod updating;
 mod validators;

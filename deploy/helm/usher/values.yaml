@@ -25,6 +25,13 @@ watchPolicies: true
 # On each defaulted object, name the policies that changed it.
 annotate: true
 
+services:
+  # Keep a Service for each workload with the annotation usher.dev/service. This
+  # adds the policy `service`, and lets Usher write Services in every namespace.
+  enabled: false
+  # The types that whoever can write a workload may then ask for.
+  types: [ClusterIP, NodePort, LoadBalancer]
+
 webhook:
   # Act only in namespaces labelled usher.dev/admission=enabled.
   optIn: false

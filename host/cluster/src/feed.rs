@@ -5,13 +5,14 @@ use std::sync::Arc;
 use serde_json::Value;
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
-use usher_contract::Unknown;
+use usher_contract::{PathSet, Unknown};
 
 use crate::Cluster;
 use crate::discovery::Resource;
+use crate::table::Table;
 use crate::watch::{Contents, Watcher};
 
-/// Whole objects, kept current. The watch ends with the last clone.
+/// Objects, kept current. The watch ends with the last clone.
 #[derive(Clone)]
 pub struct Feed {
     namespace: String,
@@ -36,9 +37,28 @@ impl Feed {
         Self::start(cluster, resource, namespace)
     }
 
+    /// Follows a namespaced kind in all namespaces. It holds only these paths,
+    /// which must include name and namespace, of the objects that pass the test.
+    pub fn everywhere(
+        cluster: &Arc<Cluster>,
+        [api_version, kind, plural]: [&str; 3],
+        paths: &PathSet,
+        only: fn(&Value) -> bool,
+    ) -> Self {
+        let mut resource = Resource::known(api_version, kind, plural, None);
+        resource.namespaced = true;
+        let (sender, contents) = watch::channel(Err(Unknown::NotSynced));
+        let watcher = Watcher::for_feed(Arc::clone(cluster), resource, sender);
+        Self::run(watcher.narrow(paths.clone(), only), contents, "")
+    }
+
     fn start(cluster: &Arc<Cluster>, resource: Resource, namespace: &str) -> Self {
         let (sender, contents) = watch::channel(Err(Unknown::NotSynced));
         let watcher = Watcher::for_feed(Arc::clone(cluster), resource, sender);
+        Self::run(watcher, contents, namespace)
+    }
+
+    fn run(watcher: Watcher, contents: watch::Receiver<Contents>, namespace: &str) -> Self {
         Self {
             namespace: namespace.to_owned(),
             contents,
@@ -46,9 +66,32 @@ impl Feed {
         }
     }
 
-    /// Whether anything may have happened since [`objects`](Self::objects) was called.
+    /// Whether anything may have happened since all objects were last read.
     pub fn has_changed(&self) -> bool {
         self.contents.has_changed().unwrap_or(false)
+    }
+
+    /// One object, if the kind has been listed.
+    pub fn get(&self, namespace: &str, name: &str) -> Result<Option<Arc<Value>>, Unknown> {
+        let contents = self.contents.borrow();
+        Ok(contents
+            .as_ref()
+            .map_err(|reason| *reason)?
+            .get(namespace, name))
+    }
+
+    /// Visits the objects of all namespaces. False if the kind has not been listed.
+    pub async fn visit(&mut self, mut each: impl FnMut(&Value)) -> bool {
+        let objects = (self.contents.borrow_and_update().as_ref().ok()).map(Table::snapshot);
+        let Some(objects) = objects else {
+            return false;
+        };
+        for object in objects {
+            each(&object);
+            // Admission requests share this thread.
+            tokio::task::coop::consume_budget().await;
+        }
+        true
     }
 
     /// The objects, by name. `Unavailable` means that the kind is not served.

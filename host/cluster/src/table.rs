@@ -112,6 +112,17 @@ impl Table {
         Some(Arc::new(unpack(text)))
     }
 
+    /// What is held under this object's namespace and name.
+    pub(crate) fn stored(&self, object: &Value) -> Option<Value> {
+        Some(unpack(self.objects.get(&self.key_of(object)?)?))
+    }
+
+    /// A copy of every object, which is parsed only as it is read.
+    pub(crate) fn snapshot(&self) -> impl Iterator<Item = Value> + use<> {
+        let texts: Vec<_> = self.objects.values().cloned().collect();
+        texts.into_iter().map(|text| unpack(&text))
+    }
+
     /// A namespace's objects that pass the filter, sorted by name.
     pub(crate) fn list(&self, namespace: &str, filter: Option<&Filter>) -> Vec<Arc<Value>> {
         let namespace = self.scope(namespace);

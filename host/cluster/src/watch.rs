@@ -58,6 +58,8 @@ pub(crate) struct Watcher {
     refused_since: Option<Instant>,
     /// What it watches, if that is for a [`Feed`](crate::Feed) and not for lookups.
     feed: Option<Arc<Resource>>,
+    /// Which objects it holds, if not all. Only a change to those is announced.
+    only: Option<fn(&Value) -> bool>,
 }
 
 impl Watcher {
@@ -74,6 +76,7 @@ impl Watcher {
             reported: None,
             refused_since: None,
             feed: None,
+            only: None,
         }
     }
 
@@ -91,6 +94,12 @@ impl Watcher {
             feed: Some(Arc::new(resource)),
             ..Self::new(cluster, wanted, contents)
         }
+    }
+
+    /// Holds only these paths, of the objects that pass the test whole.
+    pub(crate) fn narrow(mut self, paths: PathSet, only: fn(&Value) -> bool) -> Self {
+        (self.wanted.paths, self.only) = (paths, Some(only));
+        self
     }
 
     /// Lists, then watches, for ever. The table keeps answering through an outage.
@@ -155,7 +164,11 @@ impl Watcher {
         for path in &self.wanted.indexes {
             table.index(path);
         }
-        let keep = |object| table.insert(self.cut(object));
+        let keep = |object| {
+            if self.holds(&object) {
+                table.insert(self.cut(object));
+            }
+        };
         let version = self.cluster.api.list(&resource, None, keep).await?;
         let objects = table.len();
         self.current.send_replace(Instant::now());
@@ -200,14 +213,27 @@ impl Watcher {
         position.version = version.ok_or(ApiError::Malformed)?.to_owned();
         // A quiet kind still gets a bookmark about once a minute.
         self.current.send_replace(Instant::now());
-        let object = self.cut(position.resource.receive(event.object));
-        self.contents
-            .send_modify(|contents| match (contents, event.r#type.as_str()) {
-                (Ok(table), "ADDED" | "MODIFIED") => table.insert(object),
-                (Ok(table), "DELETED") => table.remove(&object),
-                _ => {}
-            });
+        let object = position.resource.receive(event.object);
+        let stays = event.r#type != "DELETED" && self.holds(&object);
+        let object = self.cut(object);
+        self.contents.send_if_modified(|contents| {
+            let (Ok(table), "ADDED" | "MODIFIED" | "DELETED") = (contents, &*event.r#type) else {
+                return self.only.is_none();
+            };
+            if self.only.is_some() && table.stored(&object).as_ref() == stays.then_some(&object) {
+                return false;
+            }
+            match stays {
+                true => table.insert(object),
+                false => table.remove(&object),
+            }
+            true
+        });
         Ok(())
+    }
+
+    fn holds(&self, object: &Value) -> bool {
+        self.only.is_none_or(|only| only(object))
     }
 
     fn cut(&self, object: Value) -> Value {
@@ -222,6 +248,7 @@ impl Watcher {
             return tracing::debug!(kind = %self.wanted.kind, %error, "still cannot watch");
         }
         let effect = match *self.contents.borrow() {
+            _ if self.only.is_some() => "its changes are not acted on",
             Err(Unknown::Unavailable) if self.feed.is_some() => "waiting for its CRD",
             _ if self.feed.is_some() => "policies stay as they are",
             Ok(_) => "lookups answer from the cache",

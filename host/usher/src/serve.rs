@@ -5,6 +5,7 @@ mod install;
 mod limits;
 mod logging;
 mod memory;
+mod services;
 mod shutdown;
 mod source;
 
@@ -43,6 +44,9 @@ pub struct Options {
 
     #[command(flatten)]
     source: source::SourceOptions,
+
+    #[command(flatten)]
+    services: services::ServiceOptions,
 
     #[command(flatten)]
     election: election::Election,
@@ -95,6 +99,7 @@ async fn serve(options: Options) -> Outcome {
     .await?;
     let handle = Arc::clone(server.handle());
     installation.start(source.cluster(), &options.source, &handle)?;
+    (options.services).start(source.cluster(), &options.source, &options.election)?;
     tokio::spawn(Reloader::new(inputs, source, loader, handle).run());
 
     let delay = match signals.next().await {

@@ -54,7 +54,11 @@ labels:
 
 {{/* The configuration file. Without leave to read Secrets, no bundled policy asks for them. */}}
 {{- define "usher.policies" -}}
-{{- range $name, $written := .Values.policies }}
+{{- $policies := deepCopy (.Values.policies | default dict) }}
+{{- if and (.Values.services).enabled (not (hasKey $policies "service")) }}
+{{- $_ := set $policies "service" (dict "module" "builtin:service" "settings" (dict "types" .Values.services.types)) }}
+{{- end }}
+{{- range $name, $written := $policies }}
 {{- if and $written (or $.Values.rbac.readSecrets (ne $written.module "builtin:pull-secrets")) }}
 {{- $spec := deepCopy $written }}
 {{- if and (not $.Values.rbac.readSecrets) (eq $spec.module "builtin:references") }}

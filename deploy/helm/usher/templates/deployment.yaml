@@ -89,6 +89,10 @@ spec:
             {{- if .Values.annotate }}
             - --annotate
             {{- end }}
+            {{- if (.Values.services).enabled }}
+            - --manage-services
+            - --service-types={{ join "," .Values.services.types }}
+            {{- end }}
             {{- if include "usher.elects" . }}
             - --lease={{ $name }}
             {{- end }}

@@ -44,6 +44,24 @@ rules:
     resources: [policies/status]
     verbs: [update, patch]
   {{- end }}
+  {{- if (.Values.services).enabled }}
+  # The workloads that can ask for a Service, their Services, and Events about them.
+  - apiGroups: [""]
+    resources: [replicationcontrollers]
+    verbs: [list, watch]
+  - apiGroups: [apps]
+    resources: [daemonsets, deployments, replicasets, statefulsets]
+    verbs: [list, watch]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [get, list, watch, create, update, delete]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
+  {{- end }}
   {{- with .Values.rbac.extraRules }}
   {{- toYaml . | nindent 2 }}
   {{- end }}
