@@ -24,4 +24,5 @@ mod serve;
 pub mod support;
 mod testing;
 mod validators;
+mod workloads;
 mod write;

@@ -6,6 +6,7 @@
 
 mod api;
 mod caches;
+mod changes;
 mod cluster;
 mod discovery;
 mod feed;
@@ -21,6 +22,7 @@ mod watch;
 mod whole;
 
 pub use caches::Caches;
+pub use changes::{Change, Changes};
 pub use cluster::{Cluster, ConnectError};
 pub use feed::Feed;
 pub use kinds::is_cluster_scoped;

@@ -10,10 +10,11 @@ use serde_json::{Map, Value};
 use tokio::sync::watch;
 use usher_contract::{KindPattern, PathSet, Unknown};
 
-use crate::Cluster;
 use crate::api::{ApiError, encode, next_data, parse};
+use crate::changes::{Change, Outlet};
 use crate::discovery::Resource;
 use crate::table::Table;
+use crate::{Cluster, ListError};
 
 /// The API server ends each watch after this long, so a longer silence is a dead connection.
 const WATCH_SECONDS: u64 = 120;
@@ -60,6 +61,8 @@ pub(crate) struct Watcher {
     feed: Option<Arc<Resource>>,
     /// Which objects it holds, if not all. Only a change to those is announced.
     only: Option<fn(&Value) -> bool>,
+    /// Where objects go in place of the table, for [`Changes`](crate::Changes).
+    outlet: Option<Outlet>,
 }
 
 impl Watcher {
@@ -77,6 +80,7 @@ impl Watcher {
             refused_since: None,
             feed: None,
             only: None,
+            outlet: None,
         }
     }
 
@@ -100,6 +104,28 @@ impl Watcher {
     pub(crate) fn narrow(mut self, paths: PathSet, only: fn(&Value) -> bool) -> Self {
         (self.wanted.paths, self.only) = (paths, Some(only));
         self
+    }
+
+    pub(crate) fn for_changes(cluster: Arc<Cluster>, outlet: Outlet) -> Self {
+        let wanted = Wanted {
+            kind: outlet.kind.clone(),
+            paths: PathSet::whole(),
+            indexes: Vec::new(),
+        };
+        Self {
+            outlet: Some(outlet),
+            ..Self::new(cluster, wanted, watch::Sender::new(Err(Unknown::NotSynced)))
+        }
+    }
+
+    fn tell(&self, change: Change) {
+        if let Some(outlet) = &self.outlet {
+            outlet.send(change);
+        }
+    }
+
+    fn namespace(&self) -> Option<&str> {
+        self.outlet.as_ref()?.namespace.as_deref()
     }
 
     /// Lists, then watches, for ever. The table keeps answering through an outage.
@@ -131,6 +157,7 @@ impl Watcher {
             None => self.fill().await.inspect_err(|error| {
                 if error.is_refusal() && self.is_refusal_final() {
                     drop(self.contents.send_replace(Err(error.reason())));
+                    self.tell(Change::Refused(ListError::new(&self.wanted.kind, error)));
                 }
             })?,
         };
@@ -164,12 +191,18 @@ impl Watcher {
         for path in &self.wanted.indexes {
             table.index(path);
         }
-        let keep = |object| {
-            if self.holds(&object) {
-                table.insert(self.cut(object));
-            }
+        let keep = |object| match &self.outlet {
+            Some(outlet) => outlet.send(Change::Put(object)),
+            None if self.holds(&object) => table.insert(self.cut(object)),
+            None => {}
         };
-        let version = self.cluster.api.list(&resource, None, keep).await?;
+        self.tell(Change::Listing);
+        let version = self
+            .cluster
+            .api
+            .list(&resource, self.namespace(), keep)
+            .await?;
+        self.tell(Change::Listed);
         let objects = table.len();
         self.current.send_replace(Instant::now());
         if self.contents.send_replace(Ok(table)).is_err() {
@@ -181,13 +214,14 @@ impl Watcher {
     async fn follow(&mut self, position: &mut Position) -> Result<(), ApiError> {
         let path = format!(
             "{}watch=true&allowWatchBookmarks=true&timeoutSeconds={WATCH_SECONDS}&resourceVersion={}",
-            position.resource.query(None),
+            position.resource.query(self.namespace()),
             encode(&position.version),
         );
         let mut body = self.cluster.api.open(&path).await?;
         self.current.send_replace(Instant::now());
         if self.reported.take().is_some() {
             tracing::info!(kind = %self.wanted.kind, "watching again");
+            self.tell(Change::Resumed);
         }
         let mut line = Vec::new();
         while let Some(data) = next_data(&mut body, SILENCE_LIMIT).await? {
@@ -214,6 +248,10 @@ impl Watcher {
         // A quiet kind still gets a bookmark about once a minute.
         self.current.send_replace(Instant::now());
         let object = position.resource.receive(event.object);
+        if let Some(outlet) = &self.outlet {
+            outlet.event(&event.r#type, object);
+            return Ok(());
+        }
         let stays = event.r#type != "DELETED" && self.holds(&object);
         let object = self.cut(object);
         self.contents.send_if_modified(|contents| {
@@ -246,6 +284,9 @@ impl Watcher {
     fn report(&mut self, error: ApiError) {
         if self.reported.as_ref() == Some(&error) {
             return tracing::debug!(kind = %self.wanted.kind, %error, "still cannot watch");
+        }
+        if !error.is_refusal() || self.contents.borrow().is_ok() {
+            self.tell(Change::Interrupted(error.to_string()));
         }
         let effect = match *self.contents.borrow() {
             _ if self.only.is_some() => "its changes are not acted on",

@@ -40,19 +40,32 @@ impl Owners {
         (wanted.is_none() || actual.is_none() || wanted == actual).then_some(owner)
     }
 
-    /// The highest known owner, or the workload itself. Anyone can write a
-    /// reference, so a cycle must hide nothing: its least id stands for it.
-    pub fn top(&self, id: &Id) -> Id {
+    /// Whether it names a workload as its owner, known or not.
+    pub fn names_owner(&self, id: &Id) -> bool {
+        self.0.get(id).is_some_and(|node| node.owner.is_some())
+    }
+
+    /// The workload, then its owners from the nearest up, each once.
+    pub fn chain<'a>(&'a self, id: &'a Id) -> Vec<&'a Id> {
         let (mut chain, mut current) = (vec![id], id);
-        while let Some(parent) = self.parent(current) {
-            if let Some(start) = chain.iter().position(|seen| *seen == parent) {
-                let least = chain[start..].iter().copied().min();
-                return least.unwrap_or(parent).clone();
-            }
+        while let Some(parent) = self
+            .parent(current)
+            .filter(|parent| !chain.contains(parent))
+        {
             chain.push(parent);
             current = parent;
         }
-        current.clone()
+        chain
+    }
+
+    /// The highest known owner, or the workload itself. Anyone can write a
+    /// reference, so a cycle must hide nothing: its least id stands for it.
+    pub fn top(&self, id: &Id) -> Id {
+        let chain = self.chain(id);
+        let last = chain.last().copied().unwrap_or(id);
+        let again = self.parent(last);
+        let cycle = chain.into_iter().skip_while(|seen| Some(*seen) != again);
+        cycle.min().unwrap_or(last).clone()
     }
 }
 

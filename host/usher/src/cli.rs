@@ -30,6 +30,8 @@ enum Command {
     Serve(Box<crate::serve::Options>),
     /// Show what the policies would change and refuse in manifests
     Check(check::Args),
+    /// List the workloads of a cluster or a dump, or show one
+    Workloads(crate::workloads::Args),
     /// Run YAML test cases against a policy or a configuration
     Test(crate::test::Args),
     /// Compare manifests with what one or more clusters hold
@@ -61,6 +63,7 @@ impl Cli {
         let outcome = match self.command {
             Command::Serve(options) => crate::serve::run(*options),
             Command::Check(args) => check::run(&args),
+            Command::Workloads(args) => crate::workloads::run(&args),
             Command::Test(args) => crate::test::run(&args),
             Command::Drift(args) => crate::drift::run(&args),
             Command::Inspect(args) => crate::inspect::run(&args),

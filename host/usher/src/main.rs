@@ -17,6 +17,7 @@ mod serve;
 mod style;
 mod survey;
 mod test;
+mod workloads;
 
 use std::process::ExitCode;
 

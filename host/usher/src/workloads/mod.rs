@@ -1,0 +1,104 @@
+//! `usher workloads`: what is running, as one list or one at a time.
+
+mod findings;
+mod row;
+mod show;
+mod watch;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use serde::Serialize;
+use usher_contract::WorkloadKind;
+use usher_inventory::{Id, Inventory, Source, pattern};
+use usher_loader::Config;
+
+use crate::cli::{Outcome, print};
+use crate::style::escape;
+use crate::survey::partial::Partial;
+use crate::survey::{Format, Progress, SourceArgs, Table};
+use row::Row;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Show one workload, given as kind:namespace:name. A Pod stands for its top owner
+    id: Option<String>,
+
+    /// After the list, print each change to it
+    #[arg(short, long, conflicts_with_all = ["id", "state"])]
+    watch: bool,
+
+    /// The policies that give a workload's findings, in place of the default ones
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+
+    #[command(flatten)]
+    source: SourceArgs,
+
+    /// What to print
+    #[arg(short, long, value_name = "FORMAT", value_enum, default_value_t)]
+    output: Format,
+}
+
+#[derive(Serialize)]
+struct List<'a> {
+    workloads: Vec<Row<'a>>,
+    #[serde(flatten)]
+    partial: Partial,
+}
+
+pub fn run(args: &Args) -> Outcome {
+    let mut runtime = tokio::runtime::Builder::new_current_thread();
+    runtime.enable_all().build()?.block_on(survey(args))
+}
+
+async fn survey(args: &Args) -> Outcome {
+    let id = args.id.as_deref().map(str::parse::<Id>).transpose()?;
+    let namespace = args.source.namespace.as_deref();
+    if let (Some(id), Some(namespace)) = (&id, namespace)
+        && id.namespace != namespace
+    {
+        return Err(escape(format!(
+            "{id} is not in the namespace given by -n, {namespace}"
+        ))
+        .into());
+    }
+    let config = Config::read(args.config.as_deref())?;
+    let source = args.source.open().await?;
+    match (id, source.cluster()) {
+        (Some(id), _) => show::run(&source, &id, &config, args.output).await,
+        (None, Some(cluster)) if args.watch => watch::run(cluster, namespace, args.output).await,
+        (None, _) => list(&source, namespace, args.output).await,
+    }
+}
+
+async fn list(source: &Source, namespace: Option<&str>, format: Format) -> Outcome {
+    let (mut inventory, mut progress) = (Inventory::default(), Progress::new("objects read"));
+    for kind in WorkloadKind::ALL {
+        let keep = |object| {
+            inventory.insert(&object);
+            progress.tick();
+        };
+        source.each(&pattern(kind), namespace, keep).await?;
+    }
+    drop(progress);
+    let list = List {
+        workloads: inventory.tops().map(Row::new).collect(),
+        partial: Partial::new(source.gaps()),
+    };
+    list.partial.warn();
+    print(&match format {
+        Format::Json => serde_json::to_string_pretty(&list)? + "\n",
+        Format::Table => table(&list.workloads) + &list.partial.footer(),
+    })?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn table(rows: &[Row]) -> String {
+    if rows.is_empty() {
+        return "No workloads found.\n".to_owned();
+    }
+    let mut table = Table::new(&row::HEADER);
+    rows.iter().for_each(|row| table.row(row.cells()));
+    table.render()
+}
