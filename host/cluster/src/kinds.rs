@@ -32,7 +32,7 @@ const BUILT_IN: &[(&str, &[&str], &[&str])] = &[
 
 /// The group that a lookup means. A bare `Service` is Kubernetes' own, whatever
 /// custom kinds share the name.
-pub(crate) fn group_of(pattern: &KindPattern) -> Option<&str> {
+pub fn group_of(pattern: &KindPattern) -> Option<&str> {
     pattern.group.as_deref().or_else(|| {
         let kind = pattern.kind.as_deref()?;
         let mut groups = BUILT_IN.iter();

@@ -25,7 +25,7 @@ pub use caches::Caches;
 pub use changes::{Change, Changes};
 pub use cluster::{Cluster, ConnectError};
 pub use feed::Feed;
-pub use kinds::is_cluster_scoped;
+pub use kinds::{group_of, is_cluster_scoped};
 pub use list::ListError;
 pub use state::{State, cluster_scoped_crd};
 pub use whole::{ReadError, WholeObjects};

@@ -59,6 +59,23 @@ impl State {
         Self { tables, rest }
     }
 
+    /// Objects that were listed from a cluster. They are reduced already, and
+    /// to do that again would lose a Secret's keys.
+    pub fn listed(objects: impl IntoIterator<Item = Value>) -> Self {
+        let mut state = Self::new([], "");
+        for object in objects {
+            let Some((group, kind)) = group_and_kind(&object) else {
+                continue;
+            };
+            let namespaced = object["metadata"]["namespace"].is_string();
+            let groups = state.tables.entry(kind.to_owned()).or_default();
+            let table = (groups.entry(group.to_owned()))
+                .or_insert_with(|| Mutex::new(Table::new(namespaced)));
+            lock(table).insert(object);
+        }
+        state
+    }
+
     /// Only some of the objects that exist: a miss or an empty list is unknown.
     pub fn partial(self) -> Self {
         let rest = Rest::Unknown;

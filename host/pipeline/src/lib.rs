@@ -19,6 +19,7 @@ mod units;
 mod verdict;
 
 pub use exception::{Exception, Expiry};
+pub use guards::exempt::controller_of;
 pub use guest::{Call, Evaluation, Guest, LogLevel, LogLine, Outcome, PolicyError, halfway_to};
 pub use load::{Capacity, Load, Share};
 pub use lookups::{Answer, CacheStatus, LookupRecord, LookupScope, Lookups, NoLookups};

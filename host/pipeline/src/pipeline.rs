@@ -38,6 +38,18 @@ impl Pipeline {
         Self { annotate, ..self }
     }
 
+    /// The policies of one phase alone.
+    pub fn only(&self, phase: Phase) -> Self {
+        let mut pipeline = self.clone();
+        pipeline.policies.retain(|policy| policy.phase() == phase);
+        pipeline
+    }
+
+    /// Where its lookups go.
+    pub fn lookups(&self) -> &Arc<dyn Lookups> {
+        &self.lookups
+    }
+
     /// The state of the caches that its lookups read.
     pub fn caches(&self) -> Vec<CacheStatus> {
         self.lookups.caches()

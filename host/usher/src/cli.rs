@@ -32,6 +32,8 @@ enum Command {
     Check(check::Args),
     /// List the workloads of a cluster or a dump, or show one
     Workloads(crate::workloads::Args),
+    /// Judge what is running, or preview what a change of policy would do to it
+    Audit(crate::audit::Args),
     /// Run YAML test cases against a policy or a configuration
     Test(crate::test::Args),
     /// Compare manifests with what one or more clusters hold
@@ -64,6 +66,7 @@ impl Cli {
             Command::Serve(options) => crate::serve::run(*options),
             Command::Check(args) => check::run(&args),
             Command::Workloads(args) => crate::workloads::run(&args),
+            Command::Audit(args) => crate::audit::run(&args),
             Command::Test(args) => crate::test::run(&args),
             Command::Drift(args) => crate::drift::run(&args),
             Command::Inspect(args) => crate::inspect::run(&args),

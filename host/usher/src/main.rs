@@ -1,5 +1,6 @@
 //! The `usher` command.
 
+mod audit;
 mod bench;
 mod build;
 mod check;

@@ -10,6 +10,7 @@ pub(crate) mod old;
 mod packed;
 pub(crate) mod render;
 pub(crate) mod report;
+pub mod reviews;
 pub(crate) mod subject;
 mod write;
 

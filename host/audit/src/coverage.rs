@@ -1,0 +1,90 @@
+//! Which kinds an audit reads.
+
+use std::collections::BTreeSet;
+
+use usher_contract::{KindPattern, Operation, WorkloadKind};
+use usher_pipeline::{Pipeline, Policy};
+
+/// The kinds that some policies judge.
+#[derive(Debug, Default)]
+pub struct Coverage {
+    /// Every workload kind, and each other kind that a policy names.
+    pub judged: BTreeSet<KindPattern>,
+    /// What the policies would judge at admission, but not here.
+    pub notes: BTreeSet<String>,
+}
+
+impl Coverage {
+    /// What it takes to audit with these policies.
+    pub fn of(pipeline: &Pipeline) -> Self {
+        let mut coverage = Self::default();
+        let workloads = WorkloadKind::ALL.map(|kind| KindPattern::exact(kind.group(), kind.name()));
+        coverage.judged.extend(workloads);
+        for policy in pipeline.policies() {
+            coverage.add(policy);
+        }
+        coverage
+    }
+
+    fn add(&mut self, policy: &Policy) {
+        let (name, matches) = (policy.name(), &policy.spec().matches);
+        if !policy.needs().operations.contains(&Operation::Create) {
+            self.notes.insert(format!(
+                "policy {name} does not judge creations, so an audit does not run it"
+            ));
+            return;
+        }
+        if !matches.users.is_empty() || !matches.groups.is_empty() {
+            self.notes.insert(format!(
+                "policy {name} matches on the requester, and who created an object is not known"
+            ));
+        }
+        let any = [KindPattern {
+            group: None,
+            kind: None,
+        }];
+        let matched = match matches.kinds.as_slice() {
+            [] => &any,
+            kinds => kinds,
+        };
+        for asked in policy.kinds() {
+            for kind in matched.iter().filter_map(|other| overlap(asked, other)) {
+                self.name(name, qualified(kind));
+            }
+        }
+    }
+
+    fn name(&mut self, policy: &str, kind: KindPattern) {
+        if kind.kind.is_none() {
+            self.notes.insert(format!(
+                "policy {policy} matches {kind}: an audit covers the workload kinds and those that a policy names"
+            ));
+        } else if kind.matches("", "Secret") {
+            self.notes.insert(format!(
+                "policy {policy} matches Secrets, which are not audited"
+            ));
+        } else {
+            self.judged.insert(kind);
+        }
+    }
+}
+
+/// A bare name of one of Kubernetes' own kinds gets its group, so that it is listed once.
+pub(crate) fn qualified(kind: KindPattern) -> KindPattern {
+    KindPattern {
+        group: usher_cluster::group_of(&kind).map(str::to_owned),
+        ..kind
+    }
+}
+
+/// What both patterns match.
+fn overlap(one: &KindPattern, other: &KindPattern) -> Option<KindPattern> {
+    let both = |one: &Option<String>, other: &Option<String>| match (one, other) {
+        (Some(one), Some(other)) if one != other => None,
+        _ => Some(one.clone().or_else(|| other.clone())),
+    };
+    Some(KindPattern {
+        group: both(&one.group, &other.group)?,
+        kind: both(&one.kind, &other.kind)?,
+    })
+}

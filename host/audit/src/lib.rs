@@ -1,0 +1,25 @@
+//! Runs policies over the objects that exist, and compares two sets of them.
+//!
+//! [`Objects`] are read once and fall into [`Family`]s, each a top owner with
+//! all that it owns. A [`Judge`] turns a family into [`Row`]s, a [`Preview`]
+//! into [`Change`]s, and a [`Reporter`] keeps a cluster's Reports current.
+
+mod coverage;
+mod judge;
+mod lookups;
+mod objects;
+mod parallel;
+mod place;
+mod preview;
+mod reports;
+mod rows;
+mod workload;
+
+pub use coverage::Coverage;
+pub use judge::Judge;
+pub use lookups::lookups_in;
+pub use objects::{Family, Objects, Subject};
+pub use parallel::on_every_core;
+pub use preview::{Change, Effect, Field, Preview};
+pub use reports::Reporter;
+pub use rows::Row;

@@ -1,0 +1,132 @@
+//! Answers an audit's lookups without a request to the API server.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use futures::future::{BoxFuture, ready};
+use serde_json::{Value, json};
+use usher_cluster::{ListError, State};
+use usher_contract::{Filter, KindPattern, LookupNeed, Unknown, WorkloadKind};
+use usher_inventory::{Gap, Id, Source};
+use usher_pipeline::{Lookups, Pipeline};
+
+use crate::Objects;
+use crate::coverage::qualified;
+
+/// What these policies look up, listed once from the source, and the owners
+/// among the objects.
+pub async fn lookups_in(
+    source: &Source,
+    policies: &Pipeline,
+    namespace: Option<&str>,
+    objects: Arc<Objects>,
+) -> Result<Arc<dyn Lookups>, ListError> {
+    let declared = match source.cluster() {
+        Some(_) => Arc::new(listed(source, policies, namespace).await?),
+        None => source.lookups(policies),
+    };
+    Ok(Arc::new(Settled {
+        objects,
+        declared,
+        gaps: source.gaps(),
+    }))
+}
+
+async fn listed(
+    source: &Source,
+    policies: &Pipeline,
+    namespace: Option<&str>,
+) -> Result<State, ListError> {
+    let mut grants = policies.policies().iter().map(|p| &p.spec().lookups);
+    let looks_afar = grants.any(|granted| !granted.namespaces.is_empty());
+    let namespace = namespace.filter(|_| !looks_afar);
+    let mut needs = std::collections::BTreeMap::<KindPattern, Vec<LookupNeed>>::new();
+    for need in policies.lookup_needs() {
+        if let Ok(kind) = need.kind.parse() {
+            needs.entry(qualified(kind)).or_default().push(need);
+        }
+    }
+    let mut kept = Vec::new();
+    for (kind, needs) in needs {
+        let visible = union(needs).and_then(|need| need.visible().ok());
+        let keep = |object: Value| {
+            let cut = visible.as_ref().map(|paths| json!(paths.prune(&object)));
+            kept.push(cut.unwrap_or(object));
+        };
+        source.each(&kind, namespace, keep).await?;
+    }
+    Ok(State::listed(kept))
+}
+
+/// All that any of them reads, so that ConfigMaps' values are not held for
+/// the sake of their names. None stands for the whole object.
+fn union(needs: Vec<LookupNeed>) -> Option<LookupNeed> {
+    let identity = ["/apiVersion", "/kind", "/metadata/name", "/metadata/namespace"];
+    let mut all = LookupNeed::kind(&needs.first()?.kind).reads(identity);
+    for need in needs {
+        if need.visible().ok()?.is_whole() {
+            return None;
+        }
+        all.reads.extend(need.reads.into_iter().chain(need.indexes));
+    }
+    Some(all)
+}
+
+/// Lookups that never ask for anything fresh, which would use up the share of
+/// the API server that admission needs.
+pub(crate) struct Settled {
+    pub objects: Arc<Objects>,
+    pub declared: Arc<dyn Lookups>,
+    pub gaps: Vec<Gap>,
+}
+
+impl Settled {
+    /// What could not be listed is not known to be absent.
+    fn is_unread(&self, kind: &KindPattern) -> bool {
+        (self.gaps.iter()).any(|gap| Some(&gap.kind) == kind.kind.as_ref())
+    }
+
+    fn workload(&self, kind: &KindPattern, namespace: &str, name: &str) -> Option<Value> {
+        self.objects.workload(&Id {
+            kind: WorkloadKind::find(kind.group.as_ref()?, kind.kind.as_ref()?)?,
+            namespace: namespace.to_owned(),
+            name: name.to_owned(),
+        })
+    }
+}
+
+impl Lookups for Settled {
+    fn get<'a>(
+        &'a self,
+        kind: &'a KindPattern,
+        namespace: &'a str,
+        name: &'a str,
+        _fresh: bool,
+        deadline: Instant,
+    ) -> BoxFuture<'a, Result<Option<Arc<Value>>, Unknown>> {
+        Box::pin(async move {
+            if self.is_unread(kind) {
+                return Err(Unknown::Forbidden);
+            }
+            let declared = self.declared.get(kind, namespace, name, false, deadline);
+            match declared.await {
+                Ok(Some(found)) => Ok(Some(found)),
+                miss => (self.workload(kind, namespace, name))
+                    .map_or(miss, |owner| Ok(Some(Arc::new(owner)))),
+            }
+        })
+    }
+
+    fn list<'a>(
+        &'a self,
+        kind: &'a KindPattern,
+        namespace: &'a str,
+        filter: Option<&'a Filter>,
+        deadline: Instant,
+    ) -> BoxFuture<'a, Result<Vec<Arc<Value>>, Unknown>> {
+        if self.is_unread(kind) {
+            return Box::pin(ready(Err(Unknown::Forbidden)));
+        }
+        self.declared.list(kind, namespace, filter, deadline)
+    }
+}

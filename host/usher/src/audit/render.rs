@@ -1,0 +1,149 @@
+//! An audit's result as a table or as JSON.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use serde_json::Value;
+use usher_audit::{Change, Coverage, Field, Row};
+use usher_contract::pointer;
+
+use crate::survey::Table;
+use crate::survey::partial::Partial;
+
+const WIDEST_VALUE: usize = 60;
+
+#[derive(Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Results {
+    Findings(Vec<Row>),
+    Changes(Vec<Change>),
+}
+
+/// What was looked at.
+#[derive(Serialize)]
+pub struct Scope {
+    #[serde(skip)]
+    noun: &'static str,
+    read: usize,
+    kinds: Vec<String>,
+    pub notes: Vec<String>,
+}
+
+impl Scope {
+    pub fn objects(read: usize, coverage: Coverage) -> Self {
+        Self {
+            noun: "object",
+            read,
+            kinds: coverage.judged.iter().map(ToString::to_string).collect(),
+            notes: coverage.notes.into_iter().collect(),
+        }
+    }
+
+    pub fn reviews(read: usize) -> Self {
+        Self {
+            noun: "review",
+            ..Self::objects(read, Coverage::default())
+        }
+    }
+}
+
+pub fn json(scope: &Scope, results: &Results, partial: &Partial) -> serde_json::Result<String> {
+    #[derive(Serialize)]
+    struct Document<'a> {
+        #[serde(flatten)]
+        results: &'a Results,
+        #[serde(flatten)]
+        scope: &'a Scope,
+        #[serde(flatten)]
+        partial: &'a Partial,
+    }
+    let document = Document {
+        results,
+        scope,
+        partial,
+    };
+    Ok(serde_json::to_string_pretty(&document)? + "\n")
+}
+
+pub fn table(scope: &Scope, results: &Results) -> String {
+    let (mut table, tally, nothing) = match results {
+        Results::Findings(rows) => {
+            let actions = rows.iter().map(|row| row.action.as_str());
+            (findings(rows), tally(actions), "no findings")
+        }
+        Results::Changes(all) => {
+            let effects = all.iter().map(|change| change.effect.as_str());
+            (changes(all), tally(effects), "nothing would change")
+        }
+    };
+    let plural = if scope.read == 1 { "" } else { "s" };
+    let read = format!("{} {}{plural} read", scope.read, scope.noun);
+    if tally.is_empty() {
+        return format!("{read}: {nothing}\n");
+    }
+    format!("{}\n{read}: {tally}\n", table.render())
+}
+
+fn tally<'a>(words: impl Iterator<Item = &'a str>) -> String {
+    let mut counts = BTreeMap::<_, usize>::new();
+    words.for_each(|word| *counts.entry(word).or_default() += 1);
+    let parts: Vec<_> = (counts.iter().map(|(word, n)| format!("{n} {word}"))).collect();
+    parts.join(", ")
+}
+
+/// A field of something that the owner made says which kind it is in.
+fn field(path: Option<&str>, found_in: &str, owner: &str) -> String {
+    let field = path.map(pointer::to_field).unwrap_or_default();
+    match found_in == owner {
+        true => field,
+        false => format!("({found_in}) {field}"),
+    }
+}
+
+fn rule_and_field(row: &Row) -> [String; 2] {
+    [
+        format!("{}/{}", row.policy, row.rule),
+        field(row.path.as_deref(), &row.found_in, &row.owner.kind),
+    ]
+}
+
+fn findings(rows: &[Row]) -> Table {
+    let mut table = Table::new(&["OWNER", "ACTION", "RULE", "FIELD", "PODS", "MESSAGE"]);
+    for row in rows {
+        let ([rule, field], pods) = (rule_and_field(row), row.pods.to_string());
+        let (id, action) = (row.owner.id.as_str(), row.action.as_str());
+        table.row([id, action, &rule, &field, &pods, &row.message]);
+    }
+    table
+}
+
+fn changes(changes: &[Change]) -> Table {
+    let mut table = Table::new(&["OBJECT", "CHANGE", "RULE", "FIELD", "DETAIL"]);
+    for change in changes {
+        let (subject, effect) = (&change.subject, change.effect.as_str());
+        let name = match &change.source {
+            Some(source) => format!("{} ({source})", subject.id),
+            None => subject.id.clone(),
+        };
+        for row in &change.findings {
+            let [rule, field] = rule_and_field(row);
+            table.row([name.as_str(), effect, &rule, &field, &row.message]);
+        }
+        for changed in &change.fields {
+            let field = field(Some(&changed.path), &changed.found_in, &subject.kind);
+            table.row([name.as_str(), effect, "", &field, &transition(changed)]);
+        }
+    }
+    table
+}
+
+fn transition(field: &Field) -> String {
+    let show = |value: &Option<Value>| {
+        let text = value.as_ref().map_or("absent".into(), Value::to_string);
+        match text.char_indices().nth(WIDEST_VALUE) {
+            Some((end, _)) => format!("{}...", &text[..end]),
+            None => text,
+        }
+    };
+    format!("{} -> {}", show(&field.before), show(&field.after))
+}
