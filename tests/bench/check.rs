@@ -57,13 +57,18 @@ pub fn run() -> Result<()> {
 fn measure(files: &Scratch, count: u32) -> Result<(Duration, f64)> {
     let manifests = (0..count).map(|index| MANIFEST.replace("NAME", &format!("web-{index}")));
     let input = files.write("manifests.yaml", manifests.collect::<String>());
+    timed(&["check", "-o", "json"], &input)
+}
+
+/// The time and peak memory of a command that prints much and denies nothing.
+pub fn timed(arguments: &[&str], input: &Path) -> Result<(Duration, f64)> {
     let start = Instant::now();
     let mut child = Command::new(env!("CARGO_BIN_EXE_usher"))
         .env(
             "USHER_CACHE_DIR",
             Path::new(env!("CARGO_TARGET_TMPDIR")).join("usher-cache"),
         )
-        .args(["check", "-o", "json"])
+        .args(arguments)
         .arg(input)
         .stdout(Stdio::piped())
         .spawn()?;
@@ -74,7 +79,7 @@ fn measure(files: &Scratch, count: u32) -> Result<(Duration, f64)> {
         peak_mib = process::memory(child.id()).map_or(peak_mib, |memory| memory.peak_mib);
     }
     if !child.wait()?.success() {
-        return Err("usher check did not allow the manifests".into());
+        return Err("usher did not allow the input".into());
     }
     Ok((start.elapsed(), peak_mib))
 }

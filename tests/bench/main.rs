@@ -1,6 +1,7 @@
 //! `make bench`: the webhook under load over TLS, with the server on one core
 //! and the load on another. It needs Linux, for `/proc` and `taskset`.
 
+mod audit;
 mod check;
 mod large_cluster;
 mod load;
@@ -51,11 +52,18 @@ fn main() -> Result<()> {
     let mut scenarios = scenarios::all();
     scenarios.retain(|scenario| scenario.name.contains(&options.filter));
     let large = large_cluster::NAME.contains(&options.filter);
-    if check::NAME.contains(&options.filter) {
+    let (checks, audits) = (
+        check::NAME.contains(&options.filter),
+        audit::NAME.contains(&options.filter),
+    );
+    if checks {
         check::run()?;
-        if scenarios.is_empty() && !large {
-            return Ok(());
-        }
+    }
+    if audits {
+        audit::run()?;
+    }
+    if (checks || audits) && scenarios.is_empty() && !large {
+        return Ok(());
     }
     if scenarios.is_empty() && !large {
         return Err(format!("no scenario's name contains {:?}", options.filter).into());

@@ -43,6 +43,13 @@ webhook:
   # https://HOST:PORT to call in place of the Service, for development and tests.
   url: ""
 
+audit:
+  # Audit what exists, and write an openreports.io Report in each namespace with
+  # findings. Install that CRD yourself. This lets Usher list every workload.
+  enabled: false
+  # From the end of one audit to the start of the next.
+  interval: 1h
+
 rbac:
   # Lets Usher read every Secret in the cluster, which policies see without values.
   # When false, pull-secrets is left out and references does not check Secrets.

@@ -8,8 +8,7 @@ use usher_contract::{Phase, WorkloadKind};
 use usher_inventory::workload_kind;
 use usher_manifest::{defaults, server};
 use usher_pipeline::{
-    controller_of, Finding, Lookups, Pipeline, PolicyError, Request, RunOutcome, UserInfo,
-    Verdict,
+    Finding, Lookups, Pipeline, PolicyError, Request, RunOutcome, UserInfo, Verdict, controller_of,
 };
 
 use crate::objects::Family;

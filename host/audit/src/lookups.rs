@@ -61,7 +61,12 @@ async fn listed(
 /// All that any of them reads, so that ConfigMaps' values are not held for
 /// the sake of their names. None stands for the whole object.
 fn union(needs: Vec<LookupNeed>) -> Option<LookupNeed> {
-    let identity = ["/apiVersion", "/kind", "/metadata/name", "/metadata/namespace"];
+    let identity = [
+        "/apiVersion",
+        "/kind",
+        "/metadata/name",
+        "/metadata/namespace",
+    ];
     let mut all = LookupNeed::kind(&needs.first()?.kind).reads(identity);
     for need in needs {
         if need.visible().ok()?.is_whole() {

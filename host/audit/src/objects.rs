@@ -82,7 +82,10 @@ impl Stored {
     }
 
     fn unpack(&self) -> Value {
-        serde_json::from_str(&self.json).expect("its source parsed it, no deeper than this")
+        let mut object = serde_json::from_str(&self.json).expect("its source parsed it");
+        // A dump may have been written by hand.
+        usher_manifest::defaults::apply(&mut object);
+        object
     }
 }
 

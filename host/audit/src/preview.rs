@@ -6,9 +6,9 @@ use serde::Serialize;
 use serde_json::Value;
 use usher_cluster::State;
 use usher_contract::WorkloadKind;
+use usher_inventory::workload_kind;
 use usher_pipeline::patch::{self, Operation};
 use usher_pipeline::{Action, Request, controller_of};
-use usher_inventory::workload_kind;
 
 use crate::judge::{Judge, UID, creation};
 use crate::objects::{Family, Subject};

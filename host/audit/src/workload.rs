@@ -8,7 +8,6 @@ use usher_pipeline::controller_of;
 
 use crate::judge::UID;
 
-
 /// Whether it has run to its end, so that nothing will restart.
 pub(crate) fn is_finished(object: &Value) -> bool {
     let status = &object["status"];

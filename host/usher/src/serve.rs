@@ -1,5 +1,6 @@
 //! `usher serve`.
 
+mod audit;
 mod election;
 mod install;
 mod limits;
@@ -55,6 +56,9 @@ pub struct Options {
     #[arg(long, value_name = "SECONDS", default_value_t = 5)]
     shutdown_delay: u64,
 
+    #[command(flatten)]
+    audit: audit::AuditOptions,
+
     /// Name the policies that changed an object in its annotation usher.dev/defaulted-by
     #[arg(long)]
     annotate: bool,
@@ -98,6 +102,8 @@ async fn serve(options: Options) -> Outcome {
     )
     .await?;
     let handle = Arc::clone(server.handle());
+    let election = &options.election;
+    (options.audit).start(source.cluster(), &options.source, election, &handle)?;
     installation.start(source.cluster(), &options.source, &handle)?;
     (options.services).start(source.cluster(), &options.source, &options.election)?;
     tokio::spawn(Reloader::new(inputs, source, loader, handle).run());

@@ -83,6 +83,10 @@ spec:
             {{- range $registry.plainHttp }}
             - {{ print "--registry-plain-http=" . | quote }}
             {{- end }}
+            {{- if (.Values.audit).enabled }}
+            - --audit-interval={{ .Values.audit.interval }}
+            - --audit-report={{ $name }}
+            {{- end }}
             {{- if .Values.watchPolicies }}
             - --watch-policies
             {{- end }}

@@ -31,6 +31,25 @@ rules:
   - apiGroups: [batch]
     resources: [cronjobs, jobs]
     verbs: [get]
+  {{- if (.Values.audit).enabled }}
+  # What the audit judges, and its Reports. RBAC cannot hold a create to one name.
+  - apiGroups: [""]
+    resources: [pods, replicationcontrollers]
+    verbs: [list]
+  - apiGroups: [apps]
+    resources: [daemonsets, deployments, replicasets, statefulsets]
+    verbs: [list]
+  - apiGroups: [batch]
+    resources: [cronjobs, jobs]
+    verbs: [list]
+  - apiGroups: [openreports.io]
+    resources: [reports]
+    verbs: [create]
+  - apiGroups: [openreports.io]
+    resources: [reports]
+    resourceNames: [{{ $name }}]
+    verbs: [get, update, delete]
+  {{- end }}
   # Its own two webhook configurations, which it cannot create or delete.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]

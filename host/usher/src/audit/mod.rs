@@ -24,8 +24,10 @@ use crate::survey::{Format, Progress, SourceArgs};
 type Fallible<T> = Result<T, Box<dyn Error + Send + Sync>>;
 
 #[derive(clap::Args)]
-#[command(after_help = "Exit codes: 0 nothing is denied (with --baseline: nothing more), \
-                        1 something is, 2 the audit could not be done.")]
+#[command(
+    after_help = "Exit codes: 0 nothing is denied (with --baseline: nothing more), \
+                        1 something is, 2 the audit could not be done."
+)]
 pub struct Args {
     /// The policies [default: those of `usher config default`]
     #[arg(long, value_name = "FILE")]

@@ -138,10 +138,15 @@ fn host(text: &str) -> Result<String, &'static str> {
     }
 }
 
+/// Such as `90d` or `1h30m`.
+pub fn duration(text: &str) -> Option<Duration> {
+    let span = text.parse::<Span>().ok()?;
+    let signed = span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?;
+    signed.try_into().ok()
+}
+
 fn lifetime(text: &str) -> Result<Duration, &'static str> {
-    let span = text.parse::<Span>().ok();
-    span.and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()).ok())
+    duration(text)
         .filter(|duration| (30..=3650 * 86_400).contains(&duration.as_secs()))
-        .map(|duration| duration.unsigned_abs())
         .ok_or("it is not a duration from 30s to 3650d, such as 90d or 12h")
 }
