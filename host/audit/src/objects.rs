@@ -98,6 +98,14 @@ pub struct Objects {
     others: BTreeMap<[String; 4], Stored>,
 }
 
+impl FromIterator<Value> for Objects {
+    fn from_iter<I: IntoIterator<Item = Value>>(given: I) -> Self {
+        let mut objects = Self::default();
+        given.into_iter().for_each(|object| objects.insert(object));
+        objects
+    }
+}
+
 impl Objects {
     /// Lists each kind once. In one namespace, cluster-scoped objects are left out.
     pub async fn read(

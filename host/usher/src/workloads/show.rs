@@ -3,11 +3,12 @@
 use std::process::ExitCode;
 
 use serde::Serialize;
+use usher_audit::Row as Finding;
 use usher_contract::pointer;
 use usher_inventory::{Detail, Id, Source};
 use usher_loader::Config;
 
-use super::findings::{self, Finding};
+use super::findings;
 use super::row::{Row, age};
 use crate::cli::{Outcome, print};
 use crate::style::escape;
@@ -134,11 +135,11 @@ fn body(detail: &Detail, source: &Source) -> String {
 }
 
 fn judged(findings: &[Finding]) -> String {
-    let rows = findings.iter().map(|Finding { said, object }| {
+    let rows = findings.iter().map(|said| {
         [
             format!("{:?}", said.action).to_lowercase(),
             format!("{}/{}", said.policy, said.rule),
-            object.to_string(),
+            said.found_in.clone(),
             said.path
                 .as_deref()
                 .map(pointer::to_field)
@@ -148,7 +149,7 @@ fn judged(findings: &[Finding]) -> String {
     });
     section(
         "Findings",
-        ["ACTION", "RULE", "OBJECT", "FIELD", "MESSAGE"],
+        ["ACTION", "RULE", "IN", "FIELD", "MESSAGE"],
         rows,
         "none",
     )
