@@ -14,6 +14,7 @@ pub mod patch;
 mod pipeline;
 mod policy;
 mod request;
+mod review;
 mod spec;
 mod units;
 mod verdict;
@@ -26,7 +27,8 @@ pub use lookups::{Answer, CacheStatus, LookupRecord, LookupScope, Lookups, NoLoo
 pub use matching::{LabelSelector, Match, Requirement, SelectorOperator, Skip};
 pub use pipeline::Pipeline;
 pub use policy::{InvalidNeeds, Policy};
-pub use request::{GroupVersionKind, GroupVersionResource, Request, ReviewError, UserInfo};
+pub use request::{GroupVersionKind, GroupVersionResource, Request, UserInfo};
+pub use review::ReviewError;
 pub use spec::{Existing, Grants, Limits, Mode, OnError, PolicySpec, Signature};
 pub use units::{ByteSize, Timeout};
 pub use verdict::{Action, Change, ERROR_RULE, Finding, Run, RunOutcome, Verdict};

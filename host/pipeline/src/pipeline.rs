@@ -4,10 +4,30 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use serde_json::Value;
-use usher_contract::{LookupNeed, Phase};
+use usher_contract::{LookupNeed, Phase, Projection};
 
-use crate::admission::Admission;
-use crate::{CacheStatus, Lookups, Policy, Request, Share, Verdict};
+use crate::admission::{Admission, annotation};
+use crate::{CacheStatus, Lookups, Policy, Request, ReviewError, Share, Verdict, review};
+
+/// What matching, the guards and `annotating` read of a new object.
+const OWN_READS: [&str; 6] = [
+    "/metadata/name",
+    "/metadata/generateName",
+    "/metadata/labels",
+    "/metadata/ownerReferences",
+    "/metadata/annotations/kubernetes.io~1config.mirror",
+    annotation::PATH,
+];
+
+/// All that a phase reads of a new object.
+fn needed(policies: &[Arc<Policy>], phase: Phase) -> Option<Arc<Projection>> {
+    let policies = policies.iter().filter(|policy| policy.phase() == phase);
+    let paths: Vec<_> = policies
+        .flat_map(|policy| policy.needs().paths())
+        .chain(OWN_READS)
+        .collect();
+    Projection::new(&paths).ok().map(Arc::new)
+}
 
 /// An unchanging set of policies, and where their lookups go.
 #[derive(Clone)]
@@ -15,6 +35,8 @@ pub struct Pipeline {
     policies: Vec<Arc<Policy>>,
     lookups: Arc<dyn Lookups>,
     annotate: bool,
+    mutators_need: Option<Arc<Projection>>,
+    validators_need: Option<Arc<Projection>>,
 }
 
 impl Pipeline {
@@ -22,6 +44,8 @@ impl Pipeline {
     pub fn new(mut policies: Vec<Arc<Policy>>, lookups: Arc<dyn Lookups>) -> Self {
         policies.sort_by_key(|policy| (policy.spec().priority, Arc::clone(policy.name())));
         Self {
+            mutators_need: needed(&policies, Phase::Mutate),
+            validators_need: needed(&policies, Phase::Validate),
             policies,
             lookups,
             annotate: false,
@@ -68,6 +92,15 @@ impl Pipeline {
         let namespaces = (self.policies.iter().any(selects))
             .then(|| LookupNeed::kind("core/Namespace").reads(["/metadata/labels"]));
         declared.cloned().chain(namespaces).collect()
+    }
+
+    /// Reads an AdmissionReview for one phase of this pipeline, and no other.
+    pub fn read(&self, phase: Phase, review: &[u8]) -> Result<Request, ReviewError> {
+        let needed = match phase {
+            Phase::Mutate => &self.mutators_need,
+            Phase::Validate => &self.validators_need,
+        };
+        review::read(review, needed.as_deref())
     }
 
     /// Runs the mutators, each on the last one's result.

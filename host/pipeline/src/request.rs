@@ -1,10 +1,7 @@
 //! An admission request, with its objects as raw JSON.
 
-use std::fmt;
-
-use serde::de::{DeserializeSeed, IgnoredAny, MapAccess, Visitor};
-use serde::{Deserialize, Deserializer, Serialize};
-use serde_json::{Map, Value};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use usher_contract::{KindPattern, Operation, WorkloadKind};
 
 use crate::spec::null_as_default;
@@ -57,7 +54,7 @@ pub struct UserInfo {
 /// An `admission.k8s.io/v1` AdmissionRequest. It serializes without its objects.
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Request {
+pub struct Request<Object = Value> {
     pub uid: String,
     pub kind: GroupVersionKind,
     #[serde(default)]
@@ -77,62 +74,17 @@ pub struct Request {
     #[serde(default)]
     pub options: Value,
     /// The object, without `managedFields`.
-    #[serde(default, skip_serializing, deserialize_with = "lean_object")]
-    pub object: Option<Value>,
+    #[serde(skip_serializing)]
+    pub object: Option<Object>,
     /// The stored object, without `managedFields`.
-    #[serde(default, skip_serializing, deserialize_with = "lean_object")]
-    pub old_object: Option<Value>,
-}
-
-/// A body that is not a usable AdmissionReview.
-#[derive(Debug, thiserror::Error)]
-pub enum ReviewError {
-    #[error("the body is not an AdmissionReview: {0}")]
-    Malformed(#[from] serde_json::Error),
-    #[error("apiVersion must be admission.k8s.io/v1 and kind must be AdmissionReview")]
-    WrongType,
-    #[error("the AdmissionReview has no {0}")]
-    Missing(&'static str),
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase", expecting = "an object")]
-struct Review {
-    api_version: Option<String>,
-    kind: Option<String>,
-    request: Option<Request>,
-}
-
-impl Review {
-    fn into_request(self) -> Result<Request, ReviewError> {
-        if self.api_version.as_deref() != Some("admission.k8s.io/v1")
-            || self.kind.as_deref() != Some("AdmissionReview")
-        {
-            return Err(ReviewError::WrongType);
-        }
-        let request = self.request.ok_or(ReviewError::Missing("request"))?;
-        if request.uid.is_empty() {
-            return Err(ReviewError::Missing("request.uid"));
-        }
-        let writes = matches!(request.operation, Operation::Create | Operation::Update);
-        if writes && request.object.is_none() {
-            return Err(ReviewError::Missing("request.object"));
-        }
-        Ok(request)
-    }
+    #[serde(skip_serializing)]
+    pub old_object: Option<Object>,
+    /// The object's text, if `object` has only what a pipeline's policies read.
+    #[serde(skip)]
+    pub unread: Option<Box<str>>,
 }
 
 impl Request {
-    /// Reads the request of an AdmissionReview.
-    pub fn from_review(body: &[u8]) -> Result<Self, ReviewError> {
-        serde_json::from_slice::<Review>(body)?.into_request()
-    }
-
-    /// Reads the request of an AdmissionReview that is already parsed.
-    pub fn from_review_value(review: &Value) -> Result<Self, ReviewError> {
-        Review::deserialize(review)?.into_request()
-    }
-
     /// The request that creating this object would make, or updating it when
     /// there is a stored object. The namespace is empty for a cluster-scoped kind.
     pub fn for_object(uid: String, namespace: &str, object: Value, old: Option<Value>) -> Self {
@@ -165,6 +117,7 @@ impl Request {
             options: Value::Null,
             object: Some(lean(object)),
             old_object: old.map(lean),
+            unread: None,
         }
     }
 
@@ -222,62 +175,5 @@ fn plural(kind: &str) -> String {
             name + "es"
         }
         _ => name + "s",
-    }
-}
-
-fn lean_object<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
-    let object = Lean::Object.deserialize(deserializer)?;
-    Ok((!object.is_null()).then_some(object))
-}
-
-/// Reads an object without building `managedFields`, which no policy gets and
-/// which is up to half of its bytes.
-#[derive(Clone, Copy, PartialEq)]
-enum Lean {
-    Object,
-    Metadata,
-}
-
-impl<'de> DeserializeSeed<'de> for Lean {
-    type Value = Value;
-
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
-        deserializer.deserialize_any(self)
-    }
-}
-
-impl<'de> Visitor<'de> for Lean {
-    type Value = Value;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a JSON object")
-    }
-
-    fn visit_unit<E>(self) -> Result<Value, E> {
-        Ok(Value::Null)
-    }
-
-    /// Serde's own message would quote the string, which may hold a credential.
-    fn visit_str<E: serde::de::Error>(self, _: &str) -> Result<Value, E> {
-        Err(E::invalid_type(
-            serde::de::Unexpected::Other("string"),
-            &self,
-        ))
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<Value, A::Error> {
-        let mut map = Map::new();
-        while let Some(key) = members.next_key::<String>()? {
-            let value = match (self, key.as_str()) {
-                (Self::Object, "metadata") => members.next_value_seed(Self::Metadata)?,
-                (Self::Metadata, "managedFields") => {
-                    members.next_value::<IgnoredAny>()?;
-                    continue;
-                }
-                _ => members.next_value()?,
-            };
-            map.insert(key, value);
-        }
-        Ok(Value::Object(map))
     }
 }

@@ -10,7 +10,7 @@ use axum::routing::post;
 use bytes::Bytes;
 use http::{HeaderValue, StatusCode, Version, header};
 use usher_contract::Phase;
-use usher_pipeline::{Request, Share, Verdict};
+use usher_pipeline::{Share, Verdict};
 
 use crate::activity::{Arrival, InStage, Stage};
 use crate::budget::Claim;
@@ -102,9 +102,9 @@ async fn judge(
         capacity: &handle.capacity,
         bytes: memory.need_to_judge(&body, phase)?,
     };
-    let request = Request::from_review(&body)?;
-    drop(body);
     let pipeline = handle.pipeline.load_full().ok_or(Rejection::Loading)?;
+    let request = pipeline.read(phase, &body)?;
+    drop(body);
     let verdict = pipeline.run(phase, &request, deadline, Some(share)).await;
 
     record::log(&request, &verdict);

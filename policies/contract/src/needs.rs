@@ -130,15 +130,18 @@ impl Needs {
         self
     }
 
+    /// The paths of everything that the policy is sent.
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        let declared = self.reads.iter().chain(&self.writes).map(String::as_str);
+        let whole = (self.reads.is_empty() && self.writes.is_empty()).then_some("");
+        declared
+            .chain(whole)
+            .chain(["/metadata/name", "/metadata/generateName"])
+    }
+
     /// Everything that the policy is sent.
     pub fn visible(&self) -> Result<Projection, InvalidPath> {
-        let declared = self.reads.iter().chain(&self.writes);
-        let mut paths: Vec<&str> = declared.map(String::as_str).collect();
-        if paths.is_empty() {
-            paths.push("");
-        }
-        paths.extend(["/metadata/name", "/metadata/generateName"]);
-        Projection::new(&paths)
+        Projection::new(&self.paths().collect::<Vec<_>>())
     }
 
     /// Everything that the policy may edit.

@@ -7,7 +7,7 @@ use usher_contract::Edit;
 
 use crate::{Change, Request};
 
-const PATH: &str = "/metadata/annotations/usher.dev~1defaulted-by";
+pub(crate) const PATH: &str = "/metadata/annotations/usher.dev~1defaulted-by";
 
 /// Adds the policies to those that the object, or the stored one, already
 /// names. Only a mutated object comes here, so never one that a controller

@@ -1,6 +1,6 @@
 //! One request on its way through the policies.
 
-mod annotation;
+pub(crate) mod annotation;
 mod call;
 mod namespace;
 mod owners;

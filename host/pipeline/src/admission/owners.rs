@@ -1,7 +1,7 @@
 //! The stored workloads on whose behalf a controller sends a request.
 
 use serde_json::Value;
-use usher_contract::{KindPattern, Operation, WorkloadKind};
+use usher_contract::{KindPattern, Operation, Unknown, WorkloadKind};
 
 use super::call::Caller;
 use crate::guards::exempt::controller_of;
@@ -95,9 +95,12 @@ async fn owner_of(child: Member<'_>, caller: &Caller<'_>) -> Option<Owner> {
             crate::halfway_to(caller.deadline),
         )
         .await;
-    let stored = stored
-        .inspect_err(|reason| tracing::warn!(uid = sent.uid, kind = kind.name(), name, %reason, "cannot read an owner"))
-        .ok()??;
+    if let Err(reason) = stored
+        && reason != Unknown::NoSource
+    {
+        tracing::warn!(uid = sent.uid, kind = kind.name(), name, %reason, "cannot read an owner");
+    }
+    let stored = stored.ok()??;
     if !reference["uid"].is_string() || stored["metadata"]["uid"] != reference["uid"] {
         return None;
     }

@@ -157,10 +157,12 @@ async fn carry_over<'p>(
     else {
         return;
     };
-    let (child, owners) = (
-        Member { kind, object },
-        owners::judged(policy, caller).await,
-    );
+    let owners = owners::judged(policy, caller).await;
+    let whole = owners.first().and_then(|_| caller.request.whole_object());
+    let child = Member {
+        kind,
+        object: whole.as_ref().unwrap_or(object),
+    };
     for owner in &owners {
         // Who stored the owner is not known. If they were excepted, it has the violation.
         for exception in policy
