@@ -13,6 +13,7 @@ pub(crate) const REQUEST_OVERHEAD: usize = 8 << 10;
 const MEMBER: usize = 128;
 /// The room for members that a map or a list starts with.
 const CONTAINER: usize = 384;
+const SMALL_BODY: usize = 32 << 10;
 
 /// Something that is shared out up to a limit. Nobody waits for it.
 pub(crate) struct Budget {
@@ -92,6 +93,18 @@ impl Drop for Claim {
 /// Roughly what JSON takes once parsed: its own size if it is one long string,
 /// and sixty times that if it is all `0,0,0`. So no fixed factor would do.
 fn parsed_size(json: &[u8]) -> usize {
+    // Counting inside strings too overstates a small body a little, and is far quicker.
+    if json.len() <= SMALL_BODY {
+        let count = |wanted: fn(u8) -> bool| -> usize {
+            let in_chunk =
+                |chunk: &[u8]| chunk.iter().map(|byte| u8::from(wanted(*byte))).sum::<u8>();
+            json.chunks(128)
+                .map(|chunk| usize::from(in_chunk(chunk)))
+                .sum()
+        };
+        let containers = count(|byte| matches!(byte, b'{' | b'['));
+        return json.len() + MEMBER * count(|byte| byte == b',') + CONTAINER * containers;
+    }
     let (mut size, mut bytes) = (json.len(), json.iter());
     while let Some(byte) = bytes.next() {
         match byte {
