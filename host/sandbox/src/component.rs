@@ -11,7 +11,7 @@ use crate::error::one_line;
 pub const WIT_VERSION: &str = "1.0.0";
 
 const PACKAGE: &str = "usher:policy/";
-const EXPORT: &str = "usher:policy/admission@";
+pub(crate) const EXPORT: &str = "usher:policy/admission@";
 /// The files and sockets behind the last two are never there to open.
 const WASI_PACKAGES: [&str; 6] = ["cli", "io", "clocks", "random", "filesystem", "sockets"];
 

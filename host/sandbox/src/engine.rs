@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use tokio::sync::Semaphore;
 use wasmtime::component::{HasSelf, Linker};
-use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig};
+use wasmtime::{Config, Enabled, Engine, OptLevel, PoolingAllocationConfig};
 
 use crate::EngineError;
 use crate::bindings::Policy;
@@ -25,8 +25,8 @@ pub struct Options {
     pub cache_dir: Option<PathBuf>,
     /// How many evaluations can be under way at once.
     pub instances: u32,
-    /// Whether to capture each policy's state after `configure`. That doubles
-    /// its first compilation, and saves configuring it again for every call.
+    /// Whether to capture each policy's state after `configure`, and optimise it.
+    /// That more than doubles its first compilation, and makes every call cheaper.
     pub snapshot: bool,
 }
 
@@ -49,10 +49,10 @@ impl Sandbox {
     /// Starts an engine, with pooled instances unless address space is capped.
     pub fn new(options: Options) -> Result<Self, EngineError> {
         let failed = |error| EngineError(one_line(error));
-        let engine = Engine::new(&pooled(options.instances))
+        let engine = Engine::new(&pooled(&options))
             .or_else(|error| {
                 tracing::info!(error = one_line(error), "allocating instances on demand");
-                Engine::new(&on_demand())
+                Engine::new(&on_demand(&options))
             })
             .map_err(failed)?;
         let mut plain = Linker::new(&engine);
@@ -83,9 +83,15 @@ impl Shared {
     }
 }
 
-fn base() -> Config {
+fn base(options: &Options) -> Config {
     let mut config = Config::new();
     config
+        // For a few calls, optimising takes far longer than it saves.
+        .cranelift_opt_level(if options.snapshot {
+            OptLevel::Speed
+        } else {
+            OptLevel::None
+        })
         .epoch_interruption(true)
         // The same policy must give the same answer on every processor.
         .relaxed_simd_deterministic(true)
@@ -97,7 +103,8 @@ fn base() -> Config {
     config
 }
 
-fn pooled(instances: u32) -> Config {
+fn pooled(options: &Options) -> Config {
+    let instances = options.instances;
     let mut pool = PoolingAllocationConfig::new();
     pool.total_component_instances(instances)
         .total_stacks(instances)
@@ -115,14 +122,14 @@ fn pooled(instances: u32) -> Config {
         .linear_memory_keep_resident(512 << 10)
         .table_keep_resident(64 << 10)
         .pagemap_scan(Enabled::Auto);
-    let mut config = base();
+    let mut config = base(options);
     config.allocation_strategy(pool);
     config
 }
 
 /// Reserves no address space ahead of need, at the price of explicit bounds checks.
-fn on_demand() -> Config {
-    let mut config = base();
+fn on_demand(options: &Options) -> Config {
+    let mut config = base(options);
     config
         .memory_reservation(0)
         .memory_reservation_for_growth(16 << 20)

@@ -10,13 +10,17 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::timeout_at;
 use usher_pipeline::{Call, Evaluation, Guest, Limits, Outcome, PolicyError, halfway_to};
 use wasmtime::Store;
+use wasmtime::component::ComponentExportIndex;
 
-use crate::bindings::PolicyPre;
-use crate::bindings::exports::usher::policy::admission::Request;
+use crate::bindings::exports::usher::policy::admission::{self as wit, Request};
+use crate::bindings::{Policy, PolicyPre};
+use crate::component::EXPORT;
 use crate::instance::{Host, new_store, reported};
 use crate::limits::{MemoryCap, TimeCap};
 use crate::load::LOAD_TIMEOUT;
-use crate::{Sandbox, reply};
+use crate::{LoadError, Sandbox, WIT_VERSION, reply};
+
+type Reply = Result<wit::Outcome, String>;
 
 static CORES: LazyLock<usize> =
     LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZero::get));
@@ -25,6 +29,7 @@ static CORES: LazyLock<usize> =
 pub(crate) struct WasmGuest {
     sandbox: Sandbox,
     linked: PolicyPre<Host>,
+    evaluate: ComponentExportIndex,
     /// What `configure` is given on each call. None if the component is a snapshot.
     settings: Option<String>,
     limits: Limits,
@@ -54,8 +59,13 @@ impl WasmGuest {
         linked: PolicyPre<Host>,
         settings: Option<String>,
         limits: Limits,
-    ) -> Self {
-        Self {
+    ) -> Result<Self, LoadError> {
+        let code = linked.instance_pre().component();
+        let interface = code.get_export_index(None, format!("{EXPORT}{WIT_VERSION}"));
+        let evaluate = (code.get_export_index(interface.as_ref(), "evaluate"))
+            .ok_or_else(|| LoadError::WrongWorld("it has no `evaluate`".to_owned()))?;
+        Ok(Self {
+            evaluate,
             slots: Semaphore::new((sandbox.0.options.instances as usize / 8).max(1)),
             slow_lane: Arc::new(Semaphore::new(*CORES)),
             grown: Arc::default(),
@@ -65,7 +75,7 @@ impl WasmGuest {
             limits,
             may_sleep: false,
             may_look_up: false,
-        }
+        })
     }
 
     async fn run(&self, call: Call<'_>) -> Option<Evaluation> {
@@ -108,15 +118,17 @@ impl WasmGuest {
     }
 
     async fn call(&self, store: &mut Store<Host>, call: Call<'_>) -> wasmtime::Result<Outcome> {
-        let instance = self.linked.instantiate_async(&mut *store).await?;
-        let guest = instance.usher_policy_admission();
+        let instance = self
+            .linked
+            .instance_pre()
+            .instantiate_async(&mut *store)
+            .await?;
         if let Some(settings) = &self.settings {
             // A snapshot is not charged for configuring, so neither is this.
             store.data_mut().time.restart(LOAD_TIMEOUT);
-            guest
-                .call_configure(&mut *store, settings)
-                .await?
-                .map_err(reported)?;
+            let policy = Policy::new(&mut *store, &instance)?;
+            let guest = policy.usher_policy_admission();
+            (guest.call_configure(&mut *store, settings).await?).map_err(reported)?;
             let host = store.data_mut();
             host.time.restart(self.limits.timeout);
             host.take_logs();
@@ -127,7 +139,10 @@ impl WasmGuest {
             object: call.object,
             old_object: call.old_object,
         };
-        let outcome = guest.call_evaluate(&mut *store, request).await?;
+        // The generated bindings would check the types of all three functions.
+        let evaluate =
+            instance.get_typed_func::<(Request,), (Reply,)>(&mut *store, self.evaluate)?;
+        let (outcome,) = evaluate.call_async(&mut *store, (request,)).await?;
         Ok(reply::read(outcome.map_err(reported)?)?)
     }
 }

@@ -117,7 +117,7 @@ impl Sandbox {
         };
         let linked = self.link(&prepared.code, &surface)?;
         let settings = (!prepared.is_snapshot).then_some(text);
-        let mut guest = WasmGuest::new(self.clone(), linked, settings, limits);
+        let mut guest = WasmGuest::new(self.clone(), linked, settings, limits)?;
         guest.may_sleep = surface.uses_wasi();
         guest.may_look_up = !prepared.needs.lookups.is_empty();
         Ok(Configured {
