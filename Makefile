@@ -23,13 +23,13 @@ test: ## Run the tests, or with ARGS=NAME those that match
 test-python: ## Build and test the Python templates and example; takes minutes
 	@scripts/test-python
 
-bench: ## Measure /mutate and /validate over TLS; ARGS="--seconds 5 mutate" narrows it
+bench: ## Measure Usher beside OPA; ARGS="peers --seconds 5" narrows it, ARGS=--help lists the parts
 	@scripts/measure --profile $(PROFILE) --bench webhook -- $(ARGS)
 
 soak: ## Keep two replicas under load through restarts, a CA rotation and reloads
 	@scripts/measure --profile $(PROFILE) --bench soak -- $(ARGS)
 
-lint: ## Run rustfmt, clippy, shellcheck, ruff and mypy
+lint: ## Run rustfmt, clippy, shellcheck, opa check, ruff and mypy
 	@scripts/lint
 
 manifests: ## Generate deploy/manifests from the chart

@@ -115,7 +115,15 @@ set_up_distribution() {
   export PATH=$PATH:$folder/usr/bin
 }
 
+# Makes OPA, the benchmark's peer, findable.
+set_up_opa() {
+  have opa && return
+  conda_install opa opa=1.17 || return
+  export PATH=$PATH:$tools/opa/bin
+}
+
 set_up_linters() {
+  set_up_opa || die "Linting needs opa."
   if ! cargo fmt --version >/dev/null 2>&1 || ! cargo clippy --version >/dev/null 2>&1; then
     rustup component add rustfmt clippy >&2 || die "Linting needs rustfmt and clippy."
   fi

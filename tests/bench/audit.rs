@@ -5,32 +5,16 @@ use std::time::Duration;
 use serde_json::json;
 use usher_testkit::{Scratch, review};
 
-use crate::{Result, check, process};
-
-pub const NAME: &str = "audit";
-
-const MOST_SECONDS: f64 = 5.0;
-const MOST_MIB: f64 = 200.0;
+use crate::measure::Target::AtMost;
+use crate::measure::print_targets;
+use crate::{Result, check};
 
 pub fn run() -> Result<()> {
-    let files = Scratch::new();
-    // The first run fills the compile cache.
-    measure(&files, 1000)?;
-    println!(
-        "`usher audit --state -o json` with the default policies, on {}",
-        process::cpu_model()
-    );
-    println!("\n| Workloads | Time | Time/workload | Peak RSS |\n|--:|--:|--:|--:|");
-    for count in [1000, 3000, 10_000] {
-        let (time, peak_mib) = measure(&files, count)?;
-        let seconds = time.as_secs_f64();
-        let each = seconds * 1e3 / f64::from(count);
-        println!("| {count} | {seconds:.2} s | {each:.2} ms | {peak_mib:.1} MiB |");
-        if seconds > MOST_SECONDS || peak_mib > MOST_MIB || peak_mib == 0.0 {
-            return Err(format!("it must stay within {MOST_SECONDS} s and {MOST_MIB} MiB").into());
-        }
-    }
-    println!();
+    let (time, peak_mib) = check::growth("`usher audit --state -o json`", "Workloads", measure)?;
+    print_targets(&[
+        ("Seconds for 10,000", time.as_secs_f64(), AtMost(5.0)),
+        ("MiB for 10,000", peak_mib, AtMost(200.0)),
+    ]);
     Ok(())
 }
 

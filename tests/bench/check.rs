@@ -9,8 +9,6 @@ use usher_testkit::Scratch;
 
 use crate::{Result, process};
 
-pub const NAME: &str = "check";
-
 /// A Deployment that most of the default policies have something to say about.
 const MANIFEST: &str = "\
 ---
@@ -36,22 +34,27 @@ spec:
 ";
 
 pub fn run() -> Result<()> {
+    growth("`usher check -o json`", "Manifests", measure).map(drop)
+}
+
+/// Prints a command's cost on 1,000 to 10,000 objects. Returns the last time and peak memory.
+pub fn growth(
+    command: &str,
+    noun: &str,
+    measure: fn(&Scratch, u32) -> Result<(Duration, f64)>,
+) -> Result<(Duration, f64)> {
     let files = Scratch::new();
     // The first run fills the compile cache.
-    measure(&files, 1000)?;
-    println!(
-        "`usher check -o json` with the default policies, on {}",
-        process::cpu_model()
-    );
-    println!("\n| Manifests | Time | Time/manifest | Peak RSS |\n|--:|--:|--:|--:|");
+    let mut last = measure(&files, 1000)?;
+    println!("\n{command} with the default set, on all cores\n");
+    println!("| {noun} | Time | Each | Peak RSS |\n|--:|--:|--:|--:|");
     for count in [1000, 3000, 10_000] {
-        let (time, peak_mib) = measure(&files, count)?;
-        let seconds = time.as_secs_f64();
+        last = measure(&files, count)?;
+        let (seconds, peak_mib) = (last.0.as_secs_f64(), last.1);
         let each = seconds * 1e3 / f64::from(count);
         println!("| {count} | {seconds:.2} s | {each:.2} ms | {peak_mib:.1} MiB |");
     }
-    println!();
-    Ok(())
+    Ok(last)
 }
 
 fn measure(files: &Scratch, count: u32) -> Result<(Duration, f64)> {
@@ -63,23 +66,20 @@ fn measure(files: &Scratch, count: u32) -> Result<(Duration, f64)> {
 /// The time and peak memory of a command that prints much and denies nothing.
 pub fn timed(arguments: &[&str], input: &Path) -> Result<(Duration, f64)> {
     let start = Instant::now();
-    let mut child = Command::new(env!("CARGO_BIN_EXE_usher"))
-        .env(
-            "USHER_CACHE_DIR",
-            Path::new(env!("CARGO_TARGET_TMPDIR")).join("usher-cache"),
-        )
+    let mut child = Command::new(process::USHER)
+        .env("USHER_CACHE_DIR", process::warm_cache())
         .args(arguments)
         .arg(input)
         .stdout(Stdio::piped())
         .spawn()?;
     let mut output = child.stdout.take().ok_or("no output")?;
     // It cannot exit until its output is read, so its memory is looked at meanwhile.
-    let (mut chunk, mut peak_mib) = (vec![0; 1 << 16], 0.0);
+    let (mut chunk, mut peak_mib) = (vec![0; 1 << 16], None);
     while output.read(&mut chunk)? > 0 {
-        peak_mib = process::memory(child.id()).map_or(peak_mib, |memory| memory.peak_mib);
+        peak_mib = process::memory(child.id()).map_or(peak_mib, |memory| Some(memory.peak_mib));
     }
     if !child.wait()?.success() {
         return Err("usher did not allow the input".into());
     }
-    Ok((start.elapsed(), peak_mib))
+    Ok((start.elapsed(), peak_mib.ok_or("no memory was measured")?))
 }

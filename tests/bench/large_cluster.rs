@@ -4,13 +4,14 @@ use std::ops::Range;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use usher_testkit::{Command, ControlPlane, Scratch, ServerBuilder, collection_path, review};
+use usher_testkit::{ControlPlane, Scratch, ServerBuilder, collection_path, review};
 
-use crate::process::Cores;
+use crate::measure::Target::AtMost;
+use crate::measure::{Table, print_targets};
+use crate::process::{self, Cores};
 use crate::scenarios::{Case, Scenario};
-use crate::{Options, Result, measure_peer, print_row};
+use crate::{Options, Result};
 
-pub const NAME: &str = "large cluster";
 const WRITERS: usize = 4;
 /// These are neighbours in the list, and so share one page of 100 MB.
 const LARGE_SECRETS: usize = 100;
@@ -18,23 +19,29 @@ const LARGE_SECRETS: usize = 100;
 /// Every start is a cold one, since compiling is part of what memory must cover.
 pub fn run(cores: &Cores, options: &Options) -> Result<()> {
     let plane = ControlPlane::private().start();
-    let plane = plane.ok_or("this scenario needs etcd, kube-apiserver and kubectl")?;
-    let mut filled = 0;
-    for count in [100, 10_000] {
-        fill(&plane, filled..count);
-        filled = count;
+    let plane = plane.ok_or("this part needs etcd, kube-apiserver and kubectl")?;
+    let table = Table::new("In a cluster, after a cold start", cores, options);
+    let measure = |new: Range<usize>| {
+        let count = new.end;
+        fill(&plane, new);
         let cache = Scratch::new();
-        let command = Command::new("taskset")
-            .args(["-c", &cores.server, env!("CARGO_BIN_EXE_usher"), "serve"])
-            .env("USHER_CACHE_DIR", cache.path());
-        let server = ServerBuilder::new(command)
+        let server = ServerBuilder::new(cores.on_server(process::USHER).arg("serve"))
+            .env("USHER_CACHE_DIR", cache.path())
             .kubeconfig(plane.kubeconfig())
             .start();
         // Freed memory goes back within this time.
         std::thread::sleep(Duration::from_secs(3));
-        let name = format!("{NAME}: /validate, {count} Secrets and {count} ConfigMaps");
-        print_row(&name, &measure_peer(&scenario(count), &server, options)?);
-    }
+        let name = format!("`/validate`, {count} Secrets and {count} ConfigMaps");
+        let measured = table.measure(&name, &server, &scenario(count))?;
+        Result::Ok(measured.usage.ok_or("no memory was measured")?)
+    };
+    let (small, large) = (measure(0..100)?, measure(100..10_000)?);
+    let slowing = (large.cpu_per_request).div_duration_f64(small.cpu_per_request);
+    print_targets(&[
+        ("Peak MiB with 10,000", large.memory.peak_mib, AtMost(100.0)),
+        // A tenth is what two runs of one scenario differ by.
+        ("CPU/request with 10,000, over 100", slowing, AtMost(1.1)),
+    ]);
     Ok(())
 }
 
@@ -72,11 +79,9 @@ fn scenario(count: usize) -> Scenario {
         is_right: |answer| answer.allowed && !answer.warnings.concat().contains("settings-"),
     };
     Scenario {
-        name: NAME,
-        start: |_| unreachable!("it is started with its cluster"),
-        path: "/validate",
+        path: "/validate".to_owned(),
         cases: (0..100).map(case).collect(),
-        control: Some(Case {
+        controls: vec![Case {
             review: pod_using("settings-absent"),
             is_right: |answer| {
                 (answer
@@ -86,7 +91,7 @@ fn scenario(count: usize) -> Scenario {
                 .count()
                     == 2
             },
-        }),
+        }],
     }
 }
 

@@ -18,6 +18,11 @@ pub struct Timings {
 }
 
 impl Timings {
+    pub fn new(elapsed: Duration, mut latencies: Vec<Duration>) -> Self {
+        latencies.sort_unstable();
+        Self { latencies, elapsed }
+    }
+
     pub fn count(&self) -> usize {
         self.latencies.len()
     }
@@ -44,7 +49,7 @@ pub fn run(
         .iter()
         .map(|case| case.review.to_string().into());
     let script = Arc::new(Script {
-        path: scenario.path,
+        path: scenario.path.clone(),
         bodies: bodies.collect(),
         connections: connections.into(),
     });
@@ -56,7 +61,7 @@ pub fn run(
 }
 
 struct Script {
-    path: &'static str,
+    path: String,
     bodies: Vec<Bytes>,
     connections: usize,
 }
@@ -76,9 +81,7 @@ impl Script {
         while let Some(finished) = tasks.join_next().await {
             latencies.extend(finished??);
         }
-        let elapsed = start.elapsed();
-        latencies.sort_unstable();
-        Ok(Timings { latencies, elapsed })
+        Ok(Timings::new(start.elapsed(), latencies))
     }
 
     async fn drive(
@@ -95,7 +98,8 @@ impl Script {
             .skip(first)
             .step_by(self.connections)
         {
-            let request = http::Request::post(self.path).header("content-type", "application/json");
+            let request =
+                http::Request::post(&self.path).header("content-type", "application/json");
             let start = Instant::now();
             let response = connection.send(request.body(body.clone())?).await?;
             latencies.push(start.elapsed());

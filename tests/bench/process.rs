@@ -1,6 +1,8 @@
 //! Cores, CPU time and memory, from `/proc`.
 
+use std::ffi::OsStr;
 use std::fs;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use usher_testkit::Command;
@@ -11,26 +13,56 @@ use crate::Result;
 /// Linux reports CPU time in hundredths of a second, whatever its own clock.
 const TICK: Duration = Duration::from_millis(10);
 
+pub const USHER: &str = env!("CARGO_BIN_EXE_usher");
+
+/// A compile cache that lasts from run to run.
+pub fn warm_cache() -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join("bench-cache")
+}
+
 /// Which core runs what, as `taskset` names them.
 pub struct Cores {
+    pub all: String,
     pub server: String,
     pub load: String,
 }
 
 impl Cores {
-    /// Takes the first and last permitted cores, and moves this process to the last.
-    pub fn claim() -> Result<Self> {
-        let permitted = field("/proc/self/status", "Cpus_allowed_list")?;
-        let mut ends = permitted.split([',', '-']).map(str::to_owned);
+    /// The first permitted core is the server's, and the last is the load's.
+    pub fn permitted() -> Result<Self> {
+        let all = field("/proc/self/status", "Cpus_allowed_list")?;
+        let mut ends = all.split([',', '-']).map(str::to_owned);
         let (Some(server), Some(load)) = (ends.next(), ends.next_back()) else {
-            return Err(format!("the benchmark needs two cores, and has only {permitted}").into());
+            return Err(format!("the benchmark needs two cores, and has only {all}").into());
         };
-        let own_id = std::process::id().to_string();
-        let pin =
-            Command::new("taskset").args(["--all-tasks", "--cpu-list", "--pid", &load, &own_id]);
-        pin.run().success();
-        Ok(Self { server, load })
+        Ok(Self { all, server, load })
     }
+
+    pub fn on_server(&self, program: impl AsRef<OsStr>) -> Command {
+        Command::new("taskset")
+            .args(["-c", &self.server])
+            .arg(program)
+    }
+
+    /// Keeps the main thread on the load's core until the result is dropped.
+    pub fn pin_to_load(&self) -> Pinned<'_> {
+        pin(&self.load);
+        Pinned(self)
+    }
+}
+
+pub struct Pinned<'a>(&'a Cores);
+
+impl Drop for Pinned<'_> {
+    fn drop(&mut self) {
+        pin(&self.0.all);
+    }
+}
+
+fn pin(cores: &str) {
+    let own_id = std::process::id().to_string();
+    let command = Command::new("taskset").args(["--cpu-list", "--pid", cores, &own_id]);
+    command.run().success();
 }
 
 pub fn memory(process_id: u32) -> Result<Memory> {

@@ -94,7 +94,8 @@ fn a_malformed_request_is_told_why_and_never_quoted() {
             "must be admission.k8s.io/v1",
         ),
         (
-            format!(r#"{{"request": {{"object": {{"a": {}"#, "[".repeat(9999)),
+            with("/request/object/metadata/labels", json!("deep"))
+                .replace(r#""deep""#, &("[".repeat(9999) + &"]".repeat(9999))),
             "recursion limit",
         ),
     ] {

@@ -9,7 +9,7 @@ use http::{HeaderMap, Request, Version, header};
 use http_body_util::{BodyExt, Full};
 use hyper::client::conn::{http1, http2};
 use hyper_util::rt::{TokioExecutor, TokioIo};
-use rustls::pki_types::{CertificateDer, pem::PemObject};
+use rustls::pki_types::{CertificateDer, ServerName, pem::PemObject};
 use rustls::{ClientConfig, RootCertStore};
 use serde_json::Value;
 use tokio::io::{AsyncRead, AsyncWrite};
@@ -29,6 +29,7 @@ pub enum Protocol {
 #[derive(Clone)]
 pub struct Endpoint {
     address: SocketAddr,
+    name: ServerName<'static>,
     tls: Option<Arc<ClientConfig>>,
     protocol: Protocol,
 }
@@ -38,6 +39,7 @@ impl Endpoint {
     pub fn plain(address: SocketAddr) -> Self {
         Self {
             address,
+            name: address.ip().into(),
             tls: None,
             protocol: Protocol::Http1,
         }
@@ -62,9 +64,16 @@ impl Endpoint {
         }];
         Self {
             address,
+            name: address.ip().into(),
             tls: Some(Arc::new(config)),
             protocol,
         }
+    }
+
+    /// Expects a certificate for this host name, not for the address.
+    pub fn named(self, host: &str) -> Self {
+        let name = ServerName::try_from(host.to_owned()).expect("a host name");
+        Self { name, ..self }
     }
 
     /// The TLS settings, for a test that drives the socket itself.
@@ -78,7 +87,7 @@ impl Endpoint {
         socket.set_nodelay(true)?;
         let sender = match self.tls_config() {
             Some(config) => {
-                let stream = TlsConnector::from(config).connect(self.address.ip().into(), socket);
+                let stream = TlsConnector::from(config).connect(self.name.clone(), socket);
                 handshake(stream.await?, self.protocol).await
             }
             None => handshake(socket, self.protocol).await,

@@ -24,6 +24,7 @@ pub struct Webhook<'a> {
     ca_bundle: String,
     namespaces: Vec<String>,
     rules: Value,
+    phases: &'static [(&'static str, &'static str)],
 }
 
 impl ControlPlane {
@@ -38,6 +39,7 @@ impl ControlPlane {
             url: format!("https://{address}"),
             ca_bundle: BASE64_STANDARD.encode(&certificate.pem),
             namespaces: Vec::new(),
+            phases: &PHASES,
             rules: json!([{
                 "apiGroups": ["", "apps", "batch"],
                 "apiVersions": ["v1"],
@@ -64,12 +66,18 @@ impl<'a> Webhook<'a> {
         self
     }
 
-    /// Registers both webhooks, and waits until the API server calls them.
+    /// Leaves out the mutating webhook.
+    pub fn only_validating(mut self) -> Self {
+        self.phases = &PHASES[1..];
+        self
+    }
+
+    /// Registers the webhooks, and waits until the API server calls them.
     #[track_caller]
     pub fn register(self) -> Registration<'a> {
         let name = unique("usher");
         let mut paths = Vec::new();
-        for (kind, phase) in PHASES {
+        for (kind, phase) in self.phases {
             let configuration = self.configuration(kind, &name, phase);
             self.plane.create(&configuration);
             paths.push(format!("{}/{name}", collection_path(&configuration, None)));
@@ -78,6 +86,7 @@ impl<'a> Webhook<'a> {
             plane: self.plane,
             name,
             paths,
+            phases: self.phases,
         };
         registration.wait_for(true);
         registration
@@ -126,6 +135,7 @@ pub struct Registration<'a> {
     plane: &'a ControlPlane,
     name: String,
     paths: Vec<String>,
+    phases: &'static [(&'static str, &'static str)],
 }
 
 impl Registration<'_> {
@@ -145,7 +155,7 @@ impl Registration<'_> {
 
     #[track_caller]
     fn wait_for(&self, in_force: bool) {
-        for (kind, phase) in PHASES {
+        for (kind, phase) in self.phases {
             let labels = json!({PROBE_LABEL: format!("{}-{phase}", self.name)});
             let probe = json!({"metadata": {"name": "probe", "labels": labels}});
             eventually(&format!("the API server to notice the {kind}"), || {
