@@ -53,6 +53,24 @@ fn a_parent_of_a_declared_write_cannot_be_replaced() {
 }
 
 #[test]
+fn the_item_that_a_removal_moves_is_what_the_next_policy_sees() {
+    let first = "template:/spec/containers/0";
+    let server = serve(&[
+        mutator("a", &[first], json!({})),
+        mutator("b", &[first], json!({})),
+    ]);
+    let containers = json!([{"name": "one"}, {"name": "two", "image": "app:2"}]);
+    let pod = with(&pod(), "/spec/containers", containers);
+    let name = format!("{first}/name");
+    let steps = json!({"a": [["remove", first]], "b": [["set", name, "only"]]});
+    let answer = server.mutate(&creating(&pod, steps)).expect_allowed();
+    assert_eq!(
+        answer.object["spec"]["containers"],
+        json!([{"name": "only", "image": "app:2"}])
+    );
+}
+
+#[test]
 fn what_a_controller_or_node_owns_is_validated_but_not_mutated() {
     let server = serve(&[mutator("m", &[""], json!({})), validator("v", json!({}))]);
     let steps = json!({"m": [["set", "/metadata/labels/a", "b"]], "v": [["deny", "still judged"]]});

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use serde_json::Value;
-use usher_contract::{LookupNeed, Phase, Projection};
+use usher_contract::{LookupNeed, Needs, Phase, Projection, pointer};
 
 use crate::admission::{Admission, annotation};
 use crate::{CacheStatus, Lookups, Policy, Request, ReviewError, Share, Verdict, review};
@@ -22,11 +22,19 @@ const OWN_READS: [&str; 6] = [
 /// All that a phase reads of a new object.
 fn needed(policies: &[Arc<Policy>], phase: Phase) -> Option<Arc<Projection>> {
     let policies = policies.iter().filter(|policy| policy.phase() == phase);
-    let paths: Vec<_> = policies
-        .flat_map(|policy| policy.needs().paths())
+    let needs = policies.map(|policy| policy.needs());
+    let writes = needs.clone().flat_map(|needs| &needs.writes);
+    let paths: Vec<_> = (needs.flat_map(Needs::paths))
+        .chain(writes.filter_map(|path| list_around(path)))
         .chain(OWN_READS)
         .collect();
     Projection::new(&paths).ok().map(Arc::new)
+}
+
+/// Removing one item moves those after it, so its whole list is needed.
+fn list_around(path: &str) -> Option<&str> {
+    let (list, last) = path.rsplit_once('/')?;
+    pointer::index(last).map(|_| list)
 }
 
 /// An unchanging set of policies, and where their lookups go.
