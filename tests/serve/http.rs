@@ -27,6 +27,7 @@ fn both_versions_of_http_get_the_same_answer_and_are_counted() {
     let metrics = server.admin().get("/metrics").body;
     for line in [
         "usher_ready 1",
+        r#"usher_policy_loaded{policy="restart-policy"} 1"#,
         r#"usher_requests_total{webhook="mutate",outcome="mutated"} 2"#,
         r#"usher_requests_total{webhook="validate",outcome="allowed"} 1"#,
         r#"usher_request_duration_seconds_count{webhook="mutate"} 2"#,
@@ -38,7 +39,8 @@ fn both_versions_of_http_get_the_same_answer_and_are_counted() {
             "no {line} in\n{metrics}"
         );
     }
-    assert!(!metrics.contains("restart-policy"), "it matched nothing");
+    let counted = r#"usher_policy_evaluations_total{policy="restart-policy""#;
+    assert!(!metrics.contains(counted), "it matched nothing");
 }
 
 #[test]
