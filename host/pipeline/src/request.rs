@@ -52,39 +52,50 @@ pub struct UserInfo {
 }
 
 /// An `admission.k8s.io/v1` AdmissionRequest. It serializes without its objects.
-#[derive(Clone, Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Request<Object = Value> {
+pub struct Request {
     pub uid: String,
     pub kind: GroupVersionKind,
-    #[serde(default)]
     pub resource: GroupVersionResource,
-    #[serde(default, deserialize_with = "null_as_default")]
     pub sub_resource: String,
     /// The true namespace. The object's own may be blank.
-    #[serde(default, deserialize_with = "null_as_default")]
     pub namespace: String,
-    #[serde(default, deserialize_with = "null_as_default")]
     pub name: String,
     pub operation: Operation,
-    #[serde(default, deserialize_with = "null_as_default")]
     pub user_info: UserInfo,
-    #[serde(default, deserialize_with = "null_as_default")]
     pub dry_run: bool,
-    #[serde(default)]
     pub options: Value,
     /// The object, without `managedFields`.
-    #[serde(skip_serializing)]
-    pub object: Option<Object>,
-    /// The stored object, without `managedFields`.
-    #[serde(skip_serializing)]
-    pub old_object: Option<Object>,
-    /// The object's text, if `object` has only what a pipeline's policies read.
     #[serde(skip)]
-    pub unread: Option<Box<str>>,
+    pub object: Option<Value>,
+    /// The stored object, without `managedFields`.
+    #[serde(skip)]
+    pub old_object: Option<Value>,
+    /// The review's text, if `object` has only what a pipeline's policies read.
+    #[serde(skip)]
+    pub unread: Option<Box<[u8]>>,
 }
 
 impl Request {
+    pub(crate) fn blank() -> Self {
+        Self {
+            uid: String::new(),
+            kind: GroupVersionKind::default(),
+            resource: GroupVersionResource::default(),
+            sub_resource: String::new(),
+            namespace: String::new(),
+            name: String::new(),
+            operation: Operation::Create,
+            user_info: UserInfo::default(),
+            dry_run: false,
+            options: Value::Null,
+            object: None,
+            old_object: None,
+            unread: None,
+        }
+    }
+
     /// The request that creating this object would make, or updating it when
     /// there is a stored object. The namespace is empty for a cluster-scoped kind.
     pub fn for_object(uid: String, namespace: &str, object: Value, old: Option<Value>) -> Self {
@@ -103,7 +114,6 @@ impl Request {
                 resource: plural(&kind.kind),
             },
             kind,
-            sub_resource: String::new(),
             namespace: namespace.to_owned(),
             name: object["metadata"]["name"]
                 .as_str()
@@ -112,12 +122,9 @@ impl Request {
             operation: old
                 .as_ref()
                 .map_or(Operation::Create, |_| Operation::Update),
-            user_info: UserInfo::default(),
-            dry_run: false,
-            options: Value::Null,
             object: Some(lean(object)),
             old_object: old.map(lean),
-            unread: None,
+            ..Self::blank()
         }
     }
 

@@ -1,17 +1,14 @@
 //! Reads an AdmissionReview, building no more of its objects than is needed.
 
-use std::borrow::Cow;
-use std::fmt;
+mod envelope;
+mod part;
 
-use serde::de::{DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
-use serde::{Deserialize, Deserializer};
-use serde_json::value::RawValue;
-use serde_json::{Map, Value};
-use usher_contract::{Operation, PathSet, Projection, WorkloadKind};
+use serde::Deserializer as _;
+use serde_json::{Deserializer, Value};
+use usher_contract::{Operation, Projection};
 
+use self::envelope::{ReadReview, Review};
 use crate::Request;
-
-static WHOLE: PathSet = PathSet::whole();
 
 /// A body that is not a usable AdmissionReview.
 #[derive(Debug, thiserror::Error)]
@@ -27,15 +24,6 @@ pub enum ReviewError {
     NotAnObject(&'static str),
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase", expecting = "an object")]
-struct Review<'a> {
-    api_version: Option<String>,
-    kind: Option<String>,
-    #[serde(borrow)]
-    request: Option<Request<&'a RawValue>>,
-}
-
 impl Request {
     /// Reads the request of an AdmissionReview.
     pub fn from_review(body: &[u8]) -> Result<Self, ReviewError> {
@@ -49,159 +37,43 @@ impl Request {
 
     /// The object with whatever was left unread.
     pub(crate) fn whole_object(&self) -> Option<Value> {
-        parse(self.unread.as_deref()?, &WHOLE, "request.object").ok()
+        read(self.unread.as_deref()?, None).ok()?.object
     }
 }
 
 /// Of a new object, builds only the `needed` paths. The guards on an update
 /// compare whole objects, so those are built whole.
 pub(crate) fn read(body: &[u8], needed: Option<&Projection>) -> Result<Request, ReviewError> {
-    // Checking the encoding once spares checking each string.
-    let review: Review = match std::str::from_utf8(body) {
-        Ok(text) => serde_json::from_str(text)?,
-        Err(_) => serde_json::from_slice(body)?,
-    };
-    if review.api_version.as_deref() != Some("admission.k8s.io/v1")
-        || review.kind.as_deref() != Some("AdmissionReview")
-    {
+    let review = parse(body, needed)?;
+    if review.api_version != "admission.k8s.io/v1" || review.kind != "AdmissionReview" {
         return Err(ReviewError::WrongType);
     }
-    let sent = review.request.ok_or(ReviewError::Missing("request"))?;
-    if sent.uid.is_empty() {
+    let mut request = review.request.ok_or(ReviewError::Missing("request"))?;
+    if request.uid.is_empty() {
         return Err(ReviewError::Missing("request.uid"));
     }
-    if matches!(sent.operation, Operation::Create | Operation::Update) && sent.object.is_none() {
-        return Err(ReviewError::Missing("request.object"));
-    }
-    let paths = (needed.filter(|_| sent.old_object.is_none())).map_or(&WHOLE, |needed| {
-        needed.of(WorkloadKind::find(&sent.kind.group, &sent.kind.kind))
-    });
-    let build =
-        |raw: Option<&RawValue>, field| raw.map(|raw| parse(raw.get(), paths, field)).transpose();
-    Ok(Request {
-        object: build(sent.object, "request.object")?,
-        old_object: build(sent.old_object, "request.oldObject")?,
-        unread: (sent.object.filter(|_| !paths.is_whole())).map(|raw| raw.get().into()),
-        uid: sent.uid,
-        kind: sent.kind,
-        resource: sent.resource,
-        sub_resource: sent.sub_resource,
-        namespace: sent.namespace,
-        name: sent.name,
-        operation: sent.operation,
-        user_info: sent.user_info,
-        dry_run: sent.dry_run,
-        options: sent.options,
-    })
-}
-
-fn parse(text: &str, paths: &PathSet, field: &'static str) -> Result<Value, ReviewError> {
-    if !text.starts_with('{') {
-        return Err(ReviewError::NotAnObject(field));
-    }
-    let object = Part {
-        paths,
-        place: Place::Root,
-    };
-    Ok(object.deserialize(&mut serde_json::Deserializer::from_str(text))?)
-}
-
-/// Reads a value cut to some paths, as [`PathSet::prune`] would leave it, and
-/// without `managedFields`, which no policy gets.
-#[derive(Clone, Copy)]
-struct Part<'a> {
-    paths: &'a PathSet,
-    place: Place,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Place {
-    Root,
-    Metadata,
-    Elsewhere,
-}
-
-/// A key, borrowed unless it has escapes.
-#[derive(Deserialize)]
-struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
-
-impl Part<'_> {
-    fn member(self, key: &str) -> Option<Self> {
-        let place = match (self.place, key) {
-            (Place::Metadata, "managedFields") => return None,
-            (Place::Root, "metadata") => Place::Metadata,
-            _ => Place::Elsewhere,
-        };
-        self.paths.child(key).map(|paths| Self { paths, place })
-    }
-}
-
-impl<'de> DeserializeSeed<'de> for Part<'_> {
-    type Value = Value;
-
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
-        deserializer.deserialize_any(self)
-    }
-}
-
-impl<'de> Visitor<'de> for Part<'_> {
-    type Value = Value;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("JSON")
-    }
-
-    fn visit_unit<E>(self) -> Result<Value, E> {
-        Ok(Value::Null)
-    }
-
-    fn visit_bool<E>(self, value: bool) -> Result<Value, E> {
-        Ok(value.into())
-    }
-
-    fn visit_i64<E>(self, value: i64) -> Result<Value, E> {
-        Ok(value.into())
-    }
-
-    fn visit_u64<E>(self, value: u64) -> Result<Value, E> {
-        Ok(value.into())
-    }
-
-    fn visit_f64<E>(self, value: f64) -> Result<Value, E> {
-        Ok(value.into())
-    }
-
-    fn visit_str<E>(self, value: &str) -> Result<Value, E> {
-        Ok(value.into())
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Value, A::Error> {
-        let mut list = Vec::new();
-        loop {
-            let item = match self.paths.item(list.len()) {
-                Some(paths) => items.next_element_seed(Self {
-                    paths,
-                    place: Place::Elsewhere,
-                })?,
-                None => items.next_element::<IgnoredAny>()?.map(|_| Value::Null),
-            };
-            match item {
-                Some(item) => list.push(item),
-                None => return Ok(list.into()),
-            }
+    let stores = matches!(request.operation, Operation::Create | Operation::Update);
+    match (&request.object, &request.old_object) {
+        (None, _) if stores => return Err(ReviewError::Missing("request.object")),
+        (Some(new), _) if !new.is_object() => {
+            return Err(ReviewError::NotAnObject("request.object"));
         }
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<Value, A::Error> {
-        let mut map = Map::new();
-        while let Some(Key(key)) = members.next_key()? {
-            match self.member(&key) {
-                Some(part) => drop(map.insert(key.into_owned(), members.next_value_seed(part)?)),
-                None => drop(members.next_value::<IgnoredAny>()?),
-            }
+        (_, Some(old)) if !old.is_object() => {
+            return Err(ReviewError::NotAnObject("request.oldObject"));
         }
-        Ok(map.into())
+        (_, Some(_)) if review.is_cut => return read(body, None),
+        _ => {}
     }
+    request.unread = review.is_cut.then(|| body.into());
+    Ok(request)
+}
+
+fn parse(body: &[u8], needed: Option<&Projection>) -> serde_json::Result<Review> {
+    // Checking the encoding once spares checking each string.
+    let text = std::str::from_utf8(body).map_err(serde::de::Error::custom)?;
+    let mut json = Deserializer::from_str(text);
+    let review = json.deserialize_map(ReadReview(needed))?;
+    json.end().map(|()| review)
 }
 
 #[cfg(test)]
@@ -225,5 +97,36 @@ mod tests {
         assert_eq!(created.object, Some(json!(needed.of(None).prune(&object))));
         assert_eq!(created.whole_object().as_ref(), Some(&object));
         assert_eq!(read(json!({})).object, Some(object.clone()));
+    }
+
+    #[test]
+    fn the_order_of_fields_never_hides_what_is_needed() {
+        let needed = Projection::new(&["template:/spec/a"]).unwrap();
+        let read = |fields: &[&str]| {
+            let review = format!(
+                r#"{{"request": {{"uid": "1", {}}}, "apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview"}}"#,
+                fields.join(",")
+            );
+            read(review.as_bytes(), Some(&needed))
+        };
+        let (pod, other) = (r#""kind": {"kind": "Pod"}"#, r#""kind": {"kind": "A"}"#);
+        let (create, object) = (
+            r#""operation": "CREATE""#,
+            r#""object": {"spec": {"a": 1}}"#,
+        );
+        for fields in [
+            [pod, create, object],
+            [object, pod, create],
+            [create, object, pod],
+        ] {
+            assert_eq!(
+                read(&fields).unwrap().object,
+                Some(json!({"spec": {"a": 1}}))
+            );
+        }
+        let refusal = |fields| read(fields).unwrap_err().to_string();
+        let (twice, neither) = ([other, create, object, pod], [create, object]);
+        assert!(refusal(&twice[..]).contains("duplicate field `kind`"));
+        assert!(refusal(&neither[..]).contains("missing field `kind`"));
     }
 }

@@ -1,0 +1,122 @@
+//! Reads a review's fields in one pass. The API server writes `kind` and
+//! `operation` before `object`, so by then it is known how much of it to build.
+
+use std::fmt;
+
+use serde::Deserializer;
+use serde::de::{DeserializeOwned, DeserializeSeed, Error, IgnoredAny, MapAccess, Visitor};
+use usher_contract::{Operation, PathSet, Projection, WorkloadKind};
+
+use super::part::{Key, Part};
+use crate::{GroupVersionKind, Request};
+
+static WHOLE: PathSet = PathSet::whole();
+
+#[derive(Default)]
+pub(super) struct Review {
+    pub api_version: String,
+    pub kind: String,
+    pub request: Option<Request>,
+    /// Whether the object was built only in part.
+    pub is_cut: bool,
+}
+
+/// Reads a [`Review`], cutting a new object to these paths.
+pub(super) struct ReadReview<'a>(pub Option<&'a Projection>);
+
+struct ReadRequest<'a> {
+    needed: Option<&'a Projection>,
+    is_cut: &'a mut bool,
+}
+
+fn or_default<'de, T, A>(fields: &mut A) -> Result<T, A::Error>
+where
+    T: Default + DeserializeOwned,
+    A: MapAccess<'de>,
+{
+    Ok(fields.next_value::<Option<T>>()?.unwrap_or_default())
+}
+
+impl<'de> Visitor<'de> for ReadReview<'_> {
+    type Value = Review;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<Review, A::Error> {
+        let mut review = Review::default();
+        while let Some(Key(key)) = fields.next_key()? {
+            match &*key {
+                "apiVersion" => review.api_version = or_default(&mut fields)?,
+                "kind" => review.kind = or_default(&mut fields)?,
+                "request" => {
+                    let (needed, is_cut) = (self.0, &mut review.is_cut);
+                    review.request = fields.next_value_seed(ReadRequest { needed, is_cut })?;
+                }
+                _ => drop(fields.next_value::<IgnoredAny>()?),
+            }
+        }
+        Ok(review)
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for ReadRequest<'_> {
+    type Value = Option<Request>;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Self::Value, D::Error> {
+        deserializer.deserialize_any(self)
+    }
+}
+
+impl<'de> Visitor<'de> for ReadRequest<'_> {
+    type Value = Option<Request>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_unit<E>(self) -> Result<Self::Value, E> {
+        Ok(None)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<Self::Value, A::Error> {
+        let mut request = Request::blank();
+        let (mut kind, mut operation) = (None::<GroupVersionKind>, None);
+        let object = |fields: &mut A, paths| {
+            let object = fields.next_value_seed(Part::new(paths))?;
+            Ok(Some(object).filter(|object| !object.is_null()))
+        };
+        while let Some(Key(key)) = fields.next_key()? {
+            match &*key {
+                // The object may have been cut to suit the first.
+                "kind" if kind.is_some() => return Err(Error::duplicate_field("kind")),
+                "kind" => kind = Some(fields.next_value()?),
+                "operation" => operation = Some(fields.next_value()?),
+                "uid" => request.uid = or_default(&mut fields)?,
+                "resource" => request.resource = or_default(&mut fields)?,
+                "subResource" => request.sub_resource = or_default(&mut fields)?,
+                "namespace" => request.namespace = or_default(&mut fields)?,
+                "name" => request.name = or_default(&mut fields)?,
+                "userInfo" => request.user_info = or_default(&mut fields)?,
+                "dryRun" => request.dry_run = or_default(&mut fields)?,
+                "options" => request.options = fields.next_value()?,
+                "oldObject" => request.old_object = object(&mut fields, &WHOLE)?,
+                "object" => {
+                    let paths = match (self.needed, &kind, operation) {
+                        (Some(needed), Some(kind), Some(Operation::Create)) => {
+                            needed.of(WorkloadKind::find(&kind.group, &kind.kind))
+                        }
+                        _ => &WHOLE,
+                    };
+                    *self.is_cut = !paths.is_whole();
+                    request.object = object(&mut fields, paths)?;
+                }
+                _ => drop(fields.next_value::<IgnoredAny>()?),
+            }
+        }
+        request.kind = kind.ok_or_else(|| Error::missing_field("kind"))?;
+        request.operation = operation.ok_or_else(|| Error::missing_field("operation"))?;
+        Ok(Some(request))
+    }
+}
