@@ -3,6 +3,7 @@
 
 mod descriptor;
 mod edit;
+mod key;
 mod kind;
 mod lookup;
 mod needs;
@@ -12,6 +13,7 @@ mod workload;
 
 pub use descriptor::{Descriptor, Phase};
 pub use edit::{Edit, EditError, Finding, Severity};
+pub use key::same_key;
 pub use kind::{InvalidKind, KindPattern};
 pub use lookup::{Filter, Query, Unknown};
 pub use needs::{LookupNeed, Needs, Operation};

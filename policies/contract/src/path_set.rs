@@ -6,7 +6,7 @@ use std::fmt;
 use serde::ser::{Serialize, Serializer};
 use serde_json::Value;
 
-use crate::{WorkloadKind, pointer};
+use crate::{WorkloadKind, pointer, same_key};
 
 /// Starts a path at the pod template.
 pub const TEMPLATE_PREFIX: &str = "template:";
@@ -114,7 +114,7 @@ impl PathSet {
         if self.whole {
             return Some(self);
         }
-        let named = self.named.iter().find(|(name, _)| name == key);
+        let named = (self.named.iter()).find(|(name, _)| same_key(name.as_bytes(), key.as_bytes()));
         named.map(|(_, child)| child).or(self.any.as_deref())
     }
 

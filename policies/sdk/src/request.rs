@@ -2,7 +2,7 @@
 
 use usher_contract::{Operation, PathSet, WorkloadKind};
 
-use crate::document::Document;
+use crate::document::{Document, NotJson};
 use crate::lookup::{Lookups, Source};
 use crate::node::{Node, WHOLE};
 use crate::policy::Declared;
@@ -26,7 +26,7 @@ impl<'a> Request<'a> {
         old_object: Option<String>,
         declared: &'a Declared,
         source: &'a dyn Source,
-    ) -> Result<Self, serde_json::Error> {
+    ) -> Result<Self, NotJson> {
         let context = Document::parse(context)?;
         let kind = Node::root(&context, Document::ROOT, &WHOLE).get("kind");
         let workload_kind = WorkloadKind::find(kind.get("group").text(), kind.get("kind").text());
