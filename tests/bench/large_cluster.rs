@@ -1,13 +1,10 @@
 //! Memory and lookup time as a real cluster fills with Secrets and ConfigMaps.
 
-use std::ops::Range;
-use std::time::Duration;
-
 use serde_json::{Value, json};
 use usher_testkit::{ControlPlane, Scratch, ServerBuilder, collection_path, review};
 
 use crate::measure::Target::AtMost;
-use crate::measure::{Table, print_targets};
+use crate::measure::{Row, print_targets, table};
 use crate::process::{self, Cores};
 use crate::scenarios::{Case, Scenario};
 use crate::{Options, Result};
@@ -18,24 +15,24 @@ const LARGE_SECRETS: usize = 100;
 
 /// Every start is a cold one, since compiling is part of what memory must cover.
 pub fn run(cores: &Cores, options: &Options) -> Result<()> {
-    let plane = ControlPlane::private().start();
-    let plane = plane.ok_or("this part needs etcd, kube-apiserver and kubectl")?;
-    let table = Table::new("In a cluster, after a cold start", cores, options);
-    let measure = |new: Range<usize>| {
-        let count = new.end;
-        fill(&plane, new);
+    let (mut planes, mut rows) = (Vec::new(), Vec::new());
+    for count in [100, 10_000] {
+        let plane = ControlPlane::private().start();
+        let plane = plane.ok_or("this part needs etcd, kube-apiserver and kubectl")?;
+        fill(&plane, count);
         let cache = Scratch::new();
         let server = ServerBuilder::new(cores.on_server(process::USHER).arg("serve"))
             .env("USHER_CACHE_DIR", cache.path())
             .kubeconfig(plane.kubeconfig())
             .start();
-        // Freed memory goes back within this time.
-        std::thread::sleep(Duration::from_secs(3));
         let name = format!("`/validate`, {count} Secrets and {count} ConfigMaps");
-        let measured = table.measure(&name, &server, &scenario(count))?;
-        Result::Ok(measured.usage.ok_or("no memory was measured")?)
+        rows.push(Row::new(name, server, scenario(count)));
+        planes.push(plane);
+    }
+    let measured = table("In a cluster, after a cold start", &rows, cores, options)?;
+    let (Some(small), Some(large)) = (&measured[0].usage, &measured[1].usage) else {
+        return Err("no memory was measured".into());
     };
-    let (small, large) = (measure(0..100)?, measure(100..10_000)?);
     let slowing = (large.cpu_per_request).div_duration_f64(small.cpu_per_request);
     print_targets(&[
         ("Peak MiB with 10,000", large.memory.peak_mib, AtMost(100.0)),
@@ -45,7 +42,7 @@ pub fn run(cores: &Cores, options: &Options) -> Result<()> {
     Ok(())
 }
 
-fn fill(plane: &ControlPlane, range: Range<usize>) {
+fn fill(plane: &ControlPlane, count: usize) {
     let create = |index: usize, kind: &str| {
         let is_large = kind == "Secret" && (100..100 + LARGE_SECRETS).contains(&index);
         let value = "abcd".repeat(if is_large { 250_000 } else { 250 });
@@ -57,7 +54,7 @@ fn fill(plane: &ControlPlane, range: Range<usize>) {
     };
     std::thread::scope(|threads| {
         for writer in 0..WRITERS {
-            let share = range.clone().skip(writer).step_by(WRITERS);
+            let share = (writer..count).step_by(WRITERS);
             threads.spawn(move || {
                 for index in share {
                     create(index, "Secret");

@@ -1,6 +1,7 @@
 //! A closed-loop load generator: each connection sends as soon as it is answered.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
@@ -23,6 +24,13 @@ impl Timings {
         Self { latencies, elapsed }
     }
 
+    /// Several runs as one.
+    pub fn join(runs: impl Iterator<Item = Self>) -> Self {
+        let (elapsed, latencies): (Vec<_>, Vec<_>) =
+            runs.map(|run| (run.elapsed, run.latencies)).unzip();
+        Self::new(elapsed.iter().sum(), latencies.concat())
+    }
+
     pub fn count(&self) -> usize {
         self.latencies.len()
     }
@@ -37,36 +45,35 @@ impl Timings {
     }
 }
 
-/// Keeps `connections` busy for `duration`. Any failed request fails the run.
-pub fn run(
-    endpoint: &Endpoint,
-    scenario: &Scenario,
-    connections: u16,
-    duration: Duration,
-) -> Result<Timings> {
-    let bodies = scenario
-        .cases
-        .iter()
-        .map(|case| case.review.to_string().into());
-    let script = Arc::new(Script {
-        path: scenario.path.clone(),
-        bodies: bodies.collect(),
-        connections: connections.into(),
-    });
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()?;
-    let load = script.play(endpoint, duration);
-    runtime.block_on(async { tokio::time::timeout(duration + PATIENCE, load).await? })
-}
-
-struct Script {
+/// A scenario's requests, ready to send.
+pub struct Script {
     path: String,
     bodies: Vec<Bytes>,
     connections: usize,
+    /// How many have been sent, so that each run goes on from the last.
+    sent: AtomicUsize,
 }
 
 impl Script {
+    pub fn new(scenario: &Scenario, connections: u16) -> Arc<Self> {
+        let bodies = (scenario.cases.iter()).map(|case| case.review.to_string().into());
+        Arc::new(Self {
+            path: scenario.path.clone(),
+            bodies: bodies.collect(),
+            connections: connections.into(),
+            sent: AtomicUsize::new(0),
+        })
+    }
+
+    /// Keeps the connections busy for `duration`. Any failed request fails the run.
+    pub fn run(self: &Arc<Self>, endpoint: &Endpoint, duration: Duration) -> Result<Timings> {
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()?;
+        let load = Arc::clone(self).play(endpoint, duration);
+        runtime.block_on(async { tokio::time::timeout(duration + PATIENCE, load).await? })
+    }
+
     async fn play(self: Arc<Self>, endpoint: &Endpoint, duration: Duration) -> Result<Timings> {
         let mut connections = Vec::new();
         for _ in 0..self.connections {
@@ -74,8 +81,8 @@ impl Script {
         }
         let start = Instant::now();
         let mut tasks = JoinSet::new();
-        for (index, connection) in connections.into_iter().enumerate() {
-            tasks.spawn(self.clone().drive(connection, index, start + duration));
+        for connection in connections {
+            tasks.spawn(self.clone().drive(connection, start + duration));
         }
         let mut latencies = Vec::new();
         while let Some(finished) = tasks.join_next().await {
@@ -87,17 +94,11 @@ impl Script {
     async fn drive(
         self: Arc<Self>,
         mut connection: Connection,
-        first: usize,
         end: Instant,
     ) -> Result<Vec<Duration>> {
         let mut latencies = Vec::new();
-        for body in self
-            .bodies
-            .iter()
-            .cycle()
-            .skip(first)
-            .step_by(self.connections)
-        {
+        loop {
+            let body = &self.bodies[self.sent.fetch_add(1, Relaxed) % self.bodies.len()];
             let request =
                 http::Request::post(&self.path).header("content-type", "application/json");
             let start = Instant::now();
@@ -109,9 +110,8 @@ impl Script {
                 );
             }
             if start >= end {
-                break;
+                return Ok(latencies);
             }
         }
-        Ok(latencies)
     }
 }

@@ -1,14 +1,15 @@
-//! One webhook under load, as a row of a table.
+//! Webhooks under load, as the rows of a table.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use crate::load::{self, Timings};
+use crate::load::{Script, Timings};
 use crate::peers::Peer;
 use crate::process::{self, Cores, Memory};
 use crate::scenarios::Scenario;
 use crate::{Options, Result};
 
-const WARM_UP: Duration = Duration::from_secs(1);
+const TURN: Duration = Duration::from_millis(500);
 
 pub struct Measurement {
     pub timings: Timings,
@@ -29,43 +30,89 @@ impl Measurement {
     }
 }
 
-/// Measures webhooks in turn, and prints each as it is done.
-pub struct Table<'a> {
-    cores: &'a Cores,
-    options: &'a Options,
+/// A webhook, and what to send it.
+pub struct Row {
+    name: String,
+    peer: Box<dyn Peer>,
+    scenario: Scenario,
 }
 
-impl<'a> Table<'a> {
-    pub fn new(title: &str, cores: &'a Cores, options: &'a Options) -> Self {
-        println!(
-            "\n{title}: server on core {}, load on core {}, {} HTTP/1.1 connections, {} s each\n",
-            cores.server, cores.load, options.connections, options.seconds,
-        );
-        println!("| Work | Requests/s | p50 | p99 | CPU/request | RSS | Peak RSS |");
-        println!("|---|--:|--:|--:|--:|--:|--:|");
-        Self { cores, options }
+impl Row {
+    pub fn new(name: impl Into<String>, peer: impl Peer + 'static, scenario: Scenario) -> Self {
+        Self {
+            name: name.into(),
+            peer: Box::new(peer),
+            scenario,
+        }
     }
 
-    pub fn measure(&self, name: &str, peer: &dyn Peer, scenario: &Scenario) -> Result<Measurement> {
-        let _pinned = self.cores.pin_to_load();
-        let (endpoint, connections) = (peer.endpoint(), self.options.connections);
-        scenario.check_verdicts(name, &endpoint);
-        let run = |duration| load::run(&endpoint, scenario, connections, duration);
-        let cpu_time = || peer.process_id().map(process::cpu_time).transpose();
-        run(WARM_UP)?;
-        let before = cpu_time()?;
-        let timings = run(Duration::from_secs(self.options.seconds))?;
-        let usage = match (peer.process_id(), before, cpu_time()?) {
-            (Some(id), Some(before), Some(after)) => Some(Usage {
-                cpu_per_request: (after - before).div_f64(timings.count() as f64),
-                memory: process::memory(id)?,
-            }),
-            _ => None,
-        };
-        let measured = Measurement { timings, usage };
-        print_row(name, &measured);
-        Ok(measured)
+    fn cpu_time(&self) -> Result<Duration> {
+        (self.peer.process_id()).map_or(Ok(Duration::ZERO), process::cpu_time)
     }
+}
+
+/// One row's turn at being loaded.
+struct Turn {
+    timings: Timings,
+    cpu: Duration,
+    memory: Option<Memory>,
+}
+
+/// Measures the rows and prints them as a table. They take short turns, so that
+/// a machine whose speed drifts slows them all alike.
+pub fn table(
+    title: &str,
+    rows: &[Row],
+    cores: &Cores,
+    options: &Options,
+) -> Result<Vec<Measurement>> {
+    println!(
+        "\n{title}: server on core {}, load on core {}, {} HTTP/1.1 connections, {} s each\n",
+        cores.server, cores.load, options.connections, options.seconds,
+    );
+    let _pinned = cores.pin_to_load();
+    let scripts = rows.iter().map(|row| {
+        row.scenario.check_verdicts(&row.name, &row.peer.endpoint());
+        Script::new(&row.scenario, options.connections)
+    });
+    let scripts: Vec<_> = scripts.collect();
+    let turn = |(row, script): (&Row, &Arc<Script>)| -> Result<Turn> {
+        let before = row.cpu_time()?;
+        Ok(Turn {
+            timings: script.run(&row.peer.endpoint(), TURN)?,
+            cpu: row.cpu_time()? - before,
+            memory: row.peer.process_id().map(process::memory).transpose()?,
+        })
+    };
+    let round = || {
+        rows.iter()
+            .zip(&scripts)
+            .map(turn)
+            .collect::<Result<Vec<_>>>()
+    };
+    // The first is a warm-up.
+    round()?;
+    let mut turns: Vec<Vec<Turn>> = rows.iter().map(|_| Vec::new()).collect();
+    for _ in 0..Duration::from_secs(options.seconds).as_millis() / TURN.as_millis() {
+        (turns.iter_mut().zip(round()?)).for_each(|(turns, turn)| turns.push(turn));
+    }
+
+    println!("| Work | Requests/s | p50 | p99 | CPU/request | RSS | Peak RSS |");
+    println!("|---|--:|--:|--:|--:|--:|--:|");
+    let measured: Vec<_> = turns.into_iter().map(add_up).collect();
+    (rows.iter().zip(&measured)).for_each(|(row, measured)| print_row(&row.name, measured));
+    Ok(measured)
+}
+
+fn add_up(mut turns: Vec<Turn>) -> Measurement {
+    let cpu: Duration = turns.iter().map(|turn| turn.cpu).sum();
+    let memory = turns.last_mut().and_then(|turn| turn.memory.take());
+    let timings = Timings::join(turns.into_iter().map(|turn| turn.timings));
+    let usage = memory.map(|memory| Usage {
+        cpu_per_request: cpu.div_f64(timings.count() as f64),
+        memory,
+    });
+    Measurement { timings, usage }
 }
 
 pub fn milliseconds(duration: Duration) -> f64 {

@@ -3,53 +3,64 @@
 use serde_json::{Value, json};
 
 use crate::measure::Target::AtMost;
-use crate::measure::{Table, print_targets};
+use crate::measure::{Measurement, Row, print_targets, table};
 use crate::process::Cores;
 use crate::scenarios::{self, Scenario};
 use crate::{Options, Result, configs, peers};
 
 pub fn run(cores: &Cores, options: &Options) -> Result<()> {
-    let table = Table::new("Growth", cores, options);
-    let with_policies = |count: usize| {
+    let mut rows = Vec::from([1, 10, 50].map(|count| {
         let server = peers::usher(cores, Some(&configs::small_policies(count)));
         let name = format!("`/validate`, {count} × `required-labels`");
-        let measured = table.measure(&name, &server, &scenarios::labelled_pods());
-        measured.map(|measured| measured.cost())
-    };
-    let (one, ten, fifty) = (with_policies(1)?, with_policies(10)?, with_policies(50)?);
-
-    let growth = |name: &str, config, mut scenario: Scenario, containers| -> Result<f64> {
-        let server = peers::usher(cores, config);
-        let measure = |scenario: &Scenario| {
-            let size = size(&scenario.cases[1].review);
-            let name = format!("{name}, {:.1} KB", size as f64 / 1e3);
-            table.measure(&name, &server, scenario)
-        };
-        let small = measure(&scenario)?;
-        for case in &mut scenario.cases {
+        Row::new(name, server, scenarios::labelled_pods())
+    }));
+    let mut add_sizes = |name: &str, config, make: fn() -> Scenario, containers| -> Result<()> {
+        let mut large = make();
+        for case in &mut large.cases {
             grow(&mut case.review, containers)?;
         }
-        Ok(measure(&scenario)?.cost() / small.cost())
+        for scenario in [make(), large] {
+            let name = format!(
+                "{name}, {:.1} KB",
+                size(&scenario.cases[1].review) as f64 / 1e3
+            );
+            rows.push(Row::new(name, peers::usher(cores, config), scenario));
+        }
+        Ok(())
     };
-    let validate = growth(
+    add_sizes(
         "`/validate` restricted",
         Some(configs::RESTRICTED),
-        scenarios::pods("/validate"),
+        || scenarios::pods("/validate"),
         "/request/object/spec/containers",
     )?;
-    let mutate = growth(
+    add_sizes(
         "`/mutate`, default set",
         None,
-        scenarios::deployments(),
+        scenarios::deployments,
         "/request/object/spec/template/spec/containers",
     )?;
+    let measured = table("Growth", &rows, cores, options)?;
+    let costs: Vec<_> = measured.iter().map(Measurement::cost).collect();
+    let [
+        one,
+        ten,
+        fifty,
+        validate,
+        large_validate,
+        mutate,
+        large_mutate,
+    ] = costs[..]
+    else {
+        unreachable!("each row is measured");
+    };
 
     #[rustfmt::skip]
     print_targets(&[
         ("µs for each further policy, from 1 to 10", (ten - one) / 9.0, AtMost(35.0)),
         ("µs for each further policy, from 10 to 50", (fifty - ten) / 40.0, AtMost(35.0)),
-        ("`/validate`, cost at ten times the size", validate, AtMost(10.0)),
-        ("`/mutate`, cost at ten times the size", mutate, AtMost(10.0)),
+        ("`/validate`, cost at ten times the size", large_validate / validate, AtMost(10.0)),
+        ("`/mutate`, cost at ten times the size", large_mutate / mutate, AtMost(10.0)),
     ]);
     Ok(())
 }

@@ -27,15 +27,17 @@ pub fn run() -> Result<()> {
 
     println!("\nOne file, from start to exit, on all cores\n");
     println!("| Command | Median |\n|---|--:|");
-    let opa = median("`opa eval`, five checks", 51, || {
-        time(&mut opa, r#""value": true"#)
-    })?;
-    let warm = median("`usher check`, default set, warm cache", 51, || {
-        check(&files.path().join("cache"))
-    })?;
-    let cold = median("`usher check`, default set, first run", 5, || {
-        check(Scratch::new().path())
-    })?;
+    // They take turns, so that both meet the same noise.
+    let warm_cache = files.path().join("cache");
+    let pair = |_| Ok((time(&mut opa, r#""value": true"#)?, check(&warm_cache)?));
+    let (opa, warm) = (0..101).map(pair).collect::<Result<_>>()?;
+    let opa = median("`opa eval`, five checks", opa);
+    let warm = median("`usher check`, default set, warm cache", warm);
+    let cold = (0..5).map(|_| check(Scratch::new().path()));
+    let cold = median(
+        "`usher check`, default set, first run",
+        cold.collect::<Result<_>>()?,
+    );
     print_targets(&[
         ("Warm, over OPA's", warm.div_duration_f64(opa), AtMost(1.0)),
         ("Seconds for the first run", cold.as_secs_f64(), AtMost(2.0)),
@@ -43,11 +45,11 @@ pub fn run() -> Result<()> {
     Ok(())
 }
 
-fn median(name: &str, runs: usize, mut run: impl FnMut() -> Result<Duration>) -> Result<Duration> {
-    let mut times = (0..runs).map(|_| run()).collect::<Result<Vec<_>>>()?;
+fn median(name: &str, mut times: Vec<Duration>) -> Duration {
     times.sort_unstable();
-    println!("| {name} | {:.1} ms |", milliseconds(times[runs / 2]));
-    Ok(times[runs / 2])
+    let median = times[times.len() / 2];
+    println!("| {name} | {:.1} ms |", milliseconds(median));
+    median
 }
 
 /// How long a command takes to succeed, printing what is `expected`.
