@@ -5,13 +5,14 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
-use usher_testkit::guest;
+use usher_testkit::{Scratch, guest, review};
 
-use super::{check_in, folder_with, mutator};
+use super::{check_in, folder_with, mutator, pod, server_with};
 
-fn entries(cache: &Path) -> Vec<PathBuf> {
-    let listing = fs::read_dir(cache).expect("a cache folder");
-    listing.flatten().map(|entry| entry.path()).collect()
+fn entries(cache: &Path, extension: &str) -> Vec<PathBuf> {
+    let listing = fs::read_dir(cache).expect("a cache folder").flatten();
+    let paths = listing.map(|entry| entry.path());
+    (paths.filter(|path| path.extension().is_some_and(|own| own == extension))).collect()
 }
 
 #[test]
@@ -20,30 +21,63 @@ fn a_sound_entry_is_reused_and_any_other_is_replaced() {
     let cache = folder.path().join("cache");
     let check = || check_in(&folder).env("USHER_CACHE_DIR", &cache).run();
     check().success();
-    let [entry] = entries(&cache).try_into().expect("one entry");
-    let is_replaced_after = |damage: &dyn Fn()| {
-        damage();
-        let inode = fs::metadata(&entry).unwrap().ino();
-        check().success();
-        fs::metadata(&entry).unwrap().ino() != inode
-    };
-    assert!(!is_replaced_after(&|| {}));
-    assert!(is_replaced_after(&|| {
-        let mut bytes = fs::read(&entry).unwrap();
-        let middle = bytes.len() / 2;
-        bytes[middle] ^= 1;
-        fs::write(&entry, bytes).unwrap();
-    }));
-    assert!(is_replaced_after(&|| fs::write(&entry, "short").unwrap()));
-    assert!(is_replaced_after(&|| fs::set_permissions(
-        &entry,
-        fs::Permissions::from_mode(0o666)
-    )
-    .unwrap()));
+    let [[code], [note]] = ["compiled", "configured"]
+        .map(|kind| <[_; 1]>::try_from(entries(&cache, kind)).expect("one entry"));
+    for (entry, other) in [(&code, &note), (&note, &code)] {
+        let is_replaced_after = |damage: &dyn Fn()| {
+            damage();
+            let inode = fs::metadata(entry).unwrap().ino();
+            check().success();
+            fs::metadata(entry).unwrap().ino() != inode
+        };
+        assert!(!is_replaced_after(&|| {}));
+        assert!(is_replaced_after(&|| {
+            let mut bytes = fs::read(entry).unwrap();
+            let middle = bytes.len() / 2;
+            bytes[middle] ^= 1;
+            fs::write(entry, bytes).unwrap();
+        }));
+        assert!(is_replaced_after(&|| fs::write(entry, "short").unwrap()));
+        assert!(is_replaced_after(&|| drop(fs::copy(other, entry).unwrap())));
+        let writable = || fs::Permissions::from_mode(0o666);
+        assert!(is_replaced_after(&|| fs::set_permissions(
+            entry,
+            writable()
+        )
+        .unwrap()));
+    }
 
     // Another module at the same path must not get the first one's code.
     folder.write("rogue.wasm", guest("rogue-validator"));
     check().failure("its phase is validate");
+}
+
+#[test]
+fn policies_of_one_module_share_its_code_and_keep_their_own_settings() {
+    let cache = Scratch::new();
+    let labels_from = |names: &[&str]| {
+        let labelling = |name: &&str| {
+            let path = format!("/metadata/labels/{name}");
+            // The padding leaves each with a memory of another size.
+            let settings =
+                json!({"always": [["set", path, name]], "padding": "x".repeat(name.len() << 16)});
+            mutator(name, &[&path], json!({"settings": settings}))
+        };
+        let server = server_with(&names.iter().map(labelling).collect::<Vec<_>>());
+        let server = server.env("USHER_CACHE_DIR", cache.path()).start();
+        let mut answer = server.mutate(&review::create(&pod())).expect_allowed();
+        answer.object["metadata"]["labels"].take()
+    };
+    assert_eq!(labels_from(&["a"]), json!({"a": "a"}));
+    let code = entries(cache.path(), "compiled");
+    let all = json!({"a": "a", "bb": "bb", "ccc": "ccc"});
+    assert_eq!(labels_from(&["a", "bb", "ccc"]), all);
+    assert_eq!(entries(cache.path(), "compiled").len(), code.len());
+    assert_eq!(entries(cache.path(), "configured").len(), 3);
+
+    code.iter()
+        .for_each(|entry| fs::remove_file(entry).unwrap());
+    assert_eq!(labels_from(&["a", "bb", "ccc"]), all);
 }
 
 #[test]

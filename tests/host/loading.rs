@@ -14,9 +14,17 @@ fn check_module(bytes: &[u8]) -> Output {
 
 /// The least component that implements the contract, with more in its core module.
 fn handwritten(extra: &str) -> Vec<u8> {
+    assemble(&source(extra))
+}
+
+fn assemble(text: &str) -> Vec<u8> {
+    wat::parse_str(text).expect("valid WebAssembly text")
+}
+
+fn source(extra: &str) -> String {
     let describe = r#"{"name":"tiny","version":"1","phase":"validate"}"#;
     let needs = r#"{"kinds":["*"]}"#;
-    let text = format!(
+    format!(
         r#"(component
           (core module $m
             (memory (export "memory") 1)
@@ -50,8 +58,7 @@ fn handwritten(extra: &str) -> Vec<u8> {
           (export "usher:policy/admission@1.0.0" (instance $admission)))"#,
         describe.len(),
         needs.len(),
-    );
-    wat::parse_str(text).expect("valid WebAssembly text")
+    )
 }
 
 /// The handwritten component is the released contract, spelled out apart from `wit/`.
@@ -77,6 +84,50 @@ fn a_policy_that_cannot_be_snapshotted_still_runs() {
         .start()
         .validate(&review::create(&pod()))
         .expect_allowed();
+}
+
+/// Each traps unless it finds what its start function left, and then spoils that.
+#[test]
+fn a_snapshot_of_any_shape_starts_every_call_alike() {
+    let stateful = source(
+        r#"(global $g (mut i32) (i32.const 0))
+        (data $passive "\07")
+        (func $start (global.set $g (i32.const 3)) (drop (memory.grow (i32.const 1))) (i32.store (i32.const 70000) (i32.const 5)))
+        (start $start)
+        (func $expect (param i32 i32) (if (i32.ne (local.get 0) (local.get 1)) (then unreachable)))
+        (func $check
+          (call $expect (global.get $g) (i32.const 3))
+          (call $expect (i32.load (i32.const 70000)) (i32.const 5))
+          (memory.init $passive (i32.const 70000) (i32.const 0) (i32.const 1))
+          (call $expect (i32.load (i32.const 70000)) (i32.const 7))
+          (global.set $g (i32.const 0)))"#,
+    )
+    .replace("i32.const 64)", "call $check i32.const 64)");
+    let before =
+        |extra: &str| stateful.replace("(core module $m", &format!("{extra} (core module $m"));
+    let shapes = [
+        ("plain", stateful.clone()),
+        (
+            "second",
+            before("(core module $a) (core instance (instantiate $a))"),
+        ),
+        ("typed", before("(core type (func))")),
+        (
+            "two-memories",
+            stateful.replace("(global $g", "(memory 1) (global $g"),
+        ),
+    ];
+    let policies = (shapes.each_ref()).map(|(name, _)| policy(name, name, json!(null), json!({})));
+    let server = (shapes.iter()).fold(server_with(&policies), |server, (name, text)| {
+        server.file(&format!("{name}.wasm"), assemble(text))
+    });
+    let server = server.arg("--log-level=debug").start();
+    for _ in 0..3 {
+        server.validate(&review::create(&pod())).expect_allowed();
+    }
+    let log = server.log();
+    assert!(!log.contains("no snapshot"), "{log}");
+    assert_eq!(log.matches("cannot share its code").count(), 2, "{log}");
 }
 
 #[test]

@@ -38,7 +38,7 @@ fn a_new_mode_reuses_the_code_and_a_replaced_version_is_freed() {
     warning["mode"] = "warn".into();
     write(warning);
     eventually("the first to be freed", || first.strong_count() == 0);
-    assert!(!cache.exists(), "it was compiled again");
+    assert!(!cache.exists(), "it was loaded again");
 
     let second = running().unwrap();
     write(denying("./p.wasm", "two"));

@@ -1,4 +1,5 @@
-//! Compiled code on disk. A fault here costs a compilation, never a result.
+//! Compiled code, and notes of what loading found, on disk.
+//! A fault here costs a compilation, never a result.
 
 use std::fs::{self, File};
 use std::hash::{Hash, Hasher};
@@ -6,20 +7,23 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
-use wasmtime::Engine;
 use wasmtime::component::Component;
+use wasmtime::{Engine, Module, Precompiled};
 
 /// Entries that have not been read for this long are deleted.
 const MAX_AGE: Duration = Duration::from_secs(30 * 24 * 3600);
 /// Beyond this many bytes, the entries that were read longest ago are deleted.
 const MAX_BYTES: u64 = 512 << 20;
-const EXTENSION: &str = "compiled";
+/// File extensions. A note holds bytes that a guest chose, and must never pass for code.
+const CODE: &str = "compiled";
+const NOTE: &str = "configured";
 
 type Checksum = [u8; 32];
 
-/// A file holds a checksum, the length of a note, the note, and the code. The
-/// checksum also covers the key, so an entry under the wrong name is corrupt.
+/// A file holds a checksum and the entry. The checksum also covers the file's
+/// name, so an entry under the wrong one is corrupt.
 pub(crate) struct Cache {
     directory: Option<PathBuf>,
     engine: Engine,
@@ -27,7 +31,14 @@ pub(crate) struct Cache {
     salt: Sha256,
 }
 
+#[derive(Clone, Copy, Deserialize, Eq, Hash, PartialEq, Serialize)]
 pub(crate) struct Key(Checksum);
+
+#[derive(Clone)]
+pub(crate) enum Compiled {
+    Component(Component),
+    Module(Module),
+}
 
 struct Salt(Sha256);
 
@@ -61,68 +72,59 @@ impl Cache {
         Key(hasher.finalize().into())
     }
 
-    fn path(&self, key: &Key) -> Option<PathBuf> {
-        let name = hex(&key.0);
-        Some(
-            self.directory
-                .as_ref()?
-                .join(name)
-                .with_extension(EXTENSION),
-        )
-    }
-
-    /// The code and its note, if there is a sound entry.
-    pub fn get(&self, key: &Key) -> Option<(Component, Vec<u8>)> {
-        let path = self.path(key)?;
-        match self.read(key, &path) {
-            Ok(entry) => return Some(entry),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-            Err(error) => tracing::debug!(path = %path.display(), %error, "ignoring a cache entry"),
-        }
-        None
-    }
-
     #[allow(unsafe_code)]
-    fn read(&self, key: &Key, path: &Path) -> io::Result<(Component, Vec<u8>)> {
-        let mut file = File::open(path)?;
-        let metadata = file.metadata()?;
-        if !is_private(&metadata) {
-            return Err(io::Error::other("another user could have written it"));
-        }
-        let mut bytes = Vec::new();
-        file.read_to_end(&mut bytes)?;
-        let (note, code) = split(key, &bytes).ok_or_else(|| io::Error::other("it is corrupt"))?;
+    pub fn code(&self, key: &Key) -> Option<Compiled> {
+        let code = self.get(key, CODE)?;
         // SAFETY: wasmtime runs these bytes as native code, so they must be its own
         // output. The file is one that only this user can write, and the checksum
         // over this private copy shows that it is whole. wasmtime itself refuses
         // output of another version or configuration.
-        let component = unsafe { Component::deserialize(&self.engine, code) };
-        let age = metadata.modified()?.elapsed().unwrap_or_default();
-        if age > Duration::from_secs(24 * 3600) {
-            // On a read-only cache this fails, and nothing is deleted either.
-            file.set_modified(SystemTime::now()).ok();
-        }
-        Ok((component.map_err(io::Error::other)?, note.to_vec()))
+        let code = unsafe {
+            match Engine::detect_precompiled(&code)? {
+                Precompiled::Component => {
+                    Component::deserialize(&self.engine, code).map(Compiled::Component)
+                }
+                Precompiled::Module => {
+                    Module::deserialize(&self.engine, code).map(Compiled::Module)
+                }
+            }
+        };
+        code.ok()
     }
 
-    pub fn put(&self, key: &Key, component: &Component, note: &[u8]) {
-        if let Err(error) = self.write(key, component, note) {
+    pub fn keep_code(&self, key: &Key, code: &Compiled) {
+        let bytes = || match code {
+            Compiled::Component(component) => component.serialize(),
+            Compiled::Module(module) => module.serialize(),
+        };
+        self.put(key, CODE, || bytes().map_err(io::Error::other));
+    }
+
+    pub fn note(&self, key: &Key) -> Option<Vec<u8>> {
+        self.get(key, NOTE)
+    }
+
+    pub fn keep_note(&self, key: &Key, note: impl FnOnce() -> io::Result<Vec<u8>>) {
+        self.put(key, NOTE, note);
+    }
+
+    fn get(&self, key: &Key, kind: &str) -> Option<Vec<u8>> {
+        let (directory, name) = (self.directory.as_ref()?, file_name(key, kind));
+        match read(directory, &name) {
+            Ok(entry) => return Some(entry),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+            Err(error) => tracing::debug!(name, %error, "ignoring a cache entry"),
+        }
+        None
+    }
+
+    fn put(&self, key: &Key, kind: &str, entry: impl FnOnce() -> io::Result<Vec<u8>>) {
+        if let Some(directory) = &self.directory
+            && let Err(error) =
+                entry().and_then(|entry| write(directory, &file_name(key, kind), &entry))
+        {
             tracing::debug!(%error, "cannot write to the compile cache");
         }
-    }
-
-    fn write(&self, key: &Key, component: &Component, note: &[u8]) -> io::Result<()> {
-        let (Some(directory), Some(path)) = (&self.directory, self.path(key)) else {
-            return Ok(());
-        };
-        let code = component.serialize().map_err(io::Error::other)?;
-        let body = [&(note.len() as u64).to_le_bytes(), note, &code].concat();
-        fs::create_dir_all(directory)?;
-        let mut file = tempfile::NamedTempFile::new_in(directory)?;
-        file.write_all(&checksum(key, &body))?;
-        file.write_all(&body)?;
-        file.persist(path)?;
-        evict(directory)
     }
 }
 
@@ -130,19 +132,43 @@ pub(crate) fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
-fn checksum(key: &Key, body: &[u8]) -> Checksum {
-    Sha256::new_with_prefix(key.0)
-        .chain_update(body)
+fn file_name(key: &Key, kind: &str) -> String {
+    format!("{}.{kind}", hex(&key.0))
+}
+
+fn checksum(name: &str, entry: &[u8]) -> Checksum {
+    Sha256::new_with_prefix(name)
+        .chain_update(entry)
         .finalize()
         .into()
 }
 
-fn split<'a>(key: &Key, bytes: &'a [u8]) -> Option<(&'a [u8], &'a [u8])> {
-    let (stored, body) = bytes.split_first_chunk()?;
-    let (length, rest) = body.split_first_chunk()?;
-    let length = usize::try_from(u64::from_le_bytes(*length)).ok()?;
-    rest.split_at_checked(length)
-        .filter(|_| *stored == checksum(key, body))
+fn read(directory: &Path, name: &str) -> io::Result<Vec<u8>> {
+    let mut file = File::open(directory.join(name))?;
+    let metadata = file.metadata()?;
+    if !is_private(&metadata) {
+        return Err(io::Error::other("another user could have written it"));
+    }
+    let (mut stored, mut entry) = (Checksum::default(), Vec::new());
+    file.read_exact(&mut stored)?;
+    file.read_to_end(&mut entry)?;
+    if stored != checksum(name, &entry) {
+        return Err(io::Error::other("it is corrupt"));
+    }
+    if metadata.modified()?.elapsed().unwrap_or_default() > Duration::from_secs(24 * 3600) {
+        // On a read-only cache this fails, and nothing is deleted either.
+        file.set_modified(SystemTime::now()).ok();
+    }
+    Ok(entry)
+}
+
+fn write(directory: &Path, name: &str, entry: &[u8]) -> io::Result<()> {
+    fs::create_dir_all(directory)?;
+    let mut file = tempfile::NamedTempFile::new_in(directory)?;
+    file.write_all(&checksum(name, entry))?;
+    file.write_all(entry)?;
+    file.persist(directory.join(name))?;
+    evict(directory)
 }
 
 #[cfg(unix)]
@@ -160,7 +186,7 @@ fn evict(directory: &Path) -> io::Result<()> {
     let mut entries = Vec::new();
     for entry in fs::read_dir(directory)?.flatten() {
         let path = entry.path();
-        if let (Some(EXTENSION), Ok(metadata)) =
+        if let (Some(CODE | NOTE), Ok(metadata)) =
             (path.extension().and_then(|e| e.to_str()), entry.metadata())
         {
             entries.push((

@@ -11,6 +11,7 @@ use crate::EngineError;
 use crate::bindings::Policy;
 use crate::cache::Cache;
 use crate::clock::Clock;
+use crate::code::InUse;
 use crate::error::one_line;
 use crate::instance::Host;
 
@@ -37,6 +38,7 @@ pub struct Sandbox(pub(crate) Arc<Shared>);
 pub(crate) struct Shared {
     pub engine: Engine,
     pub cache: Cache,
+    pub in_use: InUse,
     pub clock: Clock,
     /// One permit for each instance that the pool holds.
     pub slots: Semaphore,
@@ -59,6 +61,7 @@ impl Sandbox {
         Policy::add_to_linker::<_, HasSelf<_>>(&mut plain, |host| host).map_err(failed)?;
         Ok(Self(Arc::new(Shared {
             cache: Cache::new(options.cache_dir.clone(), &engine),
+            in_use: InUse::default(),
             clock: Clock::start(engine.clone()).map_err(|error| EngineError(error.to_string()))?,
             slots: Semaphore::new(options.instances as usize),
             engine,

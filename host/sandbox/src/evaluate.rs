@@ -14,10 +14,11 @@ use wasmtime::component::ComponentExportIndex;
 
 use crate::bindings::exports::usher::policy::admission::{self as wit, Request};
 use crate::bindings::{Policy, PolicyPre};
+use crate::code::Code;
 use crate::component::EXPORT;
 use crate::instance::{Host, new_store, reported};
 use crate::limits::{MemoryCap, TimeCap};
-use crate::load::LOAD_TIMEOUT;
+use crate::session::LOAD_TIMEOUT;
 use crate::{LoadError, Sandbox, WIT_VERSION, reply};
 
 type Reply = Result<wit::Outcome, String>;
@@ -28,6 +29,8 @@ static CORES: LazyLock<usize> =
 /// A linked component with its settings.
 pub(crate) struct WasmGuest {
     sandbox: Sandbox,
+    /// Held so that other policies of the module share it.
+    _code: Code,
     linked: PolicyPre<Host>,
     evaluate: ComponentExportIndex,
     /// What `configure` is given on each call. None if the component is a snapshot.
@@ -56,13 +59,14 @@ async fn acquire(slots: &Semaphore, deadline: Instant) -> Option<SemaphorePermit
 impl WasmGuest {
     pub fn new(
         sandbox: Sandbox,
+        code: Code,
         linked: PolicyPre<Host>,
         settings: Option<String>,
         limits: Limits,
     ) -> Result<Self, LoadError> {
-        let code = linked.instance_pre().component();
-        let interface = code.get_export_index(None, format!("{EXPORT}{WIT_VERSION}"));
-        let evaluate = (code.get_export_index(interface.as_ref(), "evaluate"))
+        let component = linked.instance_pre().component();
+        let interface = component.get_export_index(None, format!("{EXPORT}{WIT_VERSION}"));
+        let evaluate = (component.get_export_index(interface.as_ref(), "evaluate"))
             .ok_or_else(|| LoadError::WrongWorld("it has no `evaluate`".to_owned()))?;
         Ok(Self {
             evaluate,
@@ -70,6 +74,7 @@ impl WasmGuest {
             slow_lane: Arc::new(Semaphore::new(*CORES)),
             grown: Arc::default(),
             sandbox,
+            _code: code,
             linked,
             settings,
             limits,

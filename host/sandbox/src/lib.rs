@@ -6,6 +6,7 @@
 mod bindings;
 mod cache;
 mod clock;
+mod code;
 mod component;
 mod engine;
 mod error;
@@ -14,8 +15,10 @@ mod instance;
 mod limits;
 mod load;
 mod reply;
+mod session;
 mod settings;
 mod snapshot;
+mod split;
 
 pub use component::WIT_VERSION;
 pub use engine::{Options, Sandbox};

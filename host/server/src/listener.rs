@@ -10,7 +10,7 @@ use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use hyper_util::server::conn::auto::Builder;
 use hyper_util::service::TowerToHyperService;
-use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::io::{AsyncRead, AsyncWrite, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
@@ -76,6 +76,8 @@ impl Endpoint {
             let stream = Overheard(stream, Arc::clone(&activity));
             return self.converse(stream, http1(), activity, stop).await;
         };
+        // rustls reads 4 KiB at a time, which is half of a typical review.
+        let stream = BufReader::new(stream);
         let handshake = timeout(self.handle.options.client_timeout, acceptor.accept(stream));
         match stop.run_until_cancelled(handshake).await {
             Some(Ok(Ok(stream))) => {

@@ -71,9 +71,8 @@ pub struct Options {
 }
 
 pub fn run(options: Options) -> Outcome {
+    let runtime = memory::frugal_runtime()?;
     options.log.install();
-    let runtime = tokio::runtime::Runtime::new()?;
-    runtime.spawn(memory::give_back());
     let outcome = runtime.block_on(serve(options));
     // A policy that is still compiling must not hold up the exit.
     runtime.shutdown_background();

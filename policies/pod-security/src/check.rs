@@ -97,6 +97,11 @@ impl Check {
         ..Self::BASELINE
     };
 
+    #[inline(always)]
+    pub fn applies(&self, level: Level, version: u32) -> bool {
+        self.level <= level && self.since <= version
+    }
+
     pub fn declare(&self, needs: Needs) -> Needs {
         let paths = |prefix: &'static str, part: Part| {
             let fields = part.into_iter().flat_map(|(fields, _)| fields);
@@ -109,11 +114,13 @@ impl Check {
             .reads_containers(paths("securityContext/", self.context))
     }
 
-    pub fn judge_pod(&self, pod: &Pod, reply: &mut Reply) {
-        judge(self.pod, pod, Some(pod.spec), reply);
-        judge(self.context, pod, pod.spec.find(["securityContext"]), reply);
+    #[inline(always)]
+    pub fn judge_pod(&self, pod: &Pod, context: Option<Node>, reply: &mut Reply) {
+        self.judge(self.pod, pod, Some(pod.spec), reply);
+        self.judge(self.context, pod, context, reply);
     }
 
+    #[inline(always)]
     pub fn judge_container(
         &self,
         pod: &Pod,
@@ -121,13 +128,16 @@ impl Check {
         context: Option<Node>,
         reply: &mut Reply,
     ) {
-        judge(self.container, pod, Some(container), reply);
-        judge(self.context, pod, context, reply);
+        self.judge(self.container, pod, Some(container), reply);
+        self.judge(self.context, pod, context, reply);
     }
-}
 
-fn judge(part: Part, pod: &Pod, node: Option<Node>, reply: &mut Reply) {
-    if let (Some((_, judge)), Some(node)) = (part, node) {
-        judge(pod, node, reply);
+    #[inline(always)]
+    fn judge(&self, part: Part, pod: &Pod, node: Option<Node>, reply: &mut Reply) {
+        if let (Some((_, judge)), Some(node)) = (part, node)
+            && self.applies(pod.level, pod.version)
+        {
+            judge(pod, node, reply);
+        }
     }
 }

@@ -3,7 +3,7 @@ mod checks;
 
 use usher_sdk::prelude::*;
 
-use crate::check::{Check, Level, Pod};
+use crate::check::{Level, Pod};
 
 /// The minor version of the newest standard that is known here.
 const LATEST: u32 = 34;
@@ -47,8 +47,6 @@ struct PodSecurity {
     version: String,
     #[serde(skip)]
     minor: u32,
-    #[serde(skip)]
-    checks: Vec<&'static Check>,
 }
 
 fn latest() -> String {
@@ -63,30 +61,39 @@ impl Policy for PodSecurity {
                 self.version
             )
         })?;
-        let applies = |check: &&Check| check.level <= self.level && check.since <= self.minor;
-        self.checks = checks::ALL.iter().filter(applies).collect();
-        let needs = Needs::workloads()
+        let mut needs = Needs::workloads()
             .subresources(["ephemeralcontainers"])
             .reads(["template:/spec/os/name"])
             .reads_containers(["name"]);
-        Ok((self.checks.iter()).fold(needs, |needs, check| check.declare(needs)))
+        checks::each(|check| {
+            if check.applies(self.level, self.minor) {
+                needs = check.declare(needs.clone());
+            }
+        });
+        Ok(needs)
     }
 
     fn evaluate(&self, request: &Request, reply: &mut Reply) {
-        let Some(workload) = request.workload().filter(|_| !self.checks.is_empty()) else {
+        let Some(workload) = request
+            .workload()
+            .filter(|_| self.level != Level::Privileged)
+        else {
             return;
         };
         let pod = Pod::new(workload, self.level, self.minor, request.is_debugging());
         if !pod.is_debugged {
-            for check in &self.checks {
-                check.judge_pod(&pod, reply);
-            }
+            let context = pod.spec.find(["securityContext"]);
+            checks::each(
+                #[inline(always)]
+                |check| check.judge_pod(&pod, context, reply),
+            );
         }
         for container in request.requested_containers() {
             let context = container.find(["securityContext"]);
-            for check in &self.checks {
-                check.judge_container(&pod, container, context, reply);
-            }
+            checks::each(
+                #[inline(always)]
+                |check| check.judge_container(&pod, container, context, reply),
+            );
         }
     }
 }

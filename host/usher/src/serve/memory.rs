@@ -5,7 +5,12 @@
 
 use std::time::Duration;
 
+use tokio::runtime::{Builder, Runtime};
+
 const INTERVAL: Duration = Duration::from_secs(2);
+/// How long a blocking thread waits for more work. What it freed while loading
+/// policies can be given back only once it has ended.
+const IDLE_THREAD: Duration = Duration::from_millis(250);
 
 #[allow(unsafe_code, reason = "the mimalloc crate has no safe way to collect")]
 // SAFETY: this is the signature in mimalloc.h. It may be called on any thread at any time.
@@ -28,10 +33,20 @@ fn refuse_huge_pages() {
     unsafe { prctl(PR_SET_THP_DISABLE, on, unused, unused, unused) };
 }
 
-/// Runs for ever, so it also covers reloads, relists and bursts of requests.
-pub async fn give_back() {
+/// A runtime in which freed memory goes back. Call it before anything large is allocated.
+pub fn frugal_runtime() -> std::io::Result<Runtime> {
     #[cfg(target_os = "linux")]
     refuse_huge_pages();
+    let runtime = Builder::new_multi_thread()
+        .enable_all()
+        .thread_keep_alive(IDLE_THREAD)
+        .build()?;
+    runtime.spawn(give_back());
+    Ok(runtime)
+}
+
+/// Runs for ever, so it also covers reloads, relists and bursts of requests.
+async fn give_back() {
     loop {
         tokio::time::sleep(INTERVAL).await;
         rayon::spawn_broadcast(|_| mi_collect(true));

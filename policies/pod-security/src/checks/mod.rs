@@ -19,21 +19,24 @@ mod volume_types;
 
 use crate::check::Check;
 
-pub static ALL: [Check; 16] = [
-    apparmor::CHECK,
-    capabilities::CHECK,
-    host_namespaces::CHECK,
-    host_path_volumes::CHECK,
-    host_ports::CHECK,
-    host_probes::CHECK,
-    host_process::CHECK,
-    privilege_escalation::CHECK,
-    privileged::CHECK,
-    proc_mount::CHECK,
-    run_as_non_root::CHECK,
-    run_as_user::CHECK,
-    seccomp::CHECK,
-    selinux::CHECK,
-    sysctls::CHECK,
-    volume_types::CHECK,
-];
+/// Visits every check. Spelled out, its judges are called directly. From a list
+/// they would be called by pointer, which each new instance must first resolve.
+#[inline(always)]
+pub fn each(mut visit: impl FnMut(&Check)) {
+    visit(&apparmor::CHECK);
+    visit(&capabilities::CHECK);
+    visit(&host_namespaces::CHECK);
+    visit(&host_path_volumes::CHECK);
+    visit(&host_ports::CHECK);
+    visit(&host_probes::CHECK);
+    visit(&host_process::CHECK);
+    visit(&privilege_escalation::CHECK);
+    visit(&privileged::CHECK);
+    visit(&proc_mount::CHECK);
+    visit(&run_as_non_root::CHECK);
+    visit(&run_as_user::CHECK);
+    visit(&seccomp::CHECK);
+    visit(&selinux::CHECK);
+    visit(&sysctls::CHECK);
+    visit(&volume_types::CHECK);
+}

@@ -1,0 +1,86 @@
+//! Compiles each component or module once, however many policies run it.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+
+use wasmparser::Parser;
+use wasmtime::Module;
+use wasmtime::component::Component;
+
+use crate::cache::{Compiled, Key};
+use crate::error::one_line;
+use crate::{LoadError, Sandbox};
+
+/// Locked while it is filled, so that a second load waits and does not compile too.
+type Slot = Mutex<Option<Compiled>>;
+
+/// Compiled code, which later loads share for as long as this is held.
+pub(crate) struct Code {
+    pub compiled: Compiled,
+    pub key: Key,
+    _slot: Arc<Slot>,
+}
+
+/// The code that is in use.
+#[derive(Default)]
+pub(crate) struct InUse(Mutex<HashMap<Key, Weak<Slot>>>);
+
+impl InUse {
+    fn get_or_try<E>(
+        &self,
+        key: Key,
+        make: impl FnOnce() -> Result<Compiled, E>,
+    ) -> Result<Code, E> {
+        let slot = self.slot(key);
+        let mut held = slot.lock().unwrap_or_else(PoisonError::into_inner);
+        let compiled = held.clone().map_or_else(make, Ok)?;
+        *held = Some(compiled.clone());
+        drop(held);
+        Ok(Code {
+            compiled,
+            key,
+            _slot: slot,
+        })
+    }
+
+    fn slot(&self, key: Key) -> Arc<Slot> {
+        let mut slots = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        slots.retain(|_, slot| slot.strong_count() > 0);
+        slots.get(&key).and_then(Weak::upgrade).unwrap_or_else(|| {
+            let slot = Arc::default();
+            slots.insert(key, Arc::downgrade(&slot));
+            slot
+        })
+    }
+}
+
+impl Sandbox {
+    /// Code that is in use or on disk.
+    pub(crate) fn compiled(&self, key: Key) -> Option<Code> {
+        let stored = || self.0.cache.code(&key).ok_or(());
+        self.0.in_use.get_or_try(key, stored).ok()
+    }
+
+    /// Compiles WebAssembly, unless some was compiled under this identity.
+    pub(crate) fn compile<'a>(
+        &self,
+        identity: &[&[u8]],
+        source: impl FnOnce() -> Result<Cow<'a, [u8]>, LoadError>,
+    ) -> Result<Code, LoadError> {
+        let (cache, key) = (&self.0.cache, self.0.cache.key(identity));
+        self.0.in_use.get_or_try(key, || {
+            if let Some(code) = cache.code(&key) {
+                return Ok(code);
+            }
+            let (engine, source) = (&self.0.engine, source()?);
+            let code = match Parser::is_component(&source) {
+                true => Component::from_binary(engine, &source).map(Compiled::Component),
+                false => Module::from_binary(engine, &source).map(Compiled::Module),
+            };
+            let code = code.map_err(|error| LoadError::Invalid(one_line(error)))?;
+            cache.keep_code(&key, &code);
+            Ok(code)
+        })
+    }
+}
