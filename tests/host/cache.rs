@@ -38,7 +38,11 @@ fn a_sound_entry_is_reused_and_any_other_is_replaced() {
             fs::write(entry, bytes).unwrap();
         }));
         assert!(is_replaced_after(&|| fs::write(entry, "short").unwrap()));
-        assert!(is_replaced_after(&|| drop(fs::copy(other, entry).unwrap())));
+        assert!(is_replaced_after(&|| fs::write(
+            entry,
+            fs::read(other).unwrap()
+        )
+        .unwrap()));
         let writable = || fs::Permissions::from_mode(0o666);
         assert!(is_replaced_after(&|| fs::set_permissions(
             entry,

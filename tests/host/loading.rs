@@ -111,6 +111,7 @@ fn a_snapshot_of_any_shape_starts_every_call_alike() {
             "second",
             before("(core module $a) (core instance (instantiate $a))"),
         ),
+        ("unused", before("(core module (memory 4000))")),
         ("typed", before("(core type (func))")),
         (
             "two-memories",
@@ -127,7 +128,7 @@ fn a_snapshot_of_any_shape_starts_every_call_alike() {
     }
     let log = server.log();
     assert!(!log.contains("no snapshot"), "{log}");
-    assert_eq!(log.matches("cannot share its code").count(), 2, "{log}");
+    assert_eq!(log.matches("cannot share its code").count(), 3, "{log}");
 }
 
 #[test]

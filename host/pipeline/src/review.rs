@@ -61,7 +61,11 @@ pub(crate) fn read(body: &[u8], needed: Option<&Projection>) -> Result<Request, 
         (_, Some(old)) if !old.is_object() => {
             return Err(ReviewError::NotAnObject("request.oldObject"));
         }
-        (_, Some(_)) if review.is_cut => return read(body, None),
+        (_, Some(_)) if review.is_cut => {
+            // The request has been granted memory for one reading.
+            drop(request);
+            return read(body, None);
+        }
         _ => {}
     }
     request.unread = review.is_cut.then(|| body.into());

@@ -20,7 +20,8 @@ const MAX_BYTES: u64 = 512 << 20;
 const CODE: &str = "compiled";
 const NOTE: &str = "configured";
 
-type Checksum = [u8; 32];
+/// Against damage. It is the file's permissions that keep other users out.
+type Checksum = [u8; 4];
 
 /// A file holds a checksum and the entry. The checksum also covers the file's
 /// name, so an entry under the wrong one is corrupt.
@@ -32,7 +33,7 @@ pub(crate) struct Cache {
 }
 
 #[derive(Clone, Copy, Deserialize, Eq, Hash, PartialEq, Serialize)]
-pub(crate) struct Key(Checksum);
+pub(crate) struct Key([u8; 32]);
 
 #[derive(Clone)]
 pub(crate) enum Compiled {
@@ -137,10 +138,10 @@ fn file_name(key: &Key, kind: &str) -> String {
 }
 
 fn checksum(name: &str, entry: &[u8]) -> Checksum {
-    Sha256::new_with_prefix(name)
-        .chain_update(entry)
-        .finalize()
-        .into()
+    let mut hasher = crc32fast::Hasher::new();
+    hasher.update(name.as_bytes());
+    hasher.update(entry);
+    hasher.finalize().to_le_bytes()
 }
 
 fn read(directory: &Path, name: &str) -> io::Result<Vec<u8>> {

@@ -39,7 +39,8 @@ pub(crate) fn split(snapshot: &[u8]) -> Result<Split> {
     };
 
     let mut code = importing(taken.memory);
-    let (mut shift, mut modules) = (Shift { owner }, 0);
+    let is_used = false;
+    let (mut shift, mut modules) = (Shift { owner, is_used }, 0);
     for part in &parts {
         const CUSTOM: u8 = ComponentSectionId::CoreCustom as u8;
         const MODULE: u8 = ComponentSectionId::CoreModule as u8;
@@ -71,6 +72,7 @@ pub(crate) fn split(snapshot: &[u8]) -> Result<Split> {
             _ => drop(code.section(part)),
         }
     }
+    ensure!(shift.is_used, "its first memory is never instantiated");
     Ok(Split {
         code: code.finish(),
         state: taken.state,
@@ -94,6 +96,7 @@ fn importing(memory: MemoryType) -> Component {
 /// Moves core modules and instances up by one, and gives the memory to its owner.
 struct Shift {
     owner: u32,
+    is_used: bool,
 }
 
 impl Reencode for Shift {
@@ -122,6 +125,7 @@ impl ReencodeComponent for Shift {
                     .map(|(name, at)| (name, ModuleArg::Instance(at)))
                     .collect();
                 instances.instantiate(module_index + 1, args);
+                self.is_used = true;
                 Ok(())
             }
             _ => wasm_encoder::reencode::component_utils::parse_instance(self, instances, instance),
