@@ -455,3 +455,21 @@ fn the_corpus_runs_through_and_every_patch_applies() {
         );
     }
 }
+
+#[test]
+fn writing_a_value_made_from_an_assumed_namespace_is_pointed_out() {
+    let warns = |text: &str, arguments: &[&str]| {
+        let files = Scratch::new();
+        let command = usher().command().args(["check", "--write"]).args(arguments);
+        let output = command.arg(files.write("web.yaml", text)).run().success();
+        output
+            .to_string()
+            .contains("its defaults were made for \"default\"")
+    };
+    assert!(warns(WEB, &[]) && !warns(WEB, &["-n", "default"]));
+    let mut placed = parse(WEB);
+    placed["metadata"]["namespace"] = json!("default");
+    assert!(!warns(&placed.to_string(), &[]));
+    let pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "web"}, "spec": placed["spec"]["template"]["spec"]});
+    assert!(!warns(&pod.to_string(), &[]));
+}

@@ -101,6 +101,25 @@ fn an_old_violation_is_tolerated() {
 }
 
 #[test]
+fn old_objects_that_pair_with_nothing_are_pointed_out() {
+    let (files, mut old) = (Scratch::new(), deployment("web"));
+    old["metadata"]["namespace"] = json!("shop");
+    let old = files.write("old.json", old.to_string());
+    let warns = |arguments: &[&str]| {
+        let command = usher()
+            .command()
+            .args(["check", "--old"])
+            .arg(&old)
+            .args(arguments);
+        let output = command.stdin(deployment("web").to_string()).run().success();
+        output
+            .to_string()
+            .contains("each was checked as a creation")
+    };
+    assert!(warns(&[]) && !warns(&["-n", "shop"]));
+}
+
+#[test]
 fn an_unreadable_old_file_stops_the_run() {
     let command = usher().command().args(["check", "--old", "missing.yaml"]);
     let output = command.stdin(deployment("web").to_string()).run();

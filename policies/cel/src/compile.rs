@@ -244,8 +244,15 @@ impl Compiler {
         let (name, is_method) = (call.func_name.as_str(), call.target.is_some());
         let is_operator = name.contains(|c| !is_name_part(c));
         if !is_operator && !functions::exists(&self.env, name, is_method) {
-            let sort = if is_method { "method" } else { "function" };
-            return Err(fault(node, format!("unknown {sort} `{name}`")));
+            let message = match (name, is_method) {
+                // In its proper form, the parser would have expanded it.
+                ("all" | "exists" | "exists_one" | "filter" | "map", true) => {
+                    format!("`{name}` takes one variable, as in `list.{name}(x, …)`")
+                }
+                (_, true) => format!("unknown method `{name}`"),
+                (_, false) => format!("unknown function `{name}`"),
+            };
+            return Err(fault(node, message));
         }
         let mut trees: Vec<_> = call.target.as_deref_mut().into_iter().collect();
         trees.extend(&mut call.args);

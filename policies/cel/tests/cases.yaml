@@ -149,3 +149,11 @@ settings:
   - expression: "quantity('1k').add(1).sub(quantity('2')).asInteger() == 999 && !quantity('1m').isInteger() && quantity('500m').asApproximateFloat() == 0.5"
 object: {apiVersion: v1, kind: ConfigMap, metadata: {name: web}}
 expect: {rules: []}
+---
+name: a macro with two variables is told the form that exists
+settings:
+  validations:
+  - expression: "[1].all(i, v, v > 0)"
+object: {apiVersion: v1, kind: ConfigMap, metadata: {name: a}}
+expect:
+  error: "`all` takes one variable"

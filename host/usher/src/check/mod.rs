@@ -6,6 +6,7 @@ pub mod files;
 pub(crate) mod input;
 pub(crate) mod judge;
 pub(crate) mod lookups;
+mod notes;
 pub(crate) mod old;
 mod packed;
 pub(crate) mod render;
@@ -24,7 +25,7 @@ use usher_pipeline::{NoLookups, Pipeline};
 use crate::cli::Outcome;
 pub use args::Args;
 use render::Format;
-use report::{Checked, Level, Note, Report};
+use report::Report;
 use subject::Requester;
 
 /// How many objects it takes to be worth snapshotting each policy.
@@ -94,9 +95,11 @@ async fn check(args: &Args) -> Result<Report, Error> {
     let stored = old::Stored::new(old, requester.clone(), &pipeline).await;
     let mut requester = requester.updating(stored);
 
+    let mut updates = 0;
     for input in inputs {
         match requester.subject(input) {
             Ok(subject) => {
+                updates += usize::from(subject.request.old_object.is_some());
                 let mut result = judge::judge(
                     &pipeline,
                     subject,
@@ -106,12 +109,20 @@ async fn check(args: &Args) -> Result<Report, Error> {
                 if !args.explain {
                     result.forget_quiet_runs();
                 }
-                report.notes.extend(one_off_note(&result));
+                report.notes.extend(notes::one_off(&result));
+                if args.write && args.namespace.is_none() {
+                    report.notes.extend(notes::assumed_namespace(&result));
+                }
                 report.results.push(result);
             }
             Err(note) => report.notes.push(note),
         }
     }
+    if let (Some(file), 0) = (args.old.first(), updates) {
+        report.notes.push(notes::unpaired(file));
+    }
+    // The process is about to end, which frees the policies sooner than dropping them does.
+    std::mem::forget(pipeline);
     Ok(report)
 }
 
@@ -124,13 +135,4 @@ pub(crate) async fn load(config: &Config, objects: usize) -> Result<Pipeline, Er
     let loader = Loader::new(purpose, default_cache_dir())?;
     let policies = loader.load_all(config).await.map_err(Error::Policies)?;
     Ok(Pipeline::new(policies, Arc::new(NoLookups)))
-}
-
-fn one_off_note(result: &Checked) -> Option<Note> {
-    result.reusable.as_ref()?;
-    let message = format!(
-        "{} has a generateName, so values made for one creation, such as a selector, are left out; the webhook makes them each time",
-        result.identity
-    );
-    Some(Note::new(Level::Note, result.source.clone(), message))
 }

@@ -1,0 +1,55 @@
+//! Results that are right, but may not be what the user meant.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::report::{Checked, Level, Note, Place};
+
+pub fn one_off(result: &Checked) -> Option<Note> {
+    result.reusable.as_ref()?;
+    let message = format!(
+        "{} has a generateName, so values made for one creation, such as a selector, are left out; the webhook makes them each time",
+        result.identity
+    );
+    Some(Note::new(Level::Note, result.source.clone(), message))
+}
+
+/// A value made from the wrong namespace stays in the file, and a selector cannot be changed later.
+pub fn assumed_namespace(result: &Checked) -> Option<Note> {
+    let namespace = &result.identity.namespace;
+    let is_written = |object: Value| object["metadata"]["namespace"] == *namespace;
+    if namespace.is_empty()
+        || is_written(result.written.unpack())
+        || !mentions(&json!(result.patch), namespace)
+    {
+        return None;
+    }
+    let message = format!(
+        "{} names no namespace, so its defaults were made for {namespace:?}; if it goes elsewhere, undo them and give -n",
+        result.identity
+    );
+    Some(Note::new(Level::Warning, result.source.clone(), message))
+}
+
+/// Whether the name is a whole word of some string in the value.
+fn mentions(value: &Value, name: &str) -> bool {
+    match value {
+        Value::String(text) => text.match_indices(name).any(|(at, _)| {
+            !text[..at].ends_with(char::is_alphanumeric)
+                && !text[at + name.len()..].starts_with(char::is_alphanumeric)
+        }),
+        Value::Array(items) => items.iter().any(|item| mentions(item, name)),
+        Value::Object(members) => members.values().any(|member| mentions(member, name)),
+        _ => false,
+    }
+}
+
+pub fn unpaired(old: &Path) -> Note {
+    let message = "no input has the kind, namespace and name of an object in --old, so each was checked as a creation; -n sets the namespace of those that name none";
+    Note::new(
+        Level::Warning,
+        Place::whole(&old.to_string_lossy().into()),
+        message,
+    )
+}
