@@ -68,7 +68,9 @@ fn policies_of_one_module_share_its_code_and_keep_their_own_settings() {
             mutator(name, &[&path], json!({"settings": settings}))
         };
         let server = server_with(&names.iter().map(labelling).collect::<Vec<_>>());
-        let server = server.env("USHER_CACHE_DIR", cache.path()).start();
+        let server = server.env("USHER_CACHE_DIR", cache.path());
+        let server = server.arg("--log-level=debug").start();
+        assert!(!server.log().contains("snapshot"), "{}", server.log());
         let mut answer = server.mutate(&review::create(&pod())).expect_allowed();
         answer.object["metadata"]["labels"].take()
     };
@@ -76,7 +78,8 @@ fn policies_of_one_module_share_its_code_and_keep_their_own_settings() {
     let code = entries(cache.path(), "compiled");
     let all = json!({"a": "a", "bb": "bb", "ccc": "ccc"});
     assert_eq!(labels_from(&["a", "bb", "ccc"]), all);
-    assert_eq!(entries(cache.path(), "compiled").len(), code.len());
+    // Each new policy adds its memory, and no code.
+    assert_eq!(entries(cache.path(), "compiled").len(), code.len() + 2);
     assert_eq!(entries(cache.path(), "configured").len(), 3);
 
     code.iter()
