@@ -9,8 +9,9 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
-use wasmtime::component::Component;
-use wasmtime::{Engine, Module, Precompiled};
+use wasmtime::Engine;
+
+use crate::artifact::Artifact;
 
 /// Entries that have not been read for this long are deleted.
 const MAX_AGE: Duration = Duration::from_secs(30 * 24 * 3600);
@@ -27,19 +28,12 @@ type Checksum = [u8; 4];
 /// name, so an entry under the wrong one is corrupt.
 pub(crate) struct Cache {
     directory: Option<PathBuf>,
-    engine: Engine,
     /// Has taken in everything that compiled code depends on but its source.
     salt: Sha256,
 }
 
 #[derive(Clone, Copy, Deserialize, Eq, Hash, PartialEq, Serialize)]
 pub(crate) struct Key([u8; 32]);
-
-#[derive(Clone)]
-pub(crate) enum Compiled {
-    Component(Component),
-    Module(Module),
-}
 
 struct Salt(Sha256);
 
@@ -59,7 +53,6 @@ impl Cache {
         engine.precompile_compatibility_hash().hash(&mut salt);
         Self {
             directory,
-            engine: engine.clone(),
             salt: salt.0,
         }
     }
@@ -74,38 +67,22 @@ impl Cache {
     }
 
     #[allow(unsafe_code)]
-    pub fn code(&self, key: &Key) -> Option<Compiled> {
-        let code = self.get(key, CODE)?;
-        // SAFETY: wasmtime runs these bytes as native code, so they must be its own
-        // output. The file is one that only this user can write, and the checksum
-        // over this private copy shows that it is whole. wasmtime itself refuses
-        // output of another version or configuration.
-        let code = unsafe {
-            match Engine::detect_precompiled(&code)? {
-                Precompiled::Component => {
-                    Component::deserialize(&self.engine, code).map(Compiled::Component)
-                }
-                Precompiled::Module => {
-                    Module::deserialize(&self.engine, code).map(Compiled::Module)
-                }
-            }
-        };
-        code.ok()
+    pub fn code(&self, key: &Key) -> Option<Artifact> {
+        let bytes = self.get(key, CODE)?;
+        // SAFETY: only `keep_code` writes such an entry. The file is one that only this
+        // user can write, and the checksum over this private copy shows that it is whole.
+        Some(unsafe { Artifact::from_bytes(bytes) })
     }
 
-    pub fn keep_code(&self, key: &Key, code: &Compiled) {
-        let bytes = || match code {
-            Compiled::Component(component) => component.serialize(),
-            Compiled::Module(module) => module.serialize(),
-        };
-        self.put(key, CODE, || bytes().map_err(io::Error::other));
+    pub fn keep_code(&self, key: &Key, code: &Artifact) {
+        self.put(key, CODE, code.bytes());
     }
 
     pub fn note(&self, key: &Key) -> Option<Vec<u8>> {
         self.get(key, NOTE)
     }
 
-    pub fn keep_note(&self, key: &Key, note: impl FnOnce() -> io::Result<Vec<u8>>) {
+    pub fn keep_note(&self, key: &Key, note: &[u8]) {
         self.put(key, NOTE, note);
     }
 
@@ -119,10 +96,9 @@ impl Cache {
         None
     }
 
-    fn put(&self, key: &Key, kind: &str, entry: impl FnOnce() -> io::Result<Vec<u8>>) {
+    fn put(&self, key: &Key, kind: &str, entry: &[u8]) {
         if let Some(directory) = &self.directory
-            && let Err(error) =
-                entry().and_then(|entry| write(directory, &file_name(key, kind), &entry))
+            && let Err(error) = write(directory, &file_name(key, kind), entry)
         {
             tracing::debug!(%error, "cannot write to the compile cache");
         }

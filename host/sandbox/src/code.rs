@@ -4,11 +4,8 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
-use wasmparser::Parser;
-use wasmtime::Module;
-use wasmtime::component::Component;
-
-use crate::cache::{Compiled, Key};
+use crate::artifact::{Artifact, Compiled};
+use crate::cache::Key;
 use crate::error::one_line;
 use crate::{LoadError, Sandbox};
 
@@ -58,8 +55,12 @@ impl InUse {
 impl Sandbox {
     /// Code that is in use or on disk.
     pub(crate) fn compiled(&self, key: Key) -> Option<Code> {
-        let stored = || self.0.cache.code(&key).ok_or(());
+        let stored = || self.stored(&key).ok_or(());
         self.0.in_use.get_or_try(key, stored).ok()
+    }
+
+    fn stored(&self, key: &Key) -> Option<Compiled> {
+        self.0.cache.code(key)?.load(&self.0.engine).ok()
     }
 
     /// Compiles WebAssembly, unless some was compiled under this identity.
@@ -70,16 +71,13 @@ impl Sandbox {
     ) -> Result<Code, LoadError> {
         let (cache, key) = (&self.0.cache, self.0.cache.key(identity));
         self.0.in_use.get_or_try(key, || {
-            if let Some(code) = cache.code(&key) {
+            if let Some(code) = self.stored(&key) {
                 return Ok(code);
             }
-            let (engine, source) = (&self.0.engine, source()?);
-            let code = match Parser::is_component(&source) {
-                true => Component::from_binary(engine, &source).map(Compiled::Component),
-                false => Module::from_binary(engine, &source).map(Compiled::Module),
-            };
-            let code = code.map_err(|error| LoadError::Invalid(one_line(error)))?;
-            cache.keep_code(&key, &code);
+            let invalid = |error| LoadError::Invalid(one_line(error));
+            let artifact = Artifact::compile(&self.0.compiler, &source()?).map_err(invalid)?;
+            let code = artifact.load(&self.0.engine).map_err(invalid)?;
+            cache.keep_code(&key, &artifact);
             Ok(code)
         })
     }

@@ -37,6 +37,8 @@ pub struct Sandbox(pub(crate) Arc<Shared>);
 
 pub(crate) struct Shared {
     pub engine: Engine,
+    /// Makes code for `engine`, and reserves no pool.
+    pub compiler: Config,
     pub cache: Cache,
     pub in_use: InUse,
     pub clock: Clock,
@@ -51,12 +53,14 @@ impl Sandbox {
     /// Starts an engine, with pooled instances unless address space is capped.
     pub fn new(options: Options) -> Result<Self, EngineError> {
         let failed = |error| EngineError(one_line(error));
-        let engine = Engine::new(&pooled(&options))
-            .or_else(|error| {
+        let (engine, compiler) = match Engine::new(&pooled(&options)) {
+            Ok(engine) => (engine, base(&options)),
+            Err(error) => {
                 tracing::info!(error = one_line(error), "allocating instances on demand");
-                Engine::new(&on_demand(&options))
-            })
-            .map_err(failed)?;
+                let config = on_demand(&options);
+                (Engine::new(&config).map_err(failed)?, config)
+            }
+        };
         let mut plain = Linker::new(&engine);
         Policy::add_to_linker::<_, HasSelf<_>>(&mut plain, |host| host).map_err(failed)?;
         Ok(Self(Arc::new(Shared {
@@ -65,6 +69,7 @@ impl Sandbox {
             clock: Clock::start(engine.clone()).map_err(|error| EngineError(error.to_string()))?,
             slots: Semaphore::new(options.instances as usize),
             engine,
+            compiler,
             options,
             plain,
             with_wasi: OnceLock::new(),

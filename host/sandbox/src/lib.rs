@@ -3,6 +3,7 @@
 //! Every evaluation gets a new instance, a deadline and a memory cap. Nothing
 //! that a guest does can outlast its call or reach the next one.
 
+mod artifact;
 mod bindings;
 mod cache;
 mod clock;

@@ -4,7 +4,6 @@
 //! thread of a Tokio runtime.
 
 use std::borrow::Cow;
-use std::io;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -13,8 +12,9 @@ use sha2::{Digest, Sha256};
 use usher_contract::{Descriptor, Needs};
 use usher_pipeline::{ByteSize, Guest, Limits};
 
+use crate::artifact::Compiled;
 use crate::bindings::PolicyPre;
-use crate::cache::{Compiled, Key, hex};
+use crate::cache::{Key, hex};
 use crate::code::Code;
 use crate::component::{Surface, wrap};
 use crate::error::one_line;
@@ -83,14 +83,14 @@ struct Prepared<C = Code> {
 }
 
 impl Prepared {
-    fn to_note(&self) -> io::Result<Vec<u8>> {
-        Ok(serde_json::to_vec(&Prepared {
+    fn to_note(&self) -> serde_json::Result<Vec<u8>> {
+        serde_json::to_vec(&Prepared {
             code: self.code.key,
             state: self.state.as_ref().map(|state| state.key),
             is_snapshot: self.is_snapshot,
             descriptor: self.descriptor.clone(),
             needs: self.needs.clone(),
-        })?)
+        })
     }
 
     fn from_note(sandbox: &Sandbox, key: &Key) -> Option<Self> {
@@ -142,7 +142,9 @@ impl Sandbox {
             Some(prepared) => prepared,
             None => {
                 let prepared = self.prepare(module, &surface, settings, limits.memory)?;
-                cache.keep_note(&key, || prepared.to_note());
+                if let Ok(note) = prepared.to_note() {
+                    cache.keep_note(&key, &note);
+                }
                 prepared
             }
         };
