@@ -28,13 +28,18 @@ pub fn run(cores: &Cores, options: &Options) -> Result<()> {
         ),
         usher("`/mutate`, default set", None, scenarios::deployments()),
         usher("`/validate`, default set", None, scenarios::warned_pods()),
+        Row::new(
+            "`/mutate`, default set, after a cold start",
+            peers::cold_usher(cores).start(),
+            scenarios::deployments(),
+        ),
     ];
     for url in &options.peer {
         let peer = Remote::new(url, options.peer_ca.as_deref())?;
         rows.push(Row::new(url.as_str(), peer, scenarios::pods(url.path())));
     }
     let measured = table("Beside OPA, over TLS", &rows, cores, options)?;
-    let [opa, validate, cel, mutate, defaults, others @ ..] = &measured[..] else {
+    let [opa, validate, cel, mutate, defaults, cold, others @ ..] = &measured[..] else {
         unreachable!("each row is measured");
     };
 
@@ -46,6 +51,7 @@ pub fn run(cores: &Cores, options: &Options) -> Result<()> {
         ("`cel`, requests/s over OPA's", speed(cel, opa), AtLeast(2.0)),
         ("`/mutate`, requests/s over OPA's", speed(mutate, opa), AtLeast(2.0)),
         ("Default set, RSS over OPA's", memory, AtMost(1.0)),
+        ("The same after a cold start", resident(cold)? / resident(opa)?, AtMost(1.0)),
     ]);
     for (url, other) in options.peer.iter().zip(others) {
         let (speed, tail) = (speed(validate, other), tail(validate, other));

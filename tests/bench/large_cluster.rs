@@ -1,13 +1,13 @@
 //! Memory and lookup time as a real cluster fills with Secrets and ConfigMaps.
 
 use serde_json::{Value, json};
-use usher_testkit::{ControlPlane, Scratch, ServerBuilder, collection_path, review};
+use usher_testkit::{ControlPlane, collection_path, review};
 
 use crate::measure::Target::AtMost;
 use crate::measure::{Row, print_targets, table};
-use crate::process::{self, Cores};
+use crate::process::Cores;
 use crate::scenarios::{Case, Scenario};
-use crate::{Options, Result};
+use crate::{Options, Result, peers};
 
 const WRITERS: usize = 4;
 /// These are neighbours in the list, and so share one page of 100 MB.
@@ -20,9 +20,7 @@ pub fn run(cores: &Cores, options: &Options) -> Result<()> {
         let plane = ControlPlane::private().start();
         let plane = plane.ok_or("this part needs etcd, kube-apiserver and kubectl")?;
         fill(&plane, count);
-        let cache = Scratch::new();
-        let server = ServerBuilder::new(cores.on_server(process::USHER).arg("serve"))
-            .env("USHER_CACHE_DIR", cache.path())
+        let server = peers::cold_usher(cores)
             .kubeconfig(plane.kubeconfig())
             .start();
         let name = format!("`/validate`, {count} Secrets and {count} ConfigMaps");

@@ -43,6 +43,12 @@ pub fn usher(cores: &Cores, config: Option<&str>) -> Server {
     start()
 }
 
+/// Usher with its default set and nothing compiled yet, as a new Pod starts.
+pub fn cold_usher(cores: &Cores) -> ServerBuilder {
+    let command = cores.on_server(process::USHER).arg("serve");
+    ServerBuilder::new(command).env("USHER_CACHE_DIR", "")
+}
+
 /// OPA with the five checks, on the server's core.
 pub struct Opa {
     process: Daemon,
