@@ -121,17 +121,23 @@ impl Client {
     }
 
     async fn exchange(&self, request: Request<Bytes>) -> io::Result<Response> {
-        let open = std::iter::from_fn(|| self.idle().pop()).find(|idle| !idle.is_closed());
-        let mut connection = match open {
-            Some(connection) => connection,
-            None => self.endpoint.connect().await?,
-        };
+        let mut connection = self.connection().await?;
         let response = connection.send(request).await?;
         // A server may hang up at any moment on a body that it did not read.
         if !matches!(response.status, 404 | 405 | 408 | 413 | 415 | 429 | 503) {
             self.idle().push(connection);
         }
         Ok(response)
+    }
+
+    async fn connection(&self) -> io::Result<Connection> {
+        let next = || self.idle().pop();
+        while let Some(mut idle) = next() {
+            if idle.is_usable().await {
+                return Ok(idle);
+            }
+        }
+        self.endpoint.connect().await
     }
 
     fn idle(&self) -> MutexGuard<'_, Vec<Connection>> {
