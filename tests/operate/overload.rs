@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use usher_testkit::{Answer, Protocol, Server};
 
 use super::{creating, metric, wait_for};
-use crate::host::{server_with, validator};
+use crate::host::{policy, server_with, validator};
 use crate::serve::Raw;
 
 const IN_FLIGHT: &str = "usher_requests_in_flight";
@@ -105,6 +105,24 @@ fn memory_is_counted_as_it_arrives_and_as_it_would_parse() {
     drop(stalled);
     wait_for(&server, "usher_in_flight_bytes", |bytes| bytes == 0.0);
     Answer::new(&text, &post(&text)).expect_allowed();
+}
+
+/// A CREATE is read in part. One with a stored object is then read again, whole.
+#[test]
+fn a_review_that_is_read_twice_is_held_once() {
+    let growth = |operation: &str| {
+        let needs = json!({"kinds": ["*"], "reads": ["/spec"]});
+        let server = server_with(&[policy("v", "rogue-validator", needs, json!({}))]).start();
+        let mut review = creating("web", json!({}));
+        review["request"]["operation"] = json!(operation);
+        review["request"]["oldObject"] = json!({"padding": vec![json!({"a": 0}); 150_000]});
+        let memory = || usher_testkit::memory(server.id()).expect("a running server");
+        let before = memory().resident_mib;
+        server.validate(&review).expect_allowed();
+        memory().peak_mib - before
+    };
+    let (twice, once) = (growth("CREATE"), growth("UPDATE"));
+    assert!(twice < once * 1.5, "{twice} MiB against {once}");
 }
 
 #[test]

@@ -136,11 +136,13 @@ fn after_sigterm_it_is_unready_but_fails_no_request() {
     server.signal(Signal::TERM);
     server.wait_until("unreadiness", || !server.is_ready());
     assert!(server.admin().is_ok("/healthz"));
-    let response = server.client(Protocol::Http1).post("/mutate", &review);
-    assert_eq!(
-        (response.status, &response.headers["connection"]),
-        (200, &"close".parse().unwrap())
-    );
+    // Each follows the last at once, while that one's connection is still closing.
+    let client = server.client(Protocol::Http1);
+    for _ in 0..100 {
+        let response = client.post("/mutate", &review);
+        assert_eq!(response.status, 200);
+        assert_eq!(response.headers["connection"], "close");
+    }
     let idle = server.client(Protocol::Http2);
     idle.post("/mutate", &review).success();
 
