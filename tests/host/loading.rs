@@ -122,6 +122,8 @@ fn a_snapshot_of_any_shape_starts_every_call_alike() {
     let server = (shapes.iter()).fold(server_with(&policies), |server, (name, text)| {
         server.file(&format!("{name}.wasm"), assemble(text))
     });
+    // With a cache, a second run would take no snapshots.
+    let server = server.env("USHER_CACHE_DIR", "");
     let server = server.arg("--log-level=debug").start();
     for _ in 0..3 {
         server.validate(&review::create(&pod())).expect_allowed();
