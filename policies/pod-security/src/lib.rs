@@ -61,16 +61,14 @@ impl Policy for PodSecurity {
                 self.version
             )
         })?;
-        let mut needs = Needs::workloads()
+        let needs = Needs::workloads()
             .subresources(["ephemeralcontainers"])
             .reads(["template:/spec/os/name"])
             .reads_containers(["name"]);
-        checks::each(|check| {
-            if check.applies(self.level, self.minor) {
-                needs = check.declare(needs.clone());
-            }
-        });
-        Ok(needs)
+        let mut all = Vec::new();
+        checks::each(|check| all.push(check));
+        all.retain(|check| check.applies(self.level, self.minor));
+        Ok(all.iter().fold(needs, |needs, check| check.declare(needs)))
     }
 
     fn evaluate(&self, request: &Request, reply: &mut Reply) {

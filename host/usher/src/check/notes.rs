@@ -20,8 +20,8 @@ pub fn assumed_namespace(result: &Checked) -> Option<Note> {
     let namespace = &result.identity.namespace;
     let is_written = |object: Value| object["metadata"]["namespace"] == *namespace;
     if namespace.is_empty()
-        || is_written(result.written.unpack())
         || !mentions(&json!(result.patch), namespace)
+        || is_written(result.written.unpack())
     {
         return None;
     }

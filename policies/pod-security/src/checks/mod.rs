@@ -22,7 +22,7 @@ use crate::check::Check;
 /// Visits every check. Spelled out, its judges are called directly. From a list
 /// they would be called by pointer, which each new instance must first resolve.
 #[inline(always)]
-pub fn each(mut visit: impl FnMut(&Check)) {
+pub fn each(mut visit: impl FnMut(&'static Check)) {
     visit(&apparmor::CHECK);
     visit(&capabilities::CHECK);
     visit(&host_namespaces::CHECK);
