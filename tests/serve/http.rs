@@ -39,8 +39,12 @@ fn both_versions_of_http_get_the_same_answer_and_are_counted() {
             "no {line} in\n{metrics}"
         );
     }
-    let counted = r#"usher_policy_evaluations_total{policy="restart-policy""#;
-    assert!(!metrics.contains(counted), "it matched nothing");
+    let states = ["usher_policy_loaded{", "usher_policy_stale{"];
+    let mut counts = (metrics.lines()).filter(|line| !states.iter().any(|s| line.starts_with(s)));
+    assert!(
+        !counts.any(|line| line.contains("restart-policy")),
+        "it matched nothing"
+    );
 }
 
 #[test]
