@@ -413,3 +413,18 @@ fn bash_completes_the_formats() {
         .expect_code(2)
         .failure("zsh");
 }
+
+#[test]
+fn a_secret_that_runs_into_the_next_object_is_shown_nowhere() {
+    let text = "apiVersion: v1\nkind: Secret\nmetadata: {name: a}\nstringData: {password: hunter2}\n\
+                apiVersion: v1\nkind: Pod\nmetadata: {name: b}\nspec: {containers: [{name: a, image: a}]}\n";
+    for format in ["text", "json", "yaml", "diff", "sarif", "junit", "github"] {
+        let command = usher()
+            .command()
+            .args(["check", "-", "--explain", "-o", format]);
+        let output = command.stdin(text).run().expect_code(2);
+        let output = output
+            .failure(":6:7: duplicate key \"kind\": a Secret runs into this object; put `---`");
+        assert!(!output.to_string().contains("hunter2"), "{output}");
+    }
+}

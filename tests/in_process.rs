@@ -7,8 +7,8 @@ use std::time::Instant;
 use serde_json::Value;
 use tokio::runtime::Runtime;
 use usher_cluster::State;
+use usher_kubernetes::defaults;
 use usher_loader::{Config, Loader, PolicyDocument, Purpose};
-use usher_manifest::defaults;
 use usher_pipeline::{Lookups, NoLookups, Pipeline, Request, Verdict};
 use usher_testkit::PATIENCE;
 
@@ -36,13 +36,12 @@ fn load_config(mut config: Config) -> Result<Pipeline, String> {
 pub fn load(policy: &Value) -> Result<Pipeline, String> {
     load_config(Config {
         policies: vec![PolicyDocument::from_value(policy)?],
-        file: None,
     })
 }
 
 /// The policies that run when there is no configuration.
 pub fn default_set() -> Pipeline {
-    let config = Config::read(None).expect("the default configuration");
+    let config = Config::read(&[]).expect("the default configuration");
     load_config(config).expect("the default policies")
 }
 

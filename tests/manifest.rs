@@ -4,7 +4,8 @@ use std::fs;
 use std::path::Path;
 
 use serde_json::{Value, json};
-use usher_manifest::{defaults, parse, to_yaml};
+use usher_kubernetes::defaults;
+use usher_manifest::{parse, to_yaml};
 use usher_pipeline::patch::{self, Operation};
 use usher_testkit::{Command, ControlPlane, corpus, program, review};
 

@@ -100,6 +100,11 @@ class Review:
         """Refuses the request. The message should say how to fix it."""
         self._report(rule, admission.Severity.VIOLATION, path, message)
 
+    def deny_change(self, rule: str, path: str | None, message: str) -> None:
+        """Refuses what is changed, or who changes it. It never counts as an old violation."""
+        if not self.context.get("recheck"):
+            self.deny(rule, path, message)
+
     def advise(self, rule: str, path: str | None, message: str) -> None:
         """Tells the client, without refusing."""
         self._report(rule, admission.Severity.ADVICE, path, message)

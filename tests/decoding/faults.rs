@@ -1,7 +1,7 @@
 //! Wrong types, unknown fields and versions that are not served.
 
 use serde_json::json;
-use usher_manifest::schema::{FaultKind, inspect};
+use usher_kubernetes::schema::{FaultKind, inspect};
 use usher_testkit::ControlPlane;
 
 use super::{check, findings};

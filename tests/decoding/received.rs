@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 use serde_json::{Map, Value, json};
-use usher_manifest::server;
+use usher_kubernetes::server;
 use usher_pipeline::patch;
 use usher_testkit::{ControlPlane, Recorder, Scratch, guest};
 

@@ -8,7 +8,7 @@ use usher_testkit::{ControlPlane, Recorder, repository};
 
 use super::{KINDS, probe};
 
-const TABLE: &str = "host/manifest/src/schema/types.txt";
+const TABLE: &str = "host/kubernetes/src/schema/types.txt";
 const HEADER: &str = "\
 # The types of Kubernetes 1.34, generated from kube-apiserver's OpenAPI documents
 # (The Kubernetes Authors, Apache-2.0) and from what it sends to webhooks.

@@ -8,7 +8,7 @@ mod seeds;
 mod tally;
 
 use serde_json::Value;
-use usher_manifest::schema::{self, FaultKind};
+use usher_kubernetes::schema::{self, FaultKind};
 use usher_testkit::{Namespace, Scratch, review};
 
 use crate::support::usher;
@@ -38,7 +38,7 @@ fn try_update(namespace: &Namespace, old: &Value, mut object: Value) -> (Verdict
         return (verdict, object);
     }
     schema::normalise(&mut object);
-    usher_manifest::defaults::apply(&mut object);
+    usher_kubernetes::defaults::apply(&mut object);
     (verdict, review::update(old, &object))
 }
 

@@ -161,7 +161,14 @@ fn an_update_may_keep_an_old_violation_but_not_change_it() {
     run(&old, &with(&old, "/spec/bad", json!(2)), "v", "forbid").expect_denied("forbidden");
     run(&deployment(), &old, "v", "forbid").expect_denied("forbidden");
 
-    run(&old, &labelled, "v", "forbid-vaguely").expect_allowed();
+    let finalized = with(&old, "/metadata/finalizers", json!(["a/b"]));
+    let observed = with(
+        &with(&finalized, "/status/replicas", json!(1)),
+        "/metadata/generation",
+        json!(2),
+    );
+    run(&old, &observed, "v", "forbid-vaguely").expect_allowed();
+    run(&old, &labelled, "v", "forbid-vaguely").expect_denied("forbidden");
     run(&old, &scaled, "v", "forbid-vaguely").expect_denied("forbidden");
 
     run(&old, &labelled, "strict", "forbid").expect_allowed();
@@ -170,6 +177,48 @@ fn an_update_may_keep_an_old_violation_but_not_change_it() {
     let mut review = updating(&old, &labelled, json!({"v": [["forbid", "/spec/bad"]]}));
     review["request"]["subResource"] = json!("status");
     server.validate(&review).expect_denied("forbidden");
+}
+
+#[test]
+fn a_module_that_knows_nothing_of_rechecks_can_still_lock_an_object() {
+    let server = serve(&[validator("v", json!({}))]);
+    let review = updating(&pod(), &pod(), json!({"v": [["forbid-updates"]]}));
+    server.validate(&review).expect_denied("v/rule: locked");
+}
+
+#[test]
+fn warnings_fit_what_the_api_server_keeps_with_the_most_urgent_first() {
+    let warn = || json!({"mode": "warn"});
+    let server = serve(&[
+        validator("a", warn()),
+        validator("b", warn()),
+        validator("c", warn()),
+    ]);
+    let many = vec![json!(["deny", "x".repeat(500)]); 40];
+    let steps = json!({"a": many, "b": [["deny", "rare"]], "c": [["trap"]]});
+    let warnings = server
+        .validate(&creating(&pod(), steps))
+        .expect_allowed()
+        .warnings;
+    assert!(
+        warnings
+            .iter()
+            .map(|line| line.chars().count())
+            .sum::<usize>()
+            < 3000
+    );
+    assert!(
+        warnings[0].contains("c/policy-error") && warnings[2] == "b/rule: rare",
+        "{warnings:?}"
+    );
+    let left_out = 42 - (warnings.len() - 1);
+    assert!(
+        warnings
+            .last()
+            .unwrap()
+            .starts_with(&format!("and {left_out} more")),
+        "{warnings:?}"
+    );
 }
 
 #[test]
@@ -194,16 +243,13 @@ fn removing_a_finalizer_from_a_terminating_object_is_never_denied_or_patched() {
         .validate(&updating(&controller, &scaled_down, steps.clone()))
         .expect_allowed();
 
-    let smuggling = with(
-        &released(&terminating),
-        "/spec/containers/0/image",
-        json!("other"),
-    );
-    for (old, new) in [
-        (&living, &released(&living)),
-        (&terminating, &terminating),
-        (&terminating, &smuggling),
-    ] {
+    let smuggling = with(&released(&terminating), "/metadata/labels/bad", json!("a"));
+    let answer = server.validate(&updating(&terminating, &smuggling, steps.clone()));
+    assert!(answer.expect_allowed().warnings[0].contains("it trapped"));
+    let forbidding = json!({"v": [["forbid", "/metadata/labels/bad"]]});
+    (server.validate(&updating(&terminating, &smuggling, forbidding))).expect_denied("forbidden");
+
+    for (old, new) in [(&living, &released(&living)), (&terminating, &terminating)] {
         server
             .validate(&updating(old, new, steps.clone()))
             .expect_denied("it trapped");

@@ -123,7 +123,7 @@ fn deployment() -> Value {
 }
 
 /// A copy with a value at a path.
-fn with(object: &Value, path: &str, value: Value) -> Value {
+pub fn with(object: &Value, path: &str, value: Value) -> Value {
     let mut object = object.clone();
     usher_contract::Edit::Set(path.to_owned(), value)
         .apply(&mut object)

@@ -172,3 +172,40 @@ fn rules_follow_a_reload() {
         site.resources("Validating") == ["batch/cronjobs"]
     });
 }
+
+#[test]
+fn a_resource_is_registered_in_the_version_that_its_rule_was_written_for() {
+    let Some(plane) = ControlPlane::shared() else {
+        return;
+    };
+    let site = Site::new(plane, "install-versions").with_urls();
+    let cel = |settings: Value| json!({"module": "builtin:cel", "settings": settings});
+    let on_pods = "object.spec.metrics.all(m, m.type != 'Pods')";
+    let specs = [
+        cel(
+            json!({"kinds": ["autoscaling/v2/HorizontalPodAutoscaler"], "validations": [{"name": "metric", "expression": on_pods}]}),
+        ),
+        // A wildcard beside it must not take the other version as it is.
+        cel(
+            json!({"validations": [{"name": "named", "expression": "object.metadata.name != 'bad'"}]}),
+        ),
+    ];
+    let replica = site.replica(&site.port, &specs, &OWN_SECRET);
+    replica.wait_until_registered();
+    let create = |name: &str, metrics: &str| {
+        let annotations = json!({"autoscaling.alpha.kubernetes.io/metrics": metrics});
+        let autoscaler = json!({
+            "metadata": {"name": name, "labels": {LABEL: site.name}, "annotations": annotations},
+            "spec": {"maxReplicas": 2, "scaleTargetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": "a"}},
+        });
+        let path = "/apis/autoscaling/v1/namespaces/default/horizontalpodautoscalers?dryRun=All";
+        plane.api().post(path, &autoscaler)
+    };
+    let per_pod = r#"[{"type": "Pods", "pods": {"metricName": "m", "targetAverageValue": "1"}}]"#;
+    eventually("the denial", || {
+        create("a", per_pod).body.contains("p0/metric")
+    });
+    create("a", "[]").success();
+    assert!(create("bad", "[]").body.contains("p1/named"));
+    assert!(site.resources("Validating").contains(&"apps/*".to_owned()));
+}

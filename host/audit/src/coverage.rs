@@ -39,18 +39,14 @@ impl Coverage {
                 "policy {name} matches on the requester, and who created an object is not known"
             ));
         }
-        let any = [KindPattern {
-            group: None,
-            kind: None,
-        }];
-        let matched = match matches.kinds.as_slice() {
-            [] => &any,
-            kinds => kinds,
-        };
-        for asked in policy.kinds() {
-            for kind in matched.iter().filter_map(|other| overlap(asked, other)) {
-                self.name(name, qualified(kind));
+        for kind in policy.covered_kinds() {
+            let mut kind = qualified(kind.clone());
+            if let (Some(group), Some(own)) = (&kind.group, &kind.kind) {
+                let is_workload = WorkloadKind::find(group, own).is_some();
+                let version = policy.versions_of(group, own).find(|_| !is_workload);
+                kind.version = version.map(str::to_owned);
             }
+            self.name(name, kind);
         }
     }
 
@@ -72,19 +68,7 @@ impl Coverage {
 /// A bare name of one of Kubernetes' own kinds gets its group, so that it is listed once.
 pub(crate) fn qualified(kind: KindPattern) -> KindPattern {
     KindPattern {
-        group: usher_cluster::group_of(&kind).map(str::to_owned),
+        group: usher_kubernetes::kinds::group_of(&kind).map(str::to_owned),
         ..kind
     }
-}
-
-/// What both patterns match.
-fn overlap(one: &KindPattern, other: &KindPattern) -> Option<KindPattern> {
-    let both = |one: &Option<String>, other: &Option<String>| match (one, other) {
-        (Some(one), Some(other)) if one != other => None,
-        _ => Some(one.clone().or_else(|| other.clone())),
-    };
-    Some(KindPattern {
-        group: both(&one.group, &other.group)?,
-        kind: both(&one.kind, &other.kind)?,
-    })
 }

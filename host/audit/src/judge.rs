@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 use usher_contract::{Phase, WorkloadKind};
 use usher_inventory::workload_kind;
-use usher_manifest::{defaults, server};
+use usher_kubernetes::{defaults, server};
 use usher_pipeline::{
     Finding, Lookups, Pipeline, PolicyError, Request, RunOutcome, UserInfo, Verdict, controller_of,
 };

@@ -31,10 +31,7 @@ impl Subject {
     fn new(of: &GroupVersionKind, namespace: &str, name: &str, uid: Option<&str>) -> Self {
         Self {
             id: format!("{}:{namespace}:{name}", of.kind.to_ascii_lowercase()),
-            api_version: match of.group.as_str() {
-                "" => of.version.clone(),
-                group => format!("{group}/{}", of.version),
-            },
+            api_version: of.api_version(),
             kind: of.kind.clone(),
             namespace: namespace.to_owned(),
             name: name.to_owned(),
@@ -84,7 +81,7 @@ impl Stored {
     fn unpack(&self) -> Value {
         let mut object = serde_json::from_str(&self.json).expect("its source parsed it");
         // A dump may have been written by hand.
-        usher_manifest::defaults::apply(&mut object);
+        usher_kubernetes::defaults::apply(&mut object);
         object
     }
 }
@@ -116,8 +113,10 @@ impl Objects {
     ) -> Result<Self, ListError> {
         let mut objects = Self::default();
         for kind in &coverage.judged {
-            let is_global = (kind.group.as_ref().zip(kind.kind.as_ref()))
-                .is_some_and(|(group, kind)| usher_cluster::is_cluster_scoped(group, kind));
+            let is_global =
+                (kind.group.as_ref().zip(kind.kind.as_ref())).is_some_and(|(group, kind)| {
+                    usher_kubernetes::kinds::is_cluster_scoped(group, kind)
+                });
             if is_global && namespace.is_some() {
                 continue;
             }

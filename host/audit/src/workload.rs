@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use usher_contract::WorkloadKind;
 use usher_inventory::workload_kind;
-use usher_manifest::server;
+use usher_kubernetes::server;
 use usher_pipeline::controller_of;
 
 use crate::judge::UID;

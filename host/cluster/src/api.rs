@@ -23,7 +23,7 @@ const RESPONSE_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Why the API server gave no usable answer. None quotes a response.
 #[derive(Clone, Debug, Eq, PartialEq, thiserror::Error)]
-pub(crate) enum ApiError {
+pub enum ApiError {
     #[error("the API server answered {0}")]
     Status(StatusCode),
     #[error("the API server serves no such kind")]
@@ -96,18 +96,27 @@ pub(crate) struct Api(pub(crate) kube::Client);
 impl Api {
     /// Starts a request, and returns the body of a successful response.
     pub(crate) async fn open(&self, path: &str) -> Result<Body, ApiError> {
-        let request = http::Request::get(path)
-            .header(http::header::ACCEPT, "application/json")
+        let request = http::Request::get(path).header(http::header::ACCEPT, "application/json");
+        Ok(self.send(request, None).await?.into_body())
+    }
+
+    pub(crate) async fn send(
+        &self,
+        request: http::request::Builder,
+        body: Option<&Value>,
+    ) -> Result<http::Response<Body>, ApiError> {
+        let request = request
+            .header(http::header::CONTENT_TYPE, "application/json")
             .header(
                 http::header::USER_AGENT,
                 concat!("usher/", env!("CARGO_PKG_VERSION")),
             )
-            .body(Body::empty())
+            .body(body.map_or_else(Body::empty, |body| body.to_string().into_bytes().into()))
             .map_err(ApiError::transport)?;
         let response = within(RESPONSE_TIMEOUT, self.0.send(request)).await?;
         let response = response.map_err(ApiError::transport)?;
         match response.status() {
-            StatusCode::OK => Ok(response.into_body()),
+            status if status.is_success() || status == StatusCode::NOT_MODIFIED => Ok(response),
             status => Err(ApiError::Status(status)),
         }
     }

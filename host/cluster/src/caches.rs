@@ -12,9 +12,10 @@ use tokio_util::task::AbortOnDropHandle;
 use usher_contract::{Filter, KindPattern, LookupNeed, PathSet, Unknown};
 use usher_pipeline::{CacheStatus, Lookups};
 
+use crate::Cluster;
 use crate::table::Table;
 use crate::watch::{Contents, Wanted, Watcher};
-use crate::{Cluster, kinds};
+use usher_kubernetes::kinds;
 
 struct Cache {
     wanted: Wanted,

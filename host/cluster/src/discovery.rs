@@ -8,8 +8,8 @@ use serde_json::{Map, Value};
 use usher_contract::KindPattern;
 
 use crate::api::{Api, ApiError, encode, parse, within};
-use crate::kinds;
 use crate::reduce::reduce;
+use usher_kubernetes::kinds;
 
 /// How long a broken aggregated API can hold up the search.
 const GROUP_TIMEOUT: Duration = Duration::from_secs(5);
@@ -77,7 +77,7 @@ impl Resource {
     }
 }
 
-fn root(api_version: &str) -> String {
+pub(crate) fn root(api_version: &str) -> String {
     match api_version {
         "v1" => "/api/v1".to_owned(),
         _ => format!("/apis/{api_version}"),
@@ -95,12 +95,10 @@ pub(crate) async fn discover(api: &Api, pattern: &KindPattern) -> Result<Resourc
     let mut versions = Vec::from_iter(group.is_none().then(|| "v1".to_owned()));
     for candidate in served.groups {
         if group.is_none_or(|group| group == candidate.name) {
-            versions.extend(
-                candidate
-                    .versions
-                    .into_iter()
-                    .map(|version| version.group_version),
-            );
+            let served = candidate.versions.into_iter();
+            let wanted =
+                served.filter(|it| pattern.version.as_ref().is_none_or(|v| *v == it.version));
+            versions.extend(wanted.map(|version| version.group_version));
         }
     }
     let mut answers = stream::iter(versions)

@@ -4,6 +4,7 @@
 //! Every object that a lookup can see passes through `reduce` on its way in, so
 //! a Secret's values are never kept, and no error of this crate quotes a response.
 
+mod access;
 mod api;
 mod caches;
 mod changes;
@@ -11,21 +12,22 @@ mod cluster;
 mod discovery;
 mod feed;
 mod items;
-mod kinds;
 mod list;
 mod rate_limit;
 mod reduce;
 mod registries;
+mod served;
 mod state;
 mod table;
 mod watch;
 mod whole;
 
+pub use api::ApiError;
 pub use caches::Caches;
 pub use changes::{Change, Changes};
 pub use cluster::{Cluster, ConnectError};
 pub use feed::Feed;
-pub use kinds::{group_of, is_cluster_scoped};
 pub use list::ListError;
+pub use served::{Discovery, Served, Subresource};
 pub use state::{State, cluster_scoped_crd};
 pub use whole::{ReadError, WholeObjects};

@@ -9,9 +9,9 @@ use serde_json::Value;
 use usher_contract::{Filter, KindPattern, Unknown};
 use usher_pipeline::Lookups;
 
-use crate::kinds;
 use crate::reduce::{group_and_kind, reduce};
 use crate::table::{Table, name_of};
+use usher_kubernetes::kinds;
 
 /// A fixed set of objects, standing in for a cluster.
 pub struct State {

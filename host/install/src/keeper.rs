@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use futures::{FutureExt, StreamExt, stream};
 use tokio::sync::watch;
+use usher_cluster::Cluster;
 use usher_pipeline::Pipeline;
 use usher_server::{Handle, Identity};
 
@@ -24,7 +25,7 @@ pub(crate) const IDLE: Duration = Duration::from_secs(4);
 
 /// Everything that Usher keeps in a cluster for its own sake.
 pub struct Keeper {
-    client: kube::Client,
+    cluster: Arc<Cluster>,
     namespace: String,
     server: Arc<Handle>,
     secret: Option<SecretKeeper>,
@@ -34,9 +35,9 @@ pub struct Keeper {
 
 impl Keeper {
     /// One with nothing to keep yet, for a server that runs in `namespace`.
-    pub fn new(client: kube::Client, namespace: &str, server: Arc<Handle>, files: &Files) -> Self {
+    pub fn new(cluster: Arc<Cluster>, namespace: &str, server: Arc<Handle>, files: &Files) -> Self {
         Self {
-            client,
+            cluster,
             namespace: namespace.to_owned(),
             server,
             secret: None,
@@ -47,13 +48,13 @@ impl Keeper {
 
     /// Makes and rotates a CA and a certificate, and serves it through `identity`.
     pub fn keep_secret(&mut self, settings: SecretSettings, identity: Arc<Identity>) {
-        let (client, namespace) = (&self.client, &self.namespace);
+        let (client, namespace) = (&self.cluster.client(), &self.namespace);
         self.secret = Some(SecretKeeper::new(client, namespace, settings, identity));
     }
 
     /// Fills in the two webhook configurations of this name.
     pub fn register(&mut self, name: &str) {
-        self.registrar = Some(Registrar::new(&self.client, &self.namespace, name));
+        self.registrar = Some(Registrar::new(&self.cluster, &self.namespace, name));
     }
 
     /// Works until the server is leaving.

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
+use usher_manifest::SourceMap;
+use usher_manifest::files::{self, Entry};
 use usher_pipeline::PolicySpec;
 
 /// The `apiVersion` of a Policy.
@@ -13,6 +15,9 @@ pub const API_VERSION: &str = "usher.dev/v1alpha1";
 /// The configuration that applies when none is given.
 pub const DEFAULT_CONFIG: &str = include_str!("default.yaml");
 
+/// Stands for the default configuration among the paths of a set.
+const DEFAULT_SET: &str = "builtin:default";
+
 /// A configuration that cannot be used.
 #[derive(Debug, thiserror::Error)]
 pub enum ConfigError {
@@ -20,7 +25,7 @@ pub enum ConfigError {
     Read(PathBuf, usher_manifest::Problem),
     #[error("{0}: {1}")]
     Syntax(PathBuf, usher_manifest::Error),
-    #[error("{file}:{line}: {document}: {cause}")]
+    #[error("{file}:{line}: {document}: {}", cause.replace('\n', "\\n"))]
     Document {
         file: PathBuf,
         line: u32,
@@ -33,18 +38,36 @@ pub enum ConfigError {
 }
 
 /// One Policy.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct PolicyDocument {
     pub name: String,
     pub spec: PolicySpec,
+    pub source: DocumentSource,
 }
 
-/// The policies to run.
-#[derive(Clone, Debug, PartialEq)]
+/// Where a Policy was written. One that is in no file has the default.
+#[derive(Clone, Debug, Default)]
+pub struct DocumentSource {
+    pub file: PathBuf,
+    map: SourceMap,
+}
+
+impl DocumentSource {
+    /// The folder that the paths of its module and key start from.
+    pub fn folder(&self) -> &Path {
+        self.file.parent().unwrap_or(Path::new(""))
+    }
+
+    /// The line of the field at a JSON Pointer, or of its nearest ancestor that is written.
+    pub fn line(&self, path: &str) -> u32 {
+        self.map.locate(path).head().line
+    }
+}
+
+/// A set of policies to run, in which each name stands once.
+#[derive(Clone, Debug, Default)]
 pub struct Config {
     pub policies: Vec<PolicyDocument>,
-    /// The file that they came from. Paths of modules are relative to its folder.
-    pub file: Option<PathBuf>,
 }
 
 #[derive(Deserialize)]
@@ -101,6 +124,7 @@ impl PolicyDocument {
             None => Ok(Self {
                 name: name.to_owned(),
                 spec,
+                source: DocumentSource::default(),
             }),
         }
     }
@@ -117,31 +141,35 @@ fn is_name(name: &str) -> bool {
 }
 
 impl Config {
-    /// Reads a file or, given none, the default configuration.
-    pub fn read(file: Option<&Path>) -> Result<Self, ConfigError> {
-        let Some(file) = file else {
-            let config = Self::parse(DEFAULT_CONFIG, Path::new("the default configuration"))?;
-            return Ok(Self {
-                file: None,
-                ..config
-            });
-        };
-        let opened = std::fs::File::open(file).map_err(usher_manifest::Problem::from);
-        let text = opened.and_then(usher_manifest::load);
-        Self::parse(
-            &text.map_err(|error| ConfigError::Read(file.into(), error))?,
-            file,
-        )
+    /// Reads files, folders and `builtin:default` as one set. Given none, it reads the last.
+    pub fn read(paths: &[PathBuf]) -> Result<Self, ConfigError> {
+        let (mut config, default) = (Self::default(), [PathBuf::from(DEFAULT_SET)]);
+        for path in if paths.is_empty() { &default } else { paths } {
+            let before = config.policies.len();
+            if path == Path::new(DEFAULT_SET) {
+                config.add(DEFAULT_CONFIG, path)?;
+                continue;
+            }
+            for entry in files::expand(path) {
+                let file = PathBuf::from(entry.name());
+                let text =
+                    Entry::load(entry).map_err(|why| ConfigError::Read(file.clone(), why))?;
+                config.add(&text, &file)?;
+            }
+            if config.policies.len() == before {
+                return Err(ConfigError::Empty(path.clone()));
+            }
+        }
+        Ok(config)
     }
 
-    /// Reads the contents of a file as kubectl would, so that the documents
+    /// Adds the contents of a file, read as kubectl would, so that the documents
     /// mean the same here as in a cluster.
-    pub fn parse(text: &str, file: &Path) -> Result<Self, ConfigError> {
+    pub fn add(&mut self, text: &str, file: &Path) -> Result<(), ConfigError> {
         let documents = match usher_manifest::read(text) {
             (_, Some(error)) => return Err(ConfigError::Syntax(file.into(), error)),
             (documents, None) => documents,
         };
-        let mut policies: Vec<PolicyDocument> = Vec::new();
         for (index, document) in documents.iter().enumerate() {
             let fault = |line, cause| ConfigError::Document {
                 file: file.into(),
@@ -159,30 +187,24 @@ impl Config {
                 ));
             }
             let line = document.source.span().line;
-            let policy =
+            let mut policy =
                 PolicyDocument::from_value(&document.value).map_err(|why| fault(line, why))?;
-            if policies.iter().any(|other| other.name == policy.name) {
-                return Err(fault(
-                    line,
-                    "an earlier policy has the same name".to_owned(),
-                ));
+            if let Some(other) = self.find(&policy.name) {
+                let (file, first) = (other.source.file.display(), other.source.line(""));
+                let cause = format!("an earlier policy has the same name, at {file}:{first}");
+                return Err(fault(line, cause));
             }
-            policies.push(policy);
+            policy.source = DocumentSource {
+                file: file.into(),
+                map: document.source.clone(),
+            };
+            self.policies.push(policy);
         }
-        if policies.is_empty() {
-            return Err(ConfigError::Empty(file.into()));
-        }
-        Ok(Self {
-            policies,
-            file: Some(file.into()),
-        })
+        Ok(())
     }
 
-    /// The folder that the paths of modules start from.
-    pub fn folder(&self) -> &Path {
-        self.file
-            .as_deref()
-            .and_then(Path::parent)
-            .unwrap_or(Path::new(""))
+    /// The policy of this name.
+    pub fn find(&self, name: &str) -> Option<&PolicyDocument> {
+        self.policies.iter().find(|policy| policy.name == name)
     }
 }

@@ -5,7 +5,9 @@ mod loader;
 mod oci;
 mod source;
 
-pub use config::{API_VERSION, Config, ConfigError, DEFAULT_CONFIG, PolicyDocument};
+pub use config::{
+    API_VERSION, Config, ConfigError, DEFAULT_CONFIG, DocumentSource, PolicyDocument,
+};
 pub use loader::{Cause, Loaded, Loader, PolicyLoadError, Purpose, default_cache_dir};
 pub use oci::{read_key, registry_options, set_registry_options};
 pub use source::{CONFIG_MAP_SCHEME, SourceError, read_module, read_policy_module};

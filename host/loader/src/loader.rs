@@ -2,7 +2,7 @@
 
 use std::env::var_os;
 use std::num::NonZero;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use futures::{StreamExt, stream};
@@ -122,19 +122,13 @@ impl Loader {
     /// One result for each of the configuration's policies, in its order.
     pub async fn load_each(&self, config: &Config) -> Vec<Result<Loaded, PolicyLoadError>> {
         let at_once = std::thread::available_parallelism().map_or(1, NonZero::get);
-        let loads: Vec<_> = (config.policies.iter())
-            .map(|p| self.load(p, config.folder()))
-            .collect();
+        let loads: Vec<_> = (config.policies.iter()).map(|p| self.load(p)).collect();
         stream::iter(loads).buffered(at_once).collect().await
     }
 
-    /// Loads one policy. The path of its module starts from the folder.
-    pub async fn load(
-        &self,
-        document: &PolicyDocument,
-        folder: &Path,
-    ) -> Result<Loaded, PolicyLoadError> {
-        let (spec, folder) = (document.spec.clone(), folder.to_owned());
+    /// Loads one policy.
+    pub async fn load(&self, document: &PolicyDocument) -> Result<Loaded, PolicyLoadError> {
+        let (spec, folder) = (document.spec.clone(), document.source.folder().to_owned());
         self.load_with(document, move || read_policy_module(&spec, &folder))
             .await
     }
@@ -145,7 +139,7 @@ impl Loader {
         document: &PolicyDocument,
         module: impl FnOnce() -> Result<Module, SourceError> + Send + 'static,
     ) -> Result<Loaded, PolicyLoadError> {
-        let (sandbox, PolicyDocument { name, spec }) = (self.sandbox.clone(), document.clone());
+        let (sandbox, PolicyDocument { name, spec, .. }) = (self.sandbox.clone(), document.clone());
         let task = tokio::task::spawn_blocking(move || {
             let module = module()?;
             let ready =

@@ -35,6 +35,8 @@ pub enum Problem {
     RecursiveAlias,
     #[error("a key must be a string, number or boolean (is this an unrendered template?)")]
     Key,
+    #[error("duplicate key \"kind\": a Secret runs into this object; put `---` between them")]
+    MergedSecret,
     #[error("`<<` takes a map or a list of maps")]
     Merge,
     #[error("JSON has no infinity or NaN; quote the value")]

@@ -1,13 +1,11 @@
-//! Reads and writes Kubernetes manifests as kubectl and the API server do.
+//! Reads and writes Kubernetes manifests as kubectl does.
 
-pub mod defaults;
 mod edit;
 mod error;
+pub mod files;
 pub mod limits;
 mod read;
 mod scalar;
-pub mod schema;
-pub mod server;
 mod source_map;
 mod write;
 

@@ -36,7 +36,7 @@ impl Exception {
     }
 
     /// Its expiry, if that has passed.
-    pub(crate) fn expired(&self) -> Option<&Expiry> {
+    pub fn expired(&self) -> Option<&Expiry> {
         self.expires
             .as_ref()
             .filter(|expiry| expiry.instant <= Timestamp::now())

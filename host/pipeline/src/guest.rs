@@ -118,6 +118,10 @@ pub enum PolicyError {
     BadPath(#[from] InvalidPath),
     #[error("its namespaceSelector could not be checked: {0}")]
     Namespace(usher_contract::Unknown),
+    #[error("it needs the workload that is being scaled, which could not be read: {0}")]
+    Scaled(String),
+    #[error("it is written for {wanted} and cannot judge {sent}; send the object as {wanted}")]
+    Version { wanted: String, sent: String },
     #[error("it is not loaded: {0}")]
     NotLoaded(String),
 }
@@ -131,7 +135,8 @@ impl PolicyError {
             Self::Memory(_) | Self::SharedMemory(_) => "memory",
             Self::Trap(_) => "trap",
             Self::Reported(_) => "reported",
-            Self::BadLookup(_) | Self::Namespace(_) => "lookup",
+            Self::BadLookup(_) | Self::Namespace(_) | Self::Scaled(_) => "lookup",
+            Self::Version { .. } => "version",
             Self::NotLoaded(_) => "not-loaded",
             Self::ReplyTooLarge(_) | Self::MalformedReply(_) | Self::BadPath(_) => "reply",
             Self::UndeclaredWrite(_) | Self::ProtectedWrite(_) | Self::BadEdit(_) => "edit",

@@ -18,17 +18,20 @@ mod review;
 mod spec;
 mod units;
 mod verdict;
+mod versions;
 
 pub use exception::{Exception, Expiry};
 pub use guards::exempt::controller_of;
 pub use guest::{Call, Evaluation, Guest, LogLevel, LogLine, Outcome, PolicyError, halfway_to};
 pub use load::{Capacity, Load, Share};
 pub use lookups::{Answer, CacheStatus, LookupRecord, LookupScope, Lookups, NoLookups};
-pub use matching::{LabelSelector, Match, Requirement, SelectorOperator, Skip};
+pub use matching::{LabelSelector, Match, Requirement, SelectorOperator, Skip, any_glob};
 pub use pipeline::Pipeline;
 pub use policy::{InvalidNeeds, Policy};
 pub use request::{GroupVersionKind, GroupVersionResource, Request, UserInfo};
 pub use review::ReviewError;
-pub use spec::{Existing, Grants, Limits, Mode, OnError, PolicySpec, Signature};
+pub use spec::{Existing, Gap, Grants, Limits, Mode, OnError, PolicySpec, Signature};
 pub use units::{ByteSize, Timeout};
-pub use verdict::{Action, Change, ERROR_RULE, Finding, Run, RunOutcome, Verdict};
+pub use verdict::{
+    Action, Change, ERROR_RULE, Finding, HOST_RULES, Run, RunOutcome, Urgency, Verdict,
+};

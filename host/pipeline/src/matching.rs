@@ -15,7 +15,7 @@ use crate::Request;
 #[derive(Clone, Debug, Default, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Match {
-    /// `Kind` or `group/Kind`.
+    /// `Kind`, `group/Kind`, or `group/version/Kind` to be sent that version.
     #[schemars(with = "Vec<String>")]
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub kinds: Vec<KindPattern>,
@@ -51,6 +51,24 @@ impl Match {
         ];
         (selectors.into_iter())
             .find_map(|(key, selector)| Some(format!("{key}: {}", selector.as_ref()?.fault()?)))
+    }
+
+    /// Those of a module's kinds that it lets through.
+    pub(crate) fn narrow(&self, asked: &[KindPattern]) -> Vec<KindPattern> {
+        let own = match self.kinds.as_slice() {
+            [] => &[KindPattern::ANY],
+            kinds => kinds,
+        };
+        // If both name a version, the module knows which its rules are written for.
+        let overlap = |asked: &KindPattern, own: &KindPattern| {
+            let version = asked.version.clone().or_else(|| own.version.clone());
+            asked.overlap(&KindPattern {
+                version,
+                ..own.clone()
+            })
+        };
+        let pairs = asked.iter().flat_map(|a| own.iter().map(move |b| (a, b)));
+        pairs.filter_map(|(a, b)| overlap(a, b)).collect()
     }
 
     /// Whether it depends on who sends the request.
@@ -102,16 +120,25 @@ impl Match {
                 .any(|group| any_glob(&self.groups, group))
         };
         require(self.groups.is_empty() || member(), "groups")?;
-        // Either object counts, so removing a label cannot dodge a policy.
+        self.selects_object(request, object)
+    }
+
+    /// Either object's labels count, so removing one cannot dodge a policy.
+    pub(crate) fn selects_object(
+        &self,
+        request: &Request,
+        object: Option<&Value>,
+    ) -> Result<(), Skip> {
         let labelled = self.object_selector.as_ref().is_none_or(|selector| {
             let mut objects = object.into_iter().chain(&request.old_object);
             objects.any(|object| selector.matches(&object["metadata"]["labels"]))
         });
-        require(labelled, "objectSelector")
+        labelled.then_some(()).ok_or(Skip::Match("objectSelector"))
     }
 }
 
-pub(crate) fn any_glob(patterns: &[String], text: &str) -> bool {
+/// Whether one of the patterns, in which `*` is any run of characters, matches.
+pub fn any_glob(patterns: &[String], text: &str) -> bool {
     patterns.iter().any(|pattern| glob(pattern, text))
 }
 
@@ -236,7 +263,9 @@ impl fmt::Display for Skip {
             Self::Excepted => f.write_str("an exception covers the request"),
             Self::Owned => f.write_str("an object that a controller owns is not mutated"),
             Self::MirrorPod => f.write_str("a node's mirror Pod is not mutated"),
-            Self::FinalizerRemoval => f.write_str("removing a finalizer is always allowed"),
+            Self::FinalizerRemoval => {
+                f.write_str("an update that only removes finalizers is always allowed")
+            }
         }
     }
 }

@@ -95,11 +95,11 @@ impl Pipeline {
     /// Everything that should be cached for these policies. A kind may be
     /// listed several times, and spelled in several ways.
     pub fn lookup_needs(&self) -> Vec<LookupNeed> {
-        let declared = self.policies.iter().flat_map(|p| &p.needs().lookups);
-        let selects = |policy: &Arc<Policy>| policy.spec().matches.namespace_selector.is_some();
-        let namespaces = (self.policies.iter().any(selects))
-            .then(|| LookupNeed::kind("core/Namespace").reads(["/metadata/labels"]));
-        declared.cloned().chain(namespaces).collect()
+        (self
+            .policies
+            .iter()
+            .flat_map(|policy| policy.lookup_needs()))
+        .collect()
     }
 
     /// Reads an AdmissionReview for one phase of this pipeline, and no other.

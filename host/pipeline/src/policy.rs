@@ -3,11 +3,15 @@
 use std::sync::Arc;
 
 use futures::future::{BoxFuture, ready};
-use usher_contract::{InvalidKind, InvalidPath, KindPattern, Needs, Phase, Projection, pointer};
+use usher_contract::{
+    CONTAINER_PREFIX, InvalidKind, InvalidPath, KindPattern, LookupNeed, Needs, Phase, Projection,
+    WorkloadKind, pointer, resolve_path,
+};
 
 use crate::load::Held;
 use crate::lookups::{Permit, Permits};
-use crate::{Call, Evaluation, Guest, PolicyError, PolicySpec, Request, Skip};
+use crate::matching::any_glob;
+use crate::{Call, Evaluation, Guest, PolicyError, PolicySpec, Request, Skip, versions};
 
 /// Needs that the host cannot meet.
 #[derive(Debug, thiserror::Error)]
@@ -33,6 +37,8 @@ pub struct Policy {
     phase: Phase,
     needs: Needs,
     kinds: Vec<KindPattern>,
+    covered: Vec<KindPattern>,
+    pinned: Vec<KindPattern>,
     pub(crate) visible: Projection,
     pub(crate) writable: Projection,
     pub(crate) permits: Arc<Permits>,
@@ -55,9 +61,18 @@ impl Policy {
         if phase == Phase::Validate && !needs.writes.is_empty() {
             return Err(InvalidNeeds::ValidatorWrites);
         }
+        for path in needs.rules.iter().flat_map(|rule| &rule.reads) {
+            let path = path.strip_prefix(CONTAINER_PREFIX).unwrap_or(path);
+            resolve_path(path, Some(WorkloadKind::Pod))?;
+        }
+        let kinds = needs.kinds.iter().map(|kind| kind.parse());
+        let kinds: Vec<KindPattern> = kinds.collect::<Result<_, _>>()?;
+        let covered = spec.matches.narrow(&kinds);
         Ok(Self {
             name: name.into(),
-            kinds: (needs.kinds.iter().map(|kind| kind.parse())).collect::<Result<_, _>>()?,
+            kinds,
+            pinned: versions::pinned(&covered, &needs),
+            covered,
             visible: needs.visible()?,
             writable: needs.writable()?,
             permits: Arc::new(permits(&needs, &spec)?),
@@ -124,6 +139,43 @@ impl Policy {
     /// The kinds that its module asked for.
     pub fn kinds(&self) -> &[KindPattern] {
         &self.kinds
+    }
+
+    /// The kinds that its module asked for and its `match` lets through.
+    pub fn covered_kinds(&self) -> &[KindPattern] {
+        &self.covered
+    }
+
+    /// The versions of a kind that it was written for. With none, it takes any.
+    pub fn versions_of<'a>(
+        &'a self,
+        group: &'a str,
+        kind: &'a str,
+    ) -> impl Iterator<Item = &'a str> + Clone {
+        let pinned = self.pinned.iter().filter(|it| it.matches(group, kind));
+        pinned.filter_map(|pattern| pattern.version.as_deref())
+    }
+
+    /// What its module looks up, and what its selectors need.
+    pub fn lookup_needs(&self) -> impl Iterator<Item = LookupNeed> {
+        let selects = self
+            .spec
+            .all_matches()
+            .any(|it| it.namespace_selector.is_some());
+        let namespaces =
+            selects.then(|| LookupNeed::kind("core/Namespace").reads(["/metadata/labels"]));
+        self.needs.lookups.iter().cloned().chain(namespaces)
+    }
+
+    /// The paths that a rule says that it depends on.
+    pub(crate) fn reads_of<'a>(&'a self, rule: &'a str) -> impl Iterator<Item = &'a str> {
+        let rules = self.needs.rules.iter().filter(move |own| own.id == rule);
+        rules.flat_map(|rule| &rule.reads).map(String::as_str)
+    }
+
+    /// Whether one of its `controllers` sent the request.
+    pub(crate) fn trusts_controller(&self, request: &Request) -> bool {
+        any_glob(&self.spec.controllers, &request.user_info.username)
     }
 
     /// Whether the module asked for this kind, operation and subresource.

@@ -17,6 +17,14 @@ pub struct GroupVersionKind {
 }
 
 impl GroupVersionKind {
+    /// `group/version`, or the version alone for the core group.
+    pub fn api_version(&self) -> String {
+        match self.group.as_str() {
+            "" => self.version.clone(),
+            group => format!("{group}/{}", self.version),
+        }
+    }
+
     /// The type that an object's `apiVersion` and `kind` give.
     pub fn of(object: &Value) -> Self {
         let api_version = object["apiVersion"].as_str().unwrap_or_default();
@@ -128,6 +136,25 @@ impl Request {
         }
     }
 
+    /// The same request about other objects.
+    pub(crate) fn with_objects(&self, object: Option<Value>, old_object: Option<Value>) -> Self {
+        Self {
+            uid: self.uid.clone(),
+            kind: self.kind.clone(),
+            resource: self.resource.clone(),
+            sub_resource: self.sub_resource.clone(),
+            namespace: self.namespace.clone(),
+            name: self.name.clone(),
+            operation: self.operation,
+            user_info: self.user_info.clone(),
+            dry_run: self.dry_run,
+            options: self.options.clone(),
+            object,
+            old_object,
+            unread: None,
+        }
+    }
+
     /// Which workload kind the object is, if any.
     pub fn workload_kind(&self) -> Option<WorkloadKind> {
         WorkloadKind::find(&self.kind.group, &self.kind.kind)
@@ -173,7 +200,7 @@ impl Request {
 }
 
 /// The resource name that Kubernetes' convention gives a kind.
-fn plural(kind: &str) -> String {
+pub(crate) fn plural(kind: &str) -> String {
     let name = kind.to_ascii_lowercase();
     match name.strip_suffix('y') {
         _ if name == "endpoints" => name,

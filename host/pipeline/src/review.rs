@@ -131,6 +131,12 @@ mod tests {
         let refusal = |fields| read(fields).unwrap_err().to_string();
         let (twice, neither) = ([other, create, object, pod], [create, object]);
         assert!(refusal(&twice[..]).contains("duplicate field `kind`"));
+        let (again, within) = (
+            [pod, create, object, object],
+            [pod, create, r#""object": {"spec": {"a": 1, "a": 2}}"#],
+        );
+        assert!(refusal(&again[..]).contains("duplicate field `object`"));
+        assert!(refusal(&within[..]).contains("duplicate field `a`"));
         assert!(refusal(&neither[..]).contains("missing field `kind`"));
     }
 }

@@ -35,6 +35,10 @@ pub struct PolicySpec {
     /// Violations that are let through.
     #[serde(default, deserialize_with = "null_as_default")]
     pub exceptions: Vec<Exception>,
+    /// Subresources that are meant to go round the policy's rules, so that
+    /// `usher config check` does not report them.
+    #[serde(default, deserialize_with = "null_as_default")]
+    pub intended_gaps: Vec<Gap>,
     /// The users whose Pods, Jobs and ReplicaSets keep their owners' exceptions
     /// and old violations. By default, those of kube-controller-manager.
     #[serde(default = "default_controllers")]
@@ -92,11 +96,18 @@ impl PolicySpec {
             priority: default_priority(),
             matches: Match::default(),
             exceptions: Vec::new(),
+            intended_gaps: Vec::new(),
             controllers: default_controllers(),
             limits: Limits::default(),
             lookups: Grants::default(),
             settings: Map::new(),
         }
+    }
+
+    /// Its own `match`, and that of each exception.
+    pub(crate) fn all_matches(&self) -> impl Iterator<Item = &Match> {
+        let excepted = self.exceptions.iter().map(|exception| &exception.matches);
+        excepted.chain([&self.matches])
     }
 
     /// The first fault that the types cannot rule out, as `field: cause`.
@@ -108,6 +119,25 @@ impl PolicySpec {
         (self.matches.fault().map(|fault| format!("match.{fault}"))).or_else(|| {
             exceptions.find_map(|(at, e)| Some(format!("exceptions[{at}].{}", e.fault()?)))
         })
+    }
+}
+
+/// A subresource that changes what a rule reads without an ordinary update.
+#[derive(Clone, Copy, Debug, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Gap {
+    Scale,
+    EphemeralContainers,
+    Resize,
+}
+
+impl Gap {
+    pub fn subresource(self) -> &'static str {
+        match self {
+            Self::Scale => "scale",
+            Self::EphemeralContainers => "ephemeralcontainers",
+            Self::Resize => "resize",
+        }
     }
 }
 
@@ -146,7 +176,7 @@ pub enum OnError {
     Allow,
 }
 
-/// `tolerate` lets any update keep an old violation, `deny` only one that leaves `spec` alone.
+/// `tolerate` lets any update keep an old violation, `deny` only one that changes nothing outside `metadata` and `status`.
 #[derive(Clone, Copy, Debug, Default, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Existing {

@@ -14,6 +14,12 @@ use crate::{LogLine, LookupRecord, PolicyError, Skip};
 /// The rule of the finding that reports a policy's failure.
 pub const ERROR_RULE: &str = "policy-error";
 
+pub(crate) const WOULD_CHANGE_RULE: &str = "would-change";
+pub(crate) const UNKNOWN_NAMESPACE_RULE: &str = "unknown-namespace";
+
+/// The rules that the host reports in a policy's name.
+pub const HOST_RULES: [&str; 3] = [ERROR_RULE, WOULD_CHANGE_RULE, UNKNOWN_NAMESPACE_RULE];
+
 /// The answer to a request.
 #[derive(Clone, Debug, Default)]
 pub struct Verdict {
@@ -79,6 +85,19 @@ pub struct Finding {
     pub path: Option<String>,
     /// The policy's own text, which may hold any character.
     pub message: String,
+    #[serde(skip)]
+    pub urgency: Urgency,
+}
+
+/// Which findings a client most needs to hear of, where there is no room for all.
+#[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
+pub enum Urgency {
+    /// A policy could not judge the request.
+    Unjudged,
+    Violation,
+    Advice,
+    /// A violation that is old or excepted.
+    Waived,
 }
 
 /// `policy/rule: field: message`.

@@ -42,6 +42,7 @@ pub fn crd() -> Value {
                     column("Mode", ".spec.mode"),
                     column("Ready", r#".status.conditions[?(@.type=="Ready")].status"#),
                     column("Stale", r#".status.conditions[?(@.type=="Stale")].status"#),
+                    column("Effective", r#".status.conditions[?(@.type=="Effective")].status"#),
                     {"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"},
                     wide("Digest", ".status.moduleDigest"),
                     wide("Message", r#".status.conditions[?(@.type=="Ready")].message"#),

@@ -38,7 +38,7 @@ impl Inputs {
             None => None,
         };
         Ok(Self {
-            config: Config::read(file)?,
+            config: Config::read(file.map(Path::to_owned).as_slice())?,
             config_file,
             config_error: None,
             modules: BTreeMap::new(),
@@ -94,7 +94,7 @@ impl Inputs {
         }
         self.changed = true;
         let path = file.path.clone();
-        match read_aside(move || Config::read(Some(&path))).await {
+        match read_aside(move || Config::read(&[path])).await {
             Ok(config) => {
                 tracing::info!(file = %file.path.display(), "configuration read again");
                 (self.config, self.config_error) = (config, None);
@@ -113,7 +113,7 @@ impl Inputs {
             let module = &policy.spec.module;
             // Only a module that is no file has a key.
             let key = policy.spec.signature.as_ref().and_then(Signature::key_file);
-            let path = self.config.folder().join(key.unwrap_or(module));
+            let path = policy.source.folder().join(key.unwrap_or(module));
             if (key.is_some() || is_file(module)) && !self.modules.contains_key(&path) {
                 let file = match before.remove(&path) {
                     Some(file) => file,
@@ -127,8 +127,8 @@ impl Inputs {
     async fn wanted(&mut self) -> BTreeMap<Id, Wanted> {
         let mut all = BTreeMap::new();
         for mut policy in self.config.policies.clone() {
-            let origin = match inline_key(&mut policy.spec, self.config.folder()).await {
-                Ok(()) => self.origin(&policy.spec.module),
+            let origin = match inline_key(&mut policy.spec, policy.source.folder()).await {
+                Ok(()) => self.origin(&policy.spec.module, policy.source.folder()),
                 Err(cause) => Origin::Failed(Failure::load(&policy.spec.module, cause)),
             };
             let wanted = Wanted {
@@ -151,7 +151,7 @@ impl Inputs {
 
     fn wanted_by(&mut self, object: &Value) -> Wanted {
         let (origin, spec) = match objects::spec(object) {
-            Ok(spec) => (self.origin(&spec.module), Some(spec)),
+            Ok(spec) => (self.origin(&spec.module, Path::new("")), Some(spec)),
             Err(failure) => (Origin::Failed(failure), objects::salvage(object)),
         };
         Wanted {
@@ -161,9 +161,9 @@ impl Inputs {
         }
     }
 
-    fn origin(&mut self, module: &str) -> Origin {
+    fn origin(&mut self, module: &str, folder: &Path) -> Origin {
         if is_file(module) {
-            let folder = self.config.folder().to_owned();
+            let folder = folder.to_owned();
             let file = self.modules.get(&folder.join(module));
             let stamp = file.and_then(|file| file.stamp);
             return Origin::File { folder, stamp };

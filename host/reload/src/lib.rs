@@ -6,6 +6,7 @@
 
 mod config_maps;
 mod crd;
+mod effective;
 mod files;
 mod inputs;
 mod load;

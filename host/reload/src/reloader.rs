@@ -8,11 +8,12 @@ use usher_loader::Loader;
 use usher_pipeline::{Pipeline, Policy};
 use usher_server::Handle;
 
+use crate::effective::Checker;
 use crate::load::Loads;
 use crate::lookups::Supply;
 use crate::set::{Choice, Set};
 use crate::status::Report;
-use crate::wanted::Layer;
+use crate::wanted::{Id, Layer};
 use crate::{Inputs, Source};
 
 const POLL: Duration = Duration::from_millis(250);
@@ -23,6 +24,7 @@ const GATHER: Duration = Duration::from_secs(2);
 /// Gives a server its first pipeline, and every later one.
 pub struct Reloader {
     inputs: Inputs,
+    checker: Checker,
     loads: Loads,
     set: Set,
     supply: Supply,
@@ -37,8 +39,9 @@ pub struct Reloader {
 }
 
 impl Reloader {
-    pub fn new(inputs: Inputs, source: Source, loader: Loader, server: Arc<Handle>) -> Self {
+    pub fn new(mut inputs: Inputs, source: Source, loader: Loader, server: Arc<Handle>) -> Self {
         Self {
+            checker: Checker::start(source.cluster().cloned(), inputs.writer.take()),
             inputs,
             loads: Loads::new(loader),
             set: Set::default(),
@@ -130,6 +133,11 @@ impl Reloader {
         let policies: Vec<Arc<Policy>> = chosen.cloned().chain(kept).collect();
         let count = policies.len();
         (self.server).install(Pipeline::new(policies, self.supply.lookups()));
+        // A stand-in for a policy that did not load has no rules to check.
+        let loaded = applied
+            .values()
+            .filter_map(|it| Some(it.loaded.as_ref()?.policy.clone()));
+        let loaded = Pipeline::new(loaded.collect(), self.supply.lookups());
 
         if !held.is_empty() && !self.awaits_caches {
             let policies: Vec<_> = held.keys().collect();
@@ -137,7 +145,8 @@ impl Reloader {
         }
         (self.pending, self.awaits_caches) = (None, !is_synced);
         self.set_gauges(&applied, &held);
-        self.report(&applied, before.is_some());
+        let reports = self.report(&applied, before.is_some());
+        self.checker.send(loaded, reports);
         if is_synced && !std::mem::replace(&mut self.is_ready, true) {
             self.server.set_synced();
             tracing::info!(policies = count, "ready");
@@ -164,8 +173,12 @@ impl Reloader {
         }
     }
 
-    /// Tells the log, the counters and the Policy objects what is now in force.
-    fn report(&mut self, applied: &BTreeMap<String, Choice>, is_reload: bool) {
+    /// Tells the log and the counters what is now in force, and says the same for the Policy objects.
+    fn report(
+        &mut self,
+        applied: &BTreeMap<String, Choice>,
+        is_reload: bool,
+    ) -> BTreeMap<Id, Report> {
         let mut reports = BTreeMap::new();
         for (id, slot) in &mut self.set.slots {
             let Some(choice) = applied.get(&id.name) else {
@@ -182,12 +195,11 @@ impl Reloader {
                     generation: slot.wanted.generation,
                     digest: choice.loaded.as_ref().map(|loaded| loaded.digest.clone()),
                     failure: slot.failure.clone(),
+                    effect: Default::default(),
                 };
                 reports.insert(id.clone(), report);
             }
         }
-        if let Some(writer) = &self.inputs.writer {
-            writer.send(reports);
-        }
+        reports
     }
 }

@@ -57,7 +57,11 @@ impl Slot {
             (Origin::Waiting, _) | (_, None) => {}
             (origin, Some(spec)) => {
                 let name = self.name.clone();
-                let document = PolicyDocument { name, spec };
+                let document = PolicyDocument {
+                    name,
+                    spec,
+                    source: Default::default(),
+                };
                 self.load = Some(loads.start(document, origin, previous));
             }
         }

@@ -18,6 +18,7 @@ mod roster;
 mod series;
 mod server;
 mod tls;
+mod warnings;
 mod webhook;
 
 pub use handle::Handle;

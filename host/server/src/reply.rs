@@ -2,9 +2,11 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Serialize;
+use usher_contract::Phase;
 use usher_pipeline::{Action, Finding, Verdict};
 
 use crate::audit::Annotations;
+use crate::warnings;
 
 /// A policy may report thousands of findings, and a reply must stay readable.
 const LONGEST_LIST: usize = 256 << 10;
@@ -48,7 +50,12 @@ struct Patch {
     patch: String,
 }
 
-pub(crate) fn encode(uid: &str, verdict: &Verdict, audit_annotations: Annotations) -> Vec<u8> {
+pub(crate) fn encode(
+    uid: &str,
+    phase: Phase,
+    verdict: &Verdict,
+    audit_annotations: Annotations,
+) -> Vec<u8> {
     let allowed = verdict.allowed();
     let patch = (allowed && !verdict.patch.is_empty()).then(|| Patch {
         patch_type: "JSONPatch",
@@ -68,7 +75,7 @@ pub(crate) fn encode(uid: &str, verdict: &Verdict, audit_annotations: Annotation
             allowed,
             status,
             patch,
-            warnings: lines(verdict.findings_to(Action::Warn), LONGEST_LIST, usize::MAX),
+            warnings: warnings::fit(phase, verdict),
             audit_annotations,
         },
     })
@@ -142,13 +149,16 @@ mod tests {
             action,
             path: Some("/spec/a/0".into()),
             message: message.into(),
+            urgency: usher_pipeline::Urgency::Violation,
         };
         let verdict = Verdict {
             patch: vec![Operation::Remove { path: "/a".into() }],
             findings: findings.iter().map(finding).collect(),
             ..Verdict::default()
         };
-        serde_json::from_slice::<Value>(&encode("u", &verdict, Annotations::new())).unwrap()["response"].take()
+        serde_json::from_slice::<Value>(&encode("u", Phase::Validate, &verdict, Annotations::new()))
+            .unwrap()["response"]
+            .take()
     }
 
     #[test]

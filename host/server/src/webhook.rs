@@ -112,7 +112,7 @@ async fn judge(
     let annotations = audit::annotations(&pipeline, &verdict);
     Ok((
         outcome(&verdict),
-        reply::encode(&request.uid, &verdict, annotations),
+        reply::encode(&request.uid, phase, &verdict, annotations),
     ))
 }
 

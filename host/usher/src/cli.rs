@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
+use crate::style::escape_lines;
 use crate::{check, completions, config, policies};
 
 /// The exit code when Usher could not do the job.
@@ -46,7 +47,7 @@ enum Command {
     Push(crate::distribute::PushArgs),
     /// Fetch a module from an OCI registry, and verify it
     Pull(crate::distribute::PullArgs),
-    /// Print configuration
+    /// Print or check configuration
     #[command(subcommand)]
     Config(config::Command),
     /// List the bundled policies, or print one's manual
@@ -81,7 +82,7 @@ impl Cli {
         };
         outcome.unwrap_or_else(|error| {
             // With stderr closed too, the exit code is all that is left to say.
-            writeln!(io::stderr(), "error: {error}").ok();
+            writeln!(io::stderr(), "error: {}", escape_lines(&error.to_string())).ok();
             ExitCode::from(FAILED)
         })
     }

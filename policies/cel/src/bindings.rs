@@ -14,7 +14,7 @@ use crate::Program;
 use crate::compile::{Expression, INPUTS, Input, Inputs};
 
 /// None if there is no need of it, or the object is in no namespace.
-type Namespace<'v> = Result<Option<Object<'v>>, String>;
+pub type Namespace<'v> = Result<Option<Object<'v>>, String>;
 
 pub fn namespace<'v>(request: &Request<'v>, inputs: Inputs) -> Namespace<'v> {
     if !inputs.has(Input::Namespace) {
@@ -34,30 +34,72 @@ pub fn namespace<'v>(request: &Request<'v>, inputs: Inputs) -> Namespace<'v> {
     }
 }
 
-pub struct Bindings<'v> {
-    context: Context<'v, 'v>,
+pub struct Bindings<'p, 'v> {
+    context: Context<'p, 'v>,
     /// Names that have no value, and why. That matters only to an expression that gets to one.
     failed: Vec<(&'v str, String)>,
 }
 
-impl<'v> Bindings<'v> {
-    pub fn new(program: &'v Program, request: &'v Request, namespace: &'v Namespace) -> Self {
+impl<'v> Bindings<'_, 'v> {
+    /// With `containers`, those stand in the place of the Pod's own.
+    pub fn new(
+        program: &'v Program,
+        request: &'v Request,
+        namespace: &'v Namespace,
+        containers: Option<&[Node<'v>]>,
+    ) -> Self {
         let mut bindings = Self {
             context: Context::with_env(Arc::clone(&program.env)),
             failed: Vec::new(),
         };
         for (input, name, _) in INPUTS {
             if program.inputs.has(input) {
-                bindings.bind(name, node(input, request, namespace).map(optional_value));
+                let convert = |node| match (input, node, containers) {
+                    (Input::Object, Some(pod), Some(list)) => {
+                        replaced(pod, &["spec", "containers"], list)
+                    }
+                    (Input::PodSpec, Some(spec), Some(list)) => {
+                        replaced(spec, &["containers"], list)
+                    }
+                    _ => optional_value(node),
+                };
+                bindings.bind(name, node(input, request, namespace).map(convert));
             }
         }
-        for variable in &program.variables {
-            let value = (bindings.evaluate(&variable.expression))
+        bindings.bind_variables(program, false);
+        bindings
+    }
+
+    /// These, and the values that depend on one container.
+    pub fn for_container(
+        &self,
+        program: &'v Program,
+        container_type: &'v str,
+        container: Node<'v>,
+    ) -> Bindings<'_, 'v> {
+        let mut bindings = Bindings {
+            context: self.context.new_inner_scope(),
+            failed: self.failed.clone(),
+        };
+        bindings.bind("container", Ok(value(container)));
+        bindings.bind(
+            "containerType",
+            Ok(Box::new(CelString::from(container_type))),
+        );
+        bindings.bind_variables(program, true);
+        bindings
+    }
+
+    fn bind_variables(&mut self, program: &'v Program, per_container: bool) {
+        let variables = program.variables.iter();
+        for variable in
+            variables.filter(|it| it.expression.inputs.is_per_container() == per_container)
+        {
+            let value = (self.evaluate(&variable.expression))
                 .map(CowVal::into_owned)
                 .map_err(|cause| format!("{}: {cause}", variable.name));
-            bindings.bind(&variable.name, value);
+            self.bind(&variable.name, value);
         }
-        bindings
     }
 
     fn bind(&mut self, name: &'v str, value: Result<Box<dyn Val + 'v>, String>) {
@@ -104,6 +146,7 @@ fn node<'v>(
         Input::Request => Some(request.context()),
         Input::Namespace => namespace.as_ref()?.as_ref().map(Object::node),
         Input::PodSpec => (request.workload().or(request.old_workload())).map(Workload::pod_spec),
+        Input::Container | Input::ContainerType => None,
     })
 }
 
@@ -111,15 +154,35 @@ fn optional_value<'v>(node: Option<Node<'v>>) -> Box<dyn Val + 'v> {
     node.map_or_else(|| Box::new(CelNull) as _, value)
 }
 
+/// The node's value, with these items as the list at a path.
+fn replaced<'v>(node: Node<'v>, path: &[&str], items: &[Node<'v>]) -> Box<dyn Val + 'v> {
+    let [first, rest @ ..] = path else {
+        return Box::new(CelList::from(Vec::from_iter(
+            items.iter().copied().map(value),
+        )));
+    };
+    map(node, |key, member| match key == *first {
+        true => replaced(member, rest, items),
+        false => value(member),
+    })
+}
+
 /// A null member is left out: Kubernetes writes null for some absent fields.
+fn map<'v>(
+    node: Node<'v>,
+    convert: impl Fn(&str, Node<'v>) -> Box<dyn Val + 'v>,
+) -> Box<dyn Val + 'v> {
+    let members = (node.declared_entries())
+        .filter(|(_, member)| member.exists())
+        .map(|(key, member)| (CelMapKey::String(key.into()), convert(key, member)));
+    Box::new(CelMap::from(members.collect::<HashMap<_, _>>()))
+}
+
 fn value<'v>(node: Node<'v>) -> Box<dyn Val + 'v> {
     if let Some(text) = node.as_str() {
         Box::new(CelString::from(text))
     } else if node.is_object() {
-        let members = (node.declared_entries())
-            .filter(|(_, member)| member.exists())
-            .map(|(key, member)| (CelMapKey::String(key.into()), value(member)));
-        Box::new(CelMap::from(members.collect::<HashMap<_, _>>()))
+        map(node, |_, member| value(member))
     } else if node.is_array() {
         let items = node.declared_items().map(optional_value);
         Box::new(CelList::from(items.collect::<Vec<_>>()))

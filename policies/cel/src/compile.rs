@@ -7,9 +7,10 @@ use cel_lang::common::ast::operators::{
 };
 use cel_lang::common::ast::{CallExpr, ComprehensionExpr, EntryExpr, Expr, LiteralValue};
 use cel_lang::{Env, IdedExpr};
+use usher_sdk::rule::{CONTAINER_PREFIX, EACH, PRESENCE};
 
 use crate::parse::{Fault, parse};
-use crate::reads::{NAMESPACE, Origins, Reads};
+use crate::reads::{NAMESPACE, Origins, REQUEST, Reads};
 use crate::{functions, pattern};
 
 /// The interpreter recurses, and a policy's stack is small.
@@ -23,15 +24,19 @@ pub enum Input {
     Request,
     Namespace,
     PodSpec,
+    Container,
+    ContainerType,
 }
 
 /// Each input's name, and where it starts in the declared paths.
-pub const INPUTS: [(Input, &str, Option<&str>); 5] = [
+pub const INPUTS: [(Input, &str, Option<&str>); 7] = [
     (Input::Object, "object", Some("")),
     (Input::OldObject, "oldObject", Some("")),
-    (Input::Request, "request", None),
+    (Input::Request, "request", Some(REQUEST)),
     (Input::Namespace, "namespaceObject", Some(NAMESPACE)),
     (Input::PodSpec, "podSpec", Some("template:/spec")),
+    (Input::Container, "container", Some(CONTAINER_PREFIX)),
+    (Input::ContainerType, "containerType", None),
 ];
 
 /// A set of [`Input`]s.
@@ -39,11 +44,9 @@ pub const INPUTS: [(Input, &str, Option<&str>); 5] = [
 pub struct Inputs(u8);
 
 impl Inputs {
-    const REQUESTER: u8 = 1 << INPUTS.len();
-
-    /// Whether it uses `request.userInfo`.
-    pub fn has_requester(self) -> bool {
-        self.has(Input::Request) && self.0 & Self::REQUESTER != 0
+    /// Whether it has a value for each container.
+    pub fn is_per_container(self) -> bool {
+        self.has(Input::Container) || self.has(Input::ContainerType)
     }
 
     pub fn has(self, input: Input) -> bool {
@@ -55,6 +58,7 @@ pub struct Expression {
     pub tree: IdedExpr,
     /// What it uses, itself or through variables.
     pub inputs: Inputs,
+    pub reads: Reads,
 }
 
 pub struct Variable {
@@ -66,11 +70,15 @@ pub struct Variable {
 
 pub struct Compiler {
     env: Arc<Env>,
-    pub reads: Reads,
     /// What any expression so far uses.
     pub inputs: Inputs,
+    pub all_reads: Reads,
+    /// Whether one has the string `Scale`, and so tells that kind from others itself.
+    pub names_scale: bool,
     pub variables: Vec<Variable>,
+    /// What the expression that is being walked uses.
     current: Inputs,
+    reads: Reads,
     locals: Vec<(String, Origins)>,
     depth: usize,
 }
@@ -82,6 +90,8 @@ impl Compiler {
         Self {
             env: Arc::clone(env),
             reads: Reads::default(),
+            all_reads: Reads::default(),
+            names_scale: false,
             inputs: Inputs::default(),
             variables: Vec::new(),
             current: Inputs::default(),
@@ -120,7 +130,16 @@ impl Compiler {
         let origins = (self.walk(&mut tree)).map_err(|fault| named(fault.locate(source)))?;
         let inputs = std::mem::take(&mut self.current);
         self.inputs.0 |= inputs.0;
-        Ok((Expression { tree, inputs }, origins))
+        let reads = std::mem::take(&mut self.reads);
+        self.all_reads.include(&reads);
+        Ok((
+            Expression {
+                tree,
+                inputs,
+                reads,
+            },
+            origins,
+        ))
     }
 
     fn walk(&mut self, tree: &mut IdedExpr) -> Walked {
@@ -136,11 +155,7 @@ impl Compiler {
 
     fn step(&mut self, tree: &mut IdedExpr) -> Walked {
         let node = tree.id;
-        if string(tree) == Some("userInfo")
-            || matches!(&tree.expr, Expr::Select(select) if select.field == "userInfo")
-        {
-            self.current.0 |= Inputs::REQUESTER;
-        }
+        self.names_scale |= string(tree) == Some("Scale");
         match &mut tree.expr {
             Expr::Literal(_) => Ok(Origins::default()),
             Expr::Ident(name) => self.name(node, name),
@@ -155,12 +170,12 @@ impl Compiler {
             }
             Expr::Select(select) => {
                 let parent = self.walk(&mut select.operand)?;
-                let child = self.reads.child(parent, &select.field);
-                Ok(if select.test {
-                    Origins::default()
-                } else {
-                    child
-                })
+                let child = self.reads.reach(parent.child(literal_key(&select.field)));
+                if !select.test {
+                    return Ok(child);
+                }
+                self.reads.test(child);
+                Ok(Origins::default())
             }
             Expr::Call(call) => self.call(node, call),
             Expr::Comprehension(fold) => self.comprehension(fold),
@@ -201,6 +216,7 @@ impl Compiler {
         }
         if let Some(variable) = self.variables.iter().find(|known| known.name == name) {
             self.current.0 |= variable.expression.inputs.0;
+            self.reads.include(&variable.expression.reads);
             return Ok(variable.origins.clone());
         }
         if let Some((input, _, path)) = INPUTS.iter().find(|(_, known, _)| *known == name) {
@@ -219,7 +235,7 @@ impl Compiler {
     /// Only the standard macros make these, and they never look inside the accumulator.
     fn comprehension(&mut self, fold: &mut ComprehensionExpr) -> Walked {
         let range = self.walk(&mut fold.iter_range)?;
-        let item = self.reads.child(range, "*");
+        let item = self.reads.reach(range.child(EACH));
         let outer = self.locals.len();
         self.locals
             .push((fold.accu_var.clone(), Origins::default()));
@@ -270,20 +286,39 @@ impl Compiler {
 
     /// What a function reads of its operands, and which of them its result may hold.
     fn apply(&mut self, name: &str, trees: &[&mut IdedExpr], operands: Vec<Origins>) -> Origins {
-        let is_literal = |at: usize| matches!(trees[at].expr, Expr::Literal(_));
+        let is_null = |at: usize| matches!(trees[at].expr, Expr::Literal(LiteralValue::Null));
+        if let (INDEX | OPT_INDEX | OPT_SELECT, [parent, key]) = (name, &operands[..]) {
+            self.reads.consume(key.clone());
+            let key = match &trees[1].expr {
+                Expr::Literal(LiteralValue::String(key)) => literal_key(key.inner()).to_owned(),
+                Expr::Literal(LiteralValue::Int(index)) => index.inner().to_string(),
+                _ => "*".to_owned(),
+            };
+            return self.reads.reach(parent.clone().child(&key));
+        }
         let any = operands.into_iter().fold(Origins::default(), Origins::or);
-        match name {
-            INDEX | OPT_INDEX | OPT_SELECT => {
-                return self.reads.child(any, string(trees[1]).unwrap_or("*"));
+        match (name, trees.first().and_then(|tree| string(tree))) {
+            (ADD, _) => return any.joined(),
+            (CONDITIONAL | "or" | "orValue" | "value" | "dyn" | "optional.of", _) => return any,
+            ("hasValue" | "type", _) => self.reads.test(any),
+            (EQUALS | NOT_EQUALS, _) if is_null(0) || is_null(1) => self.reads.test(any),
+            // In a list, a string of digits would be taken for an index.
+            (IN, Some(key)) if !key.starts_with(|c: char| c.is_ascii_digit()) => {
+                self.reads.search(any, literal_key(key));
             }
-            ADD | CONDITIONAL | "or" | "orValue" | "value" | "dyn" | "optional.of" => return any,
-            "hasValue" | "type" => {}
-            EQUALS | NOT_EQUALS if is_literal(0) || is_literal(1) => {}
-            IN if is_literal(0) => drop(self.reads.child(any, "*")),
-            "size" => drop(self.reads.child(any, "*")),
+            ("size", _) => drop(self.reads.reach(any.child(EACH))),
             _ => self.reads.consume(any),
         }
         Origins::default()
+    }
+}
+
+/// A key that would mean something else in a path stands for any key.
+fn literal_key(key: &str) -> &str {
+    if key == EACH || key == PRESENCE {
+        "*"
+    } else {
+        key
     }
 }
 

@@ -2,20 +2,27 @@
 
 use cel_lang::IdedExpr;
 use cel_lang::common::ast::{Expr, LiteralValue, operators};
-use usher_sdk::{Workload, pointer};
+use usher_sdk::{Node, Workload, pointer};
 
 use crate::parse::parse;
 
-/// Where a finding points. The default is the object as a whole.
-#[derive(Default)]
+/// Where a finding points.
 pub struct Field {
-    in_pod_spec: bool,
+    root: Root,
     pointer: String,
+}
+
+#[derive(Clone, Copy)]
+enum Root {
+    Object,
+    PodSpec,
+    Container,
 }
 
 impl Field {
     /// Reads a JSON Pointer, or a chain of fields such as `.metadata.labels['a/b']`.
-    pub fn parse(text: &str) -> Result<Self, String> {
+    /// For a validation of each container, it starts at the container.
+    pub fn parse(text: &str, is_per_container: bool) -> Result<Self, String> {
         let pointer = if pointer::is_valid(text) {
             Some(text.to_owned())
         } else {
@@ -28,18 +35,29 @@ impl Field {
         let below = |root: &str| {
             pointer::is_within(&pointer, root).then(|| pointer[root.len()..].to_owned())
         };
-        let in_pod_spec = below("/podSpec");
-        Ok(Self {
-            in_pod_spec: in_pod_spec.is_some(),
-            pointer: in_pod_spec.or(below("/object")).unwrap_or(pointer),
-        })
+        let (root, pointer) = match (below("/podSpec"), below("/object")) {
+            (None, None) if is_per_container => {
+                (Root::Container, below("/container").unwrap_or(pointer))
+            }
+            _ if is_per_container => {
+                return Err(format!(
+                    "fieldPath: {text:?} is not in the container; write one such as `container.image`"
+                ));
+            }
+            (Some(pointer), _) => (Root::PodSpec, pointer),
+            (None, in_object) => (Root::Object, in_object.unwrap_or(pointer)),
+        };
+        Ok(Self { root, pointer })
     }
 
-    pub fn path(&self, workload: Option<Workload>) -> String {
-        match workload {
-            _ if !self.in_pod_spec => self.pointer.clone(),
-            Some(workload) => [workload.kind().template_path(), "/spec", &self.pointer].concat(),
-            None => String::new(),
+    pub fn path(&self, workload: Option<Workload>, container: Option<Node>) -> String {
+        match (self.root, workload, container) {
+            (Root::Object, ..) => self.pointer.clone(),
+            (Root::PodSpec, Some(workload), _) => {
+                [workload.kind().template_path(), "/spec", &self.pointer].concat()
+            }
+            (Root::Container, _, Some(container)) => container.path() + &self.pointer,
+            _ => String::new(),
         }
     }
 }

@@ -1,21 +1,27 @@
 mod bindings;
 mod compile;
+mod evaluate;
 mod field;
 mod functions;
 mod parse;
 mod pattern;
 mod quantity;
 mod reads;
+mod scope;
 mod validation;
 
 use std::sync::Arc;
 
 use cel_lang::Env;
+use usher_sdk::ScaleView;
 use usher_sdk::prelude::*;
 
-use crate::bindings::Bindings;
 use crate::compile::{Compiler, Inputs, Variable};
+use crate::scope::{DEBUG, SCALE};
 use crate::validation::{Rule, Validation};
+
+/// The rule of a failure that is listed beside violations.
+const EVALUATION_ERROR: &str = "evaluation-error";
 
 /// Validates any object with CEL expressions, as a ValidatingAdmissionPolicy does.
 ///
@@ -23,8 +29,15 @@ use crate::validation::{Rule, Validation};
 /// `variables` and `podSpec`, which is the pod spec of any of the eight workload
 /// kinds. A validation that uses `podSpec` applies only to those.
 ///
+/// One that uses `container` is applied to each container on its own, init and
+/// debug containers included, and its finding points at that container.
+///
 /// ```yaml
 /// validations:
+/// - name: image-tag
+///   expression: container.image.contains(':')
+///   message: add a tag to the image
+///   fieldPath: container.image
 /// - name: host-network
 ///   expression: "!podSpec.?hostNetwork.orValue(false)"
 ///   message: remove hostNetwork
@@ -45,8 +58,8 @@ struct Cel {
     /// Values that validations and later variables use as `variables.NAME`.
     #[serde(default)]
     variables: Vec<Definition>,
-    /// `Kind` or `group/Kind`. By default every kind, or the workloads if every
-    /// validation uses `podSpec`.
+    /// `Kind`, `group/Kind` or `group/version/Kind`. By default every kind, or the
+    /// workloads if every validation uses `podSpec` or `container`.
     kinds: Option<Vec<String>>,
     /// CREATE and UPDATE by default.
     operations: Option<Vec<Verb>>,
@@ -93,6 +106,59 @@ struct Program {
     inputs: Inputs,
     variables: Vec<Variable>,
     rules: Vec<Rule>,
+    subresources: Vec<String>,
+    /// A request to `scale` comes as an update of the workload.
+    sees_scaled_workloads: bool,
+}
+
+impl Program {
+    /// Whether the settings ask for this subresource.
+    fn lists(&self, subresource: &str) -> bool {
+        (self.subresources.iter()).any(|listed| listed == subresource || listed == "*")
+    }
+
+    /// Adds what each validation depends on, and the subresources that it needs.
+    fn declare_rules(&self, mut needs: Needs) -> Needs {
+        for (at, Rule { name, scope, .. }) in self.rules.iter().enumerate() {
+            let setting = format!("/validations/{at}/expression");
+            if let Some(fault) = scope.request_fault() {
+                needs = needs.caution(&setting, fault);
+            }
+            let mut rule = usher_sdk::Rule::new(name).reads(&scope.reads);
+            if rule.reads.is_empty() {
+                rule = rule.reads(["/kind"]);
+            }
+            if scope.is_per_container() {
+                needs = needs.reads_containers(["name", "restartPolicy"]);
+            }
+            if scope.misses_debug_containers && self.lists(DEBUG) {
+                let in_debug = |path: &String| {
+                    usher_sdk::rule::container_field(path, "containers")?;
+                    Some(path.replacen("/containers", "/ephemeralContainers", 1))
+                };
+                let sent: Vec<_> = needs.reads.iter().filter_map(in_debug).collect();
+                needs = needs.reads(sent).reads_containers(["name"]);
+                rule = rule.reads(scope.reads.iter().filter_map(in_debug));
+            }
+            let own = scope.own_subresources().into_iter().map(str::to_owned);
+            let subresources = Vec::from_iter(own.chain(self.subresources.iter().cloned()));
+            needs = needs.subresources(&subresources);
+            (rule.setting, rule.subresources) = (Some(setting), Some(subresources));
+            needs = needs.rules([rule]);
+        }
+        if self.sees_scaled_workloads {
+            let mut scopes = self.rules.iter().map(|rule| &rule.scope);
+            let is_whole = scopes.any(|it| it.concerns_scaling() && it.needs_whole_workload());
+            needs = needs.scaling(if is_whole {
+                ScaleView::Workload
+            } else {
+                ScaleView::Replicas
+            });
+        }
+        needs.subresources.sort();
+        needs.subresources.dedup();
+        needs.rules([EVALUATION_ERROR])
+    }
 }
 
 impl Cel {
@@ -111,10 +177,9 @@ impl Cel {
     fn requests(&self, rules: &[Rule]) -> Needs {
         let needs = match &self.kinds {
             Some(kinds) => Needs::kinds(kinds),
-            None if rules.iter().all(Rule::is_for_workloads) => Needs::workloads(),
+            None if rules.iter().all(|rule| rule.scope.is_for_workloads()) => Needs::workloads(),
             None => Needs::kinds(["*"]),
         };
-        let needs = needs.subresources(&self.subresources);
         match &self.operations {
             Some(verbs) => needs.operations(verbs.iter().map(|verb| verb.operation())),
             None => needs,
@@ -136,35 +201,23 @@ impl Policy for Cel {
             let rule = validation.compile(at, &mut compiler);
             rules.push(rule.map_err(|error| format!("validations[{at}].{error}"))?);
         }
-        let needs = compiler.reads.declare(self.requests(&rules));
+        let needs = compiler.all_reads.declare(self.requests(&rules));
+        let is_for_scales = compiler.names_scale
+            || (self.kinds.iter().flatten()).any(|kind| kind.rsplit('/').next() == Some("Scale"));
         self.program = Program {
             env,
             inputs: compiler.inputs,
             variables: compiler.variables,
             rules,
+            subresources: self.subresources.clone(),
+            sees_scaled_workloads: false,
         };
-        Ok(needs)
+        self.program.sees_scaled_workloads = self.program.lists(SCALE) && !is_for_scales;
+        Ok(self.program.declare_rules(needs))
     }
 
     fn evaluate(&self, request: &Request, reply: &mut Reply) {
-        let program = &self.program;
-        let namespace = bindings::namespace(request, program.inputs);
-        let bindings = Bindings::new(program, request, &namespace);
-        let (mut refused, mut failures) = (false, Vec::new());
-        for rule in &program.rules {
-            match rule.judge(request, &bindings, reply) {
-                Ok(holds) => refused |= !holds,
-                Err(failure) => failures.push(failure),
-            }
-        }
-        // Failing drops the findings, and `onError: allow` would then admit the request.
-        if refused {
-            for failure in failures {
-                reply.deny("evaluation-error", "", failure);
-            }
-        } else if !failures.is_empty() {
-            reply.fail(failures.join("; "));
-        }
+        evaluate::run(&self.program, request, reply);
     }
 }
 

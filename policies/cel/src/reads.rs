@@ -1,19 +1,20 @@
-//! Which parts of the objects the expressions can see.
+//! Which parts of the objects an expression can see.
 
+use usher_sdk::rule::{CONTAINER_PREFIX, EACH, PRESENCE};
 use usher_sdk::{LookupNeed, Needs, pointer};
 
 /// Starts a path in the request's Namespace.
 pub const NAMESPACE: &str = "namespace:";
-
-/// Declaring a key that is not there makes the host send a scalar as it is, an
-/// object without its members and an array with nulls for its items.
-const NO_KEY: &str = "/-";
+/// Starts a path in the request itself.
+pub const REQUEST: &str = "request:";
 
 #[derive(Clone, PartialEq)]
 struct Origin {
     path: String,
     /// How many lists, made by the expression, are around the value.
     lists: usize,
+    /// It has been joined to another list, so its indexes have moved.
+    is_joined: bool,
 }
 
 /// The places in the objects that a value may have come from.
@@ -22,8 +23,11 @@ pub struct Origins(Vec<Origin>);
 
 impl Origins {
     pub fn at(path: &str) -> Self {
-        let path = path.to_owned();
-        Self(vec![Origin { path, lists: 0 }])
+        Self(vec![Origin {
+            path: path.to_owned(),
+            lists: 0,
+            is_joined: false,
+        }])
     }
 
     /// A value that is either this or the other.
@@ -41,67 +45,115 @@ impl Origins {
         self.0.iter_mut().for_each(|origin| origin.lists += 1);
         self
     }
+
+    /// Such values, end to end.
+    pub fn joined(mut self) -> Self {
+        self.0.iter_mut().for_each(|origin| origin.is_joined = true);
+        self
+    }
+
+    /// A member or an item. The key `*` is any of them.
+    pub fn child(mut self, key: &str) -> Self {
+        for origin in &mut self.0 {
+            let is_moved = std::mem::take(&mut origin.is_joined) && pointer::index(key).is_some();
+            match origin.lists {
+                0 => pointer::push(&mut origin.path, if is_moved { "*" } else { key }),
+                _ => origin.lists -= 1,
+            }
+        }
+        self
+    }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Reads {
     /// Paths whose type and scalar value matter, but not their members.
     reached: Vec<String>,
+    /// Paths whose presence matters, even if the expression goes on below them.
+    tested: Vec<String>,
     whole: Vec<String>,
+    /// Paths that must be sent although the verdict may not depend on them.
+    sent: Vec<String>,
 }
 
-fn add(paths: &mut Vec<String>, path: &str) {
-    if !paths.iter().any(|known| known == path) {
-        paths.push(path.to_owned());
+fn add<'a>(paths: &mut Vec<String>, more: impl IntoIterator<Item = &'a String>) {
+    for path in more {
+        if !paths.contains(path) {
+            paths.push(path.clone());
+        }
     }
+}
+
+fn paths_of(value: &Origins) -> impl Iterator<Item = &String> {
+    value.0.iter().map(|origin| &origin.path)
 }
 
 impl Reads {
     /// Notes that an expression has this value in hand.
     pub fn reach(&mut self, value: Origins) -> Origins {
-        for origin in &value.0 {
-            add(&mut self.reached, &origin.path);
-        }
+        add(&mut self.reached, paths_of(&value));
         value
     }
 
-    /// Steps to a member or an item. The key `*` is any of them.
-    pub fn child(&mut self, mut value: Origins, key: &str) -> Origins {
-        for origin in &mut value.0 {
-            match origin.lists {
-                0 => pointer::push(&mut origin.path, key),
-                _ => origin.lists -= 1,
-            }
-        }
-        self.reach(value)
+    /// Notes that it matters whether this value is there.
+    pub fn test(&mut self, value: Origins) {
+        let value = self.reach(value);
+        add(&mut self.tested, paths_of(&value));
     }
 
     /// Notes that anything inside this value may matter.
     pub fn consume(&mut self, value: Origins) {
-        for origin in &value.0 {
-            add(&mut self.whole, &origin.path);
-        }
+        add(&mut self.whole, paths_of(&value));
     }
 
-    fn paths(&self) -> Vec<String> {
+    /// Notes a search for one key of a map, or one value of a list. Only the
+    /// host knows which it is, so all of either is sent.
+    pub fn search(&mut self, within: Origins, key: &str) {
+        add(&mut self.sent, paths_of(&within.clone().child("*")));
+        self.test(within.child(key));
+    }
+
+    pub fn include(&mut self, other: &Self) {
+        add(&mut self.reached, &other.reached);
+        add(&mut self.tested, &other.tested);
+        add(&mut self.whole, &other.whole);
+        add(&mut self.sent, &other.sent);
+    }
+
+    /// The paths that the result depends on. A path that ends in [`PRESENCE`] names no
+    /// key, so the host sends a scalar as it is and an object without its members.
+    pub fn paths(&self) -> Vec<String> {
         let has_deeper = |path: &String| {
             (self.reached.iter()).any(|other| other != path && pointer::is_within(other, path))
         };
-        let leaves = self.reached.iter().filter(|path| !has_deeper(path));
-        let shallow = leaves.map(|path| [path, NO_KEY].concat());
+        let shallow = (self.reached.iter())
+            .filter(|path| !self.whole.contains(path))
+            .filter(|path| self.tested.contains(path) || !has_deeper(path))
+            .map(|path| pointer::join(path, PRESENCE));
         self.whole.iter().cloned().chain(shallow).collect()
     }
 
     /// Asks the host for these parts, and for the Namespace only if it is used.
-    pub fn declare(&self, needs: Needs) -> Needs {
-        let paths = self.paths();
-        let in_object = paths.iter().filter(|path| !path.starts_with(NAMESPACE));
+    pub fn declare(&self, mut needs: Needs) -> Needs {
+        let searched = self.sent.iter().map(|path| pointer::join(path, PRESENCE));
+        let mut namespace = LookupNeed::kind("Namespace");
         // With no path at all, the host would send everything.
-        let needs = needs.reads(["/metadata/name"]).reads(in_object);
-        let in_namespace = paths.iter().filter_map(|path| path.strip_prefix(NAMESPACE));
-        match LookupNeed::kind("Namespace").reads(in_namespace) {
-            lookup if lookup.reads.is_empty() => needs,
-            lookup => needs.looks_up(lookup),
+        needs = needs.reads(["/metadata/name"]);
+        for path in self.paths().into_iter().chain(searched) {
+            let segments = path.split('/').map(|it| if it == EACH { "*" } else { it });
+            let path = segments.collect::<Vec<_>>().join("/");
+            if let Some(path) = path.strip_prefix(NAMESPACE) {
+                namespace = namespace.reads([path]);
+            } else if let Some(path) = path.strip_prefix(CONTAINER_PREFIX) {
+                let lists = ["initContainers", "containers", "ephemeralContainers"];
+                needs = needs.reads(lists.map(|list| format!("template:/spec/{list}/*{path}")));
+            } else if !path.starts_with(REQUEST) {
+                needs = needs.reads([path]);
+            }
+        }
+        match namespace.reads.is_empty() {
+            true => needs,
+            false => needs.looks_up(namespace),
         }
     }
 }

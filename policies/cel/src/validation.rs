@@ -4,8 +4,9 @@ use cel_lang::common::types::{CelBool, CelString};
 use usher_sdk::prelude::*;
 
 use crate::bindings::Bindings;
-use crate::compile::{Compiler, Expression, Input};
+use crate::compile::{Compiler, Expression};
 use crate::field::Field;
+use crate::scope::Scope;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
@@ -20,7 +21,7 @@ pub struct Validation {
     message: Option<String>,
     /// An expression for the message. If it fails or is blank, `message` is used.
     message_expression: Option<String>,
-    /// The field at fault, such as `spec.replicas` or `podSpec.hostNetwork`.
+    /// The field at fault, such as `spec.replicas`, `podSpec.hostNetwork` or `container.image`.
     field_path: Option<String>,
 }
 
@@ -34,56 +35,57 @@ impl Validation {
         };
         let message_expression = (self.message_expression.as_deref())
             .map(|source| compiler.compile("messageExpression", source));
-        let field = self.field_path.as_deref().map(Field::parse);
+        let expression = compiler.compile("expression", &self.expression)?;
+        let (scope, message_expression) = (Scope::of(&expression), message_expression.transpose()?);
+        let names_container =
+            (message_expression.as_ref()).is_some_and(|it| it.inputs.is_per_container());
+        if names_container && !scope.is_per_container() {
+            return Err(
+                "messageExpression: it uses `container`, and `expression` does not".to_owned(),
+            );
+        }
+        let field = self.field_path.as_deref().unwrap_or_default();
         Ok(Rule {
             name,
-            expression: compiler.compile("expression", &self.expression)?,
-            message_expression: message_expression.transpose()?,
+            expression,
+            message_expression,
             message: self.message.clone().unwrap_or_else(|| {
                 let words: Vec<_> = self.expression.split_whitespace().collect();
                 format!("failed expression: {}", words.join(" "))
             }),
-            field: field.transpose()?.unwrap_or_default(),
+            field: Field::parse(field, scope.is_per_container())?,
+            scope,
         })
     }
 }
 
 pub struct Rule {
-    name: String,
+    pub name: String,
     expression: Expression,
     message: String,
     message_expression: Option<Expression>,
     field: Field,
+    pub scope: Scope,
 }
 
 impl Rule {
-    pub fn is_for_workloads(&self) -> bool {
-        self.expression.inputs.has(Input::PodSpec)
-    }
-
-    /// Whether the rule holds. If it does not, the reply says so.
+    /// The path and message of the finding, unless the rule holds.
     pub fn judge(
         &self,
-        request: &Request,
+        workload: Option<Workload>,
+        container: Option<Node>,
         bindings: &Bindings,
-        reply: &mut Reply,
-    ) -> Result<bool, String> {
-        let workload = request.workload().or(request.old_workload());
-        if workload.is_none() && self.is_for_workloads() {
-            return Ok(true);
-        }
-        // Otherwise the wrong requester would be excused as an old violation.
-        if self.expression.inputs.has_requester() && request.is_recheck() {
-            return Ok(true);
-        }
-        let holds = (self.holds(bindings))
-            .map_err(|cause| format!("{} could not be evaluated: {cause}", self.name))?;
-        if !holds {
+    ) -> Result<Option<(String, String)>, String> {
+        let holds = self.holds(bindings).map_err(|cause| {
+            let name = container.map(|it| format!(" for container {}", it.get("name")));
+            let name = name.unwrap_or_default();
+            format!("{} could not be evaluated{name}: {cause}", self.name)
+        })?;
+        Ok((!holds).then(|| {
             let message = self.computed_message(bindings);
             let message = message.unwrap_or_else(|| self.message.clone());
-            reply.deny(&self.name, self.field.path(workload), message);
-        }
-        Ok(holds)
+            (self.field.path(workload, container), message)
+        }))
     }
 
     fn holds(&self, bindings: &Bindings) -> Result<bool, String> {

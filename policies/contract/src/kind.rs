@@ -3,22 +3,47 @@
 use std::fmt;
 use std::str::FromStr;
 
-/// `Kind` in any group, `group/Kind` (the core group is `core`), `group/*` or `*`.
+/// `Kind` in any group, `group/Kind` (the core group is `core`),
+/// `group/version/Kind`, `group/*` or `*`.
 #[derive(Clone, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
 pub struct KindPattern {
     /// The API group, empty for the core group. None matches any.
     pub group: Option<String>,
     /// The kind. None matches any.
     pub kind: Option<String>,
+    /// The version that objects are wanted in. It does not narrow the pattern:
+    /// the same object can be written in any version.
+    pub version: Option<String>,
 }
 
 impl KindPattern {
+    /// Every kind.
+    pub const ANY: Self = Self {
+        group: None,
+        kind: None,
+        version: None,
+    };
+
     /// Exactly this kind in this group.
     pub fn exact(group: &str, kind: &str) -> Self {
         Self {
             group: Some(group.to_owned()),
             kind: Some(kind.to_owned()),
+            version: None,
         }
+    }
+
+    /// What both patterns match, in the version that either names.
+    pub fn overlap(&self, other: &Self) -> Option<Self> {
+        let both = |one: &Option<String>, other: &Option<String>| match (one, other) {
+            (Some(one), Some(other)) if one != other => None,
+            _ => Some(one.clone().or_else(|| other.clone())),
+        };
+        Some(Self {
+            group: both(&self.group, &other.group)?,
+            kind: both(&self.kind, &other.kind)?,
+            version: both(&self.version, &other.version)?,
+        })
     }
 
     /// Whether the pattern covers a kind. The core group is the empty string.
@@ -40,7 +65,7 @@ impl fmt::Display for InvalidKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(
             f,
-            "`{}` is not a kind: write `Kind` or `group/Kind` with no version, such as `Pod` or `apps/Deployment`",
+            "`{}` is not a kind: write `Kind`, `group/Kind` or `group/version/Kind`, such as `Pod`, `apps/Deployment` or `autoscaling/v2/HorizontalPodAutoscaler`",
             self.0
         )
     }
@@ -57,20 +82,29 @@ impl FromStr for KindPattern {
     type Err = InvalidKind;
 
     fn from_str(text: &str) -> Result<Self, InvalidKind> {
-        let (group, kind) = match text.split_once('/') {
-            Some(("core" | "", kind)) => (Some(""), kind),
-            Some(("*", kind)) => (None, kind),
-            Some((group, kind)) => (Some(group), kind),
-            None => (None, text),
+        let invalid = || InvalidKind(text.to_owned());
+        let (group, version, kind) = match text.split('/').collect::<Vec<_>>()[..] {
+            [kind] => ("*", None, kind),
+            [version, kind] if is_version(version) => ("", Some(version), kind),
+            [group, kind] => (group, None, kind),
+            [group, version, kind] if is_version(version) && group != "*" => {
+                (group, Some(version), kind)
+            }
+            _ => return Err(invalid()),
         };
         let named = kind.starts_with(|c: char| c.is_ascii_uppercase())
             && kind.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-');
-        if !(named || kind == "*") || group.is_some_and(is_version) {
-            return Err(InvalidKind(text.to_owned()));
+        if !named && (kind != "*" || version.is_some()) {
+            return Err(invalid());
         }
         Ok(Self {
-            group: group.map(str::to_owned),
+            group: match group {
+                "*" => None,
+                "core" => Some(String::new()),
+                group => Some(group.to_owned()),
+            },
             kind: named.then(|| kind.to_owned()),
+            version: version.map(str::to_owned),
         })
     }
 }
@@ -81,6 +115,9 @@ impl fmt::Display for KindPattern {
             Some("") => f.write_str("core/")?,
             Some(group) => write!(f, "{group}/")?,
             None => {}
+        }
+        if let Some(version) = &self.version {
+            write!(f, "{version}/")?;
         }
         f.write_str(self.kind.as_deref().unwrap_or("*"))
     }
@@ -117,8 +154,15 @@ mod tests {
     }
 
     #[test]
-    fn resources_and_versions_are_refused() {
-        for text in ["pods", "apps/v1/Deployment", "v1/Pod", ""] {
+    fn a_version_is_kept_and_narrows_nothing() {
+        let pattern: KindPattern = "v1/Pod".parse().unwrap();
+        assert_eq!(pattern.to_string(), "core/v1/Pod");
+        assert!(pattern.matches("", "Pod"));
+    }
+
+    #[test]
+    fn resources_and_stray_versions_are_refused() {
+        for text in ["pods", "apps/v1/*", "*/v1/Pod", "apps/one/Deployment", ""] {
             let error = text.parse::<KindPattern>().unwrap_err().to_string();
             assert!(error.contains("is not a kind"), "{text}: {error}");
         }

@@ -9,6 +9,7 @@ mod lookup;
 mod needs;
 mod path_set;
 pub mod pointer;
+pub mod rule;
 mod workload;
 
 pub use descriptor::{Descriptor, Phase};
@@ -16,6 +17,7 @@ pub use edit::{Edit, EditError, Finding, Severity};
 pub use key::same_key;
 pub use kind::{InvalidKind, KindPattern};
 pub use lookup::{Filter, Query, Unknown};
-pub use needs::{LookupNeed, Needs, Operation};
+pub use needs::{LookupNeed, Needs, Operation, ScaleView};
 pub use path_set::{InvalidPath, PathSet, Projection, Pruned, TEMPLATE_PREFIX, resolve_path};
+pub use rule::{CONTAINER_PREFIX, Caution, EACH, PRESENCE, Rule};
 pub use workload::WorkloadKind;

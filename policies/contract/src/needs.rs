@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{InvalidPath, PathSet, Projection, WorkloadKind};
+use crate::{Caution, InvalidPath, PathSet, Projection, Rule, WorkloadKind};
 
 /// What is being done to the object.
 #[derive(Clone, Copy, Debug, Deserialize, Eq, Hash, Ord, PartialEq, PartialOrd, Serialize)]
@@ -31,8 +31,21 @@ fn create_and_update() -> Vec<Operation> {
     vec![Operation::Create, Operation::Update]
 }
 
-fn strings<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> impl Iterator<Item = String> {
+pub(crate) fn strings<T: AsRef<str>>(
+    items: impl IntoIterator<Item = T>,
+) -> impl Iterator<Item = String> {
     items.into_iter().map(|item| item.as_ref().to_owned())
+}
+
+/// Shows a request to `scale` as an update of the workload, in place of the
+/// Scale object, so that a rule on replicas is written once.
+#[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ScaleView {
+    /// The workload's kind, name and `spec.replicas`.
+    Replicas,
+    /// The stored workload with the new replicas. It costs a request to the API server.
+    Workload,
 }
 
 /// The requests that a policy wants, and the parts of them.
@@ -60,6 +73,15 @@ pub struct Needs {
     /// Other objects that the policy may ask for.
     #[serde(default)]
     pub lookups: Vec<LookupNeed>,
+    /// Every rule that it can report, if it says.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rules: Vec<Rule>,
+    /// What it is sent for the subresource `scale`, if not the Scale object.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scale: Option<ScaleView>,
+    /// What `usher config check` should say of its settings.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub cautions: Vec<Caution>,
 }
 
 impl Needs {
@@ -72,6 +94,9 @@ impl Needs {
             reads: Vec::new(),
             writes: Vec::new(),
             lookups: Vec::new(),
+            rules: Vec::new(),
+            scale: None,
+            cautions: Vec::new(),
         }
     }
 
@@ -127,6 +152,27 @@ impl Needs {
     /// Looks up objects of another kind.
     pub fn looks_up(mut self, lookup: LookupNeed) -> Self {
         self.lookups.push(lookup);
+        self
+    }
+
+    /// Can report these rules: ids, or [`Rule`]s. List all of them, advice too,
+    /// so that an exception for any other id is reported as a mistake.
+    pub fn rules<T: Into<Rule>>(mut self, rules: impl IntoIterator<Item = T>) -> Self {
+        self.rules.extend(rules.into_iter().map(Into::into));
+        self
+    }
+
+    /// Also the subresource `scale`, shown as an update of the workload.
+    pub fn scaling(mut self, view: ScaleView) -> Self {
+        self.scale = Some(view);
+        self.subresources(["scale"])
+    }
+
+    /// Says that a setting, given as a JSON Pointer, cannot do what it says.
+    /// The policy still loads.
+    pub fn caution(mut self, setting: impl Into<String>, message: impl Into<String>) -> Self {
+        let (setting, message) = (setting.into(), message.into());
+        self.cautions.push(Caution { setting, message });
         self
     }
 

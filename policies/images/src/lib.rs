@@ -1,4 +1,5 @@
 mod prefix;
+mod spelling;
 mod syntax;
 
 use usher_sdk::image::Image;
@@ -16,7 +17,8 @@ use crate::prefix::Prefix;
 /// the full reference, in which `nginx` is `docker.io/library/nginx`, and only
 /// whole path segments match: `ghcr.io/acme` does not cover `ghcr.io/acme-labs`.
 /// A port is part of the registry's name. `deny` also covers other spellings of
-/// a registry: with `:443` or a final dot, and Docker Hub's other names.
+/// a registry: with `:443`, zeros before its port or a final dot, other ways to
+/// write its IP address, and Docker Hub's other names.
 ///
 /// | Rule | Refuses |
 /// |---|---|
@@ -53,6 +55,7 @@ impl Policy for Images {
         self.allowed = prefixes("allow", self.allow.as_deref().unwrap_or_default())?;
         self.denied = prefixes("deny", &self.deny)?;
         Ok(Needs::workloads()
+            .rules(["not-allowed", "denied", "latest", "digest", "invalid"])
             .subresources(["ephemeralcontainers"])
             .reads_containers(["name", "image"])
             .reads(["template:/spec/volumes/*/image/reference"]))

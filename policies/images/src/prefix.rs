@@ -2,19 +2,13 @@
 
 use usher_sdk::image::Image;
 
+use crate::spelling::{DOCKER_HUB, usual_name};
 use crate::syntax;
-
-const DOCKER_HUB: &str = "docker.io";
-const DOCKER_HUB_NAMES: [&str; 4] = [
-    DOCKER_HUB,
-    "index.docker.io",
-    "registry-1.docker.io",
-    "registry.hub.docker.com",
-];
 
 /// A registry, or a path in one.
 pub struct Prefix {
     registry: String,
+    usual_name: String,
     /// Empty for the whole registry. With a final slash, only what lies below.
     path: String,
 }
@@ -33,6 +27,7 @@ impl Prefix {
             && (path.is_empty() || syntax::is_path(path.strip_suffix('/').unwrap_or(&path)));
         is_valid.then(|| Self {
             registry: registry.to_owned(),
+            usual_name: usual_name(registry),
             path,
         })
     }
@@ -47,7 +42,7 @@ impl Prefix {
         let registry = usual_name(image.registry);
         let is_hub = registry == DOCKER_HUB;
         let repository = &image.repository;
-        registry.eq_ignore_ascii_case(usual_name(&self.registry))
+        registry == self.usual_name
             && (self.covers_path(repository, is_hub)
                 || is_hub
                     && !repository.contains('/')
@@ -62,19 +57,5 @@ impl Prefix {
         // `docker.io/nginx` is an account, and also the official image of that name.
         repository.strip_prefix(path).is_some_and(at_boundary)
             || is_hub && repository.strip_prefix("library/") == Some(path)
-    }
-}
-
-fn usual_name(registry: &str) -> &str {
-    let host = registry
-        .strip_suffix(":443")
-        .unwrap_or(registry)
-        .trim_end_matches('.');
-    match DOCKER_HUB_NAMES
-        .iter()
-        .any(|name| name.eq_ignore_ascii_case(host))
-    {
-        true => DOCKER_HUB,
-        false => host,
     }
 }

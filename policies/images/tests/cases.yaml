@@ -147,3 +147,22 @@ expect:
   rules: [digest]
   messages:
     - '"a:1" has no digest'
+---
+name: deny covers zeros before a port, and other ways to write an address
+settings: {deny: [bad.example, "other.example:5000", 192.0.2.1, "[2001:db8::1]"]}
+object:
+  apiVersion: v1
+  kind: Pod
+  metadata: {name: web}
+  spec:
+    containers:
+    - {name: a, image: "bad.example:0443/app"}
+    - {name: b, image: "BAD.example.:00443/app"}
+    - {name: c, image: "other.example:05000/app"}
+    - {name: d, image: "0xc0.0.513/app"}
+    - {name: e, image: "3221225985:443/app"}
+    - {name: f, image: "[::ffff:c000:201]/app"}
+    - {name: g, image: "[2001:DB8:0:0::01]:443/app"}
+    - {name: another-port, image: "bad.example:4430/app"}
+    - {name: another-address, image: "192.0.2.10/app"}
+expect: {allowed: false, rules: [denied, denied, denied, denied, denied, denied, denied]}

@@ -56,6 +56,14 @@ impl Policy for NodePin {
 
     fn configure(&mut self) -> Result<Needs, String> {
         Ok(defaults::needs(WorkloadKind::ALL)
+            .rules([
+                "no-such-node",
+                "node-unknown",
+                "not-pinned",
+                "immutable",
+                "conflict",
+                "state",
+            ])
             .reads([
                 "/metadata/ownerReferences/*/controller",
                 &defaults::annotation_path(ID),

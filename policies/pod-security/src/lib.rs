@@ -53,18 +53,45 @@ fn latest() -> String {
     "latest".to_owned()
 }
 
+const RULES: [&str; 16] = [
+    "apparmor",
+    "capabilities",
+    "host-namespaces",
+    "host-path-volumes",
+    "host-ports",
+    "host-probes",
+    "host-process",
+    "privileged",
+    "proc-mount",
+    "seccomp",
+    "selinux",
+    "sysctls",
+    "privilege-escalation",
+    "run-as-non-root",
+    "run-as-user",
+    "volume-types",
+];
+
 impl Policy for PodSecurity {
     fn configure(&mut self) -> Result<Needs, String> {
-        self.minor = minor_of(&self.version).ok_or_else(|| {
+        let minor = minor_of(&self.version).ok_or_else(|| {
             format!(
                 "version {:?} is not valid: write `latest` or one like `v1.34`",
                 self.version
             )
         })?;
-        let needs = Needs::workloads()
+        self.minor = minor.min(LATEST);
+        let mut needs = Needs::workloads()
+            .rules(RULES)
             .subresources(["ephemeralcontainers"])
             .reads(["template:/spec/os/name"])
             .reads_containers(["name"]);
+        if minor > LATEST {
+            let version = &self.version;
+            needs = needs.caution("/version", format!(
+                "the newest standard known here is v1.{LATEST}, so what {version} added is not checked; write v1.{LATEST}, or upgrade Usher"
+            ));
+        }
         let mut all = Vec::new();
         checks::each(|check| all.push(check));
         all.retain(|check| check.applies(self.level, self.minor));
@@ -102,7 +129,7 @@ fn minor_of(version: &str) -> Option<u32> {
     }
     let digits = version.strip_prefix("v1.")?;
     let minor: u32 = digits.parse().ok()?;
-    (minor.to_string() == digits).then_some(minor.min(LATEST))
+    (minor.to_string() == digits).then_some(minor)
 }
 
 export!(PodSecurity);

@@ -40,6 +40,7 @@ impl Policy for PullSecrets {
 
     fn configure(&mut self) -> Result<Needs, String> {
         Ok(lookups::declare(defaults::needs(self.scope.kinds()))
+            .rules(["lookup-unknown"])
             .writes(["template:/spec/imagePullSecrets"])
             .writes([MARK, ADDED].map(defaults::annotation_path)))
     }

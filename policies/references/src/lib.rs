@@ -40,9 +40,22 @@ impl Default for References {
     }
 }
 
+const RULES: [&str; 8] = [
+    "config-map",
+    "config-map-key",
+    "secret",
+    "secret-key",
+    "pull-secret",
+    "persistent-volume-claim",
+    "service-account",
+    "unchecked",
+];
+
 impl Policy for References {
     fn configure(&mut self) -> Result<Needs, String> {
-        let needs = Needs::workloads().subresources(["ephemeralcontainers"]);
+        let needs = Needs::workloads()
+            .rules(RULES)
+            .subresources(["ephemeralcontainers"]);
         Ok(named::declare(needs, self.secrets))
     }
 

@@ -81,6 +81,12 @@ impl Policy for RequiredLabels {
                 .map(|metadata| [metadata, &requirement.path()].concat())
         });
         Ok(needs
+            .rules([
+                "missing-label",
+                "label-value",
+                "missing-annotation",
+                "annotation-value",
+            ])
             .reads(paths)
             .reads([[JOB_METADATA, "/labels"].concat()]))
     }

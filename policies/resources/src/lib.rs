@@ -63,13 +63,22 @@ impl Policy for Resources {
         let only_capped = self.max.keys().filter(|key| !self.min.contains_key(*key));
         let bounds = (self.min.keys().chain(only_capped)).map(|name| self.read_bounds(name));
         self.bounds = bounds.collect::<Result<_, _>>()?;
-        Ok(Needs::workloads().subresources(["resize"]).reads([
-            "template:/spec/resources",
-            "template:/spec/containers/*/name",
-            "template:/spec/containers/*/resources",
-            "template:/spec/initContainers/*/name",
-            "template:/spec/initContainers/*/resources",
-        ]))
+        Ok(Needs::workloads()
+            .rules([
+                "request-required",
+                "limit-required",
+                "below-minimum",
+                "above-maximum",
+                "invalid-quantity",
+            ])
+            .subresources(["resize"])
+            .reads([
+                "template:/spec/resources",
+                "template:/spec/containers/*/name",
+                "template:/spec/containers/*/resources",
+                "template:/spec/initContainers/*/name",
+                "template:/spec/initContainers/*/resources",
+            ]))
     }
 
     fn evaluate(&self, request: &Request, reply: &mut Reply) {

@@ -114,3 +114,13 @@ object:
   metadata: {name: web}
   spec: {template: {metadata: {annotations: {usher.dev/defaults: skip}}}}
 expect: {rules: [], unchanged: true}
+---
+name: a CronJob that was given OnFailure can be patched with a podFailurePolicy
+oldObject: {apiVersion: batch/v1, kind: CronJob, metadata: {name: web}, spec: {jobTemplate: {spec: {template: {spec: {restartPolicy: OnFailure}}}}}}
+object: {apiVersion: batch/v1, kind: CronJob, metadata: {name: web}, spec: {jobTemplate: {spec: {podFailurePolicy: {rules: [{action: Ignore, onPodConditions: [{type: DisruptionTarget}]}]}, template: {spec: {restartPolicy: OnFailure}}}}}}
+expect: {rules: [changed], object: {spec: {jobTemplate: {spec: {template: {spec: {restartPolicy: Never}}}}}}}
+---
+name: an OnFailure that the applied manifest has is kept
+oldObject: {apiVersion: batch/v1, kind: CronJob, metadata: {name: web}, spec: {jobTemplate: {spec: {template: {spec: {restartPolicy: OnFailure}}}}}}
+object: {apiVersion: batch/v1, kind: CronJob, metadata: {name: web, annotations: {kubectl.kubernetes.io/last-applied-configuration: '{"restartPolicy":"OnFailure"}'}}, spec: {jobTemplate: {spec: {podFailurePolicy: {rules: [{action: Ignore, onPodConditions: [{type: DisruptionTarget}]}]}, template: {spec: {restartPolicy: OnFailure}}}}}}
+expect: {rules: [], unchanged: true}

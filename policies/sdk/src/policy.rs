@@ -86,7 +86,10 @@ impl Configured {
     ) -> Result<Reply, String> {
         let request = Request::parse(context, object, old_object, &self.declared, source)
             .map_err(|error| format!("the request is not JSON: {error}"))?;
-        let mut reply = Reply::default();
+        let mut reply = Reply {
+            is_recheck: request.is_recheck(),
+            ..Reply::default()
+        };
         (self.evaluate)(&request, &mut reply);
         reply.error.take().map_or(Ok(reply), Err)
     }

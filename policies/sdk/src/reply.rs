@@ -46,13 +46,25 @@ pub struct Reply {
     pub(crate) edits: Vec<RawEdit>,
     pub(crate) findings: Vec<Finding>,
     pub(crate) error: Option<String>,
+    pub(crate) is_recheck: bool,
 }
 
 impl Reply {
     /// Refuses the request. The message should say how to fix the field. Pass
     /// `""` as the place when no one field is at fault.
+    ///
+    /// An update may keep this violation if the stored object has it too. For a
+    /// rule about the change itself, use [`deny_change`](Self::deny_change).
     pub fn deny(&mut self, rule: &str, place: impl Place, message: impl Into<String>) {
         self.report(Severity::Violation, rule, place.into_path(), message.into());
+    }
+
+    /// Refuses the request for what it changes, who sends it or what operation
+    /// it is. Unlike [`deny`](Self::deny), it is never let through as an old violation.
+    pub fn deny_change(&mut self, rule: &str, place: impl Place, message: impl Into<String>) {
+        if !self.is_recheck {
+            self.deny(rule, place, message);
+        }
     }
 
     /// Tells the client something, without refusing the request.

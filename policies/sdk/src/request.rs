@@ -135,13 +135,13 @@ impl<'a> Request<'a> {
     }
 
     /// Whether the host is only learning which violations the stored object
-    /// has, since an update may keep those. A rule about who may update must
-    /// report nothing then, or it would excuse itself.
+    /// has, since an update may keep those. [`Reply::deny_change`](crate::Reply::deny_change)
+    /// reports nothing then, so that a rule about the change cannot excuse itself.
     pub fn is_recheck(&self) -> bool {
-        self.context().get("recheck").is_true()
+        self.context().find(["recheck"]).is_some_and(Node::is_true)
     }
 
-    /// Who is asking. See also [`is_recheck`](Self::is_recheck).
+    /// Who is asking. Refuse them with [`Reply::deny_change`](crate::Reply::deny_change).
     pub fn username(&self) -> &str {
         self.context().at("userInfo/username").text()
     }

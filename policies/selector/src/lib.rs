@@ -48,7 +48,9 @@ impl Policy for Selector {
             "/metadata/labels",
             "template:/metadata/labels",
         ];
-        Ok(defaults::needs(KINDS).writes(writes))
+        Ok(defaults::needs(KINDS)
+            .rules(["generated", "copied"])
+            .writes(writes))
     }
 
     fn evaluate(&self, request: &Request, reply: &mut Reply) {

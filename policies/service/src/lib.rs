@@ -53,6 +53,7 @@ impl Policy for Service {
             return Err("list at least one type under `types`".to_owned());
         }
         Ok(Needs::workloads()
+            .rules(["placement", "type", "name", "ports", "selector"])
             .reads([
                 "/metadata/name",
                 "/metadata/generateName",

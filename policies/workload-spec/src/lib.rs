@@ -102,11 +102,66 @@ const TOPICS: [Topic; 12] = [
     immutable::TOPIC,
 ];
 
+const RULES: [&str; 50] = [
+    "name",
+    "namespace",
+    "label",
+    "annotation",
+    "finalizer",
+    "owner",
+    "selector",
+    "selector-mismatch",
+    "count",
+    "strategy",
+    "stateful-set",
+    "completion-mode",
+    "pod-failure-policy",
+    "success-policy",
+    "managed-by",
+    "schedule",
+    "time-zone",
+    "concurrency-policy",
+    "immutable",
+    "containers",
+    "container-name",
+    "image",
+    "port-name",
+    "port-number",
+    "port-protocol",
+    "host-port",
+    "restart-policy",
+    "container",
+    "ephemeral-container",
+    "env",
+    "resources",
+    "resource-claim",
+    "probe",
+    "lifecycle",
+    "volume",
+    "mount",
+    "security-context",
+    "security-profile",
+    "sysctl",
+    "host-namespace",
+    "os",
+    "dns",
+    "toleration",
+    "node-selector",
+    "affinity",
+    "topology-spread",
+    "gate",
+    "pod-field",
+    "pod-annotation",
+    "pod-update",
+];
+
 impl Policy for WorkloadSpec {
     fn configure(&mut self) -> Result<Needs, String> {
-        Ok(TOPICS.iter().fold(Needs::workloads(), |needs, topic| {
-            (needs.reads(topic.reads.iter().copied())).reads_containers(topic.container_reads)
-        }))
+        Ok(TOPICS
+            .iter()
+            .fold(Needs::workloads().rules(RULES), |needs, topic| {
+                (needs.reads(topic.reads.iter().copied())).reads_containers(topic.container_reads)
+            }))
     }
 
     fn evaluate(&self, request: &Request, reply: &mut Reply) {

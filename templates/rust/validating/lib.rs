@@ -10,11 +10,16 @@ struct PinnedImages {
 
 impl Policy for PinnedImages {
     fn configure(&mut self) -> Result<Needs, String> {
-        Ok(Needs::workloads().reads_containers(["image"]))
+        Ok(Needs::workloads()
+            // `kubectl debug` adds its containers through this subresource.
+            .subresources(["ephemeralcontainers"])
+            .reads_containers(["name", "image"])
+            .rules(["pinned"]))
     }
 
     fn evaluate(&self, request: &Request, reply: &mut Reply) {
-        for image in request.containers().map(|container| container.get("image")) {
+        for container in request.requested_containers() {
+            let image = container.get("image");
             let name = image.text().rsplit('/').next().unwrap_or_default();
             let pinned = name.contains(':') && !name.ends_with(":latest");
             if !pinned && !self.exempt.iter().any(|e| image.text().starts_with(e)) {

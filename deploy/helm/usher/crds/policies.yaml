@@ -31,6 +31,9 @@ spec:
     - name: Stale
       type: string
       jsonPath: ".status.conditions[?(@.type==\"Stale\")].status"
+    - name: Effective
+      type: string
+      jsonPath: ".status.conditions[?(@.type==\"Effective\")].status"
     - name: Age
       type: date
       jsonPath: ".metadata.creationTimestamp"
@@ -96,7 +99,7 @@ spec:
                 type: object
                 properties:
                   kinds:
-                    description: "`Kind` or `group/Kind`."
+                    description: "`Kind`, `group/Kind`, or `group/version/Kind` to be sent that version."
                     type: array
                     items:
                       type: string
@@ -207,7 +210,7 @@ spec:
                       type: object
                       properties:
                         kinds:
-                          description: "`Kind` or `group/Kind`."
+                          description: "`Kind`, `group/Kind`, or `group/version/Kind` to be sent that version."
                           type: array
                           items:
                             type: string
@@ -322,6 +325,18 @@ spec:
                   required:
                   - match
                   - reason
+              intendedGaps:
+                description: |-
+                  Subresources that are meant to go round the policy's rules, so that
+                  `usher config check` does not report them.
+                type: array
+                items:
+                  description: A subresource that changes what a rule reads without an ordinary update.
+                  type: string
+                  enum:
+                  - scale
+                  - ephemeralcontainers
+                  - resize
               controllers:
                 description: |-
                   The users whose Pods, Jobs and ReplicaSets keep their owners' exceptions
@@ -366,17 +381,19 @@ spec:
                 description: The SHA-256 digest of the module that is in force.
                 type: string
               conditions:
-                description: "`Ready`: this spec is in force. `Stale`: an earlier version is, in its place."
+                description: |-
+                  `Ready`: this spec is in force. `Stale`: an earlier version is, in its place.
+                  `Effective`: each of its rules can do what it says.
                 type: array
                 items:
                   description: One aspect of a Policy's state.
                   type: object
                   properties:
                     type:
-                      description: "`Ready` or `Stale`."
+                      description: "`Ready`, `Stale` or `Effective`."
                       type: string
                     status:
-                      description: "`True` or `False`."
+                      description: "`True`, `False` or `Unknown`."
                       type: string
                     reason:
                       description: Why, in one word.

@@ -26,10 +26,14 @@ rules:
     resources: [replicationcontrollers]
     verbs: [get]
   - apiGroups: [apps]
-    resources: [daemonsets, deployments, replicasets, statefulsets]
+    resources: [controllerrevisions, daemonsets, deployments, replicasets, statefulsets]
     verbs: [get]
   - apiGroups: [batch]
     resources: [cronjobs, jobs]
+    verbs: [get]
+  # The schemas of custom resources, to check the fields that rules name.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
     verbs: [get]
   {{- if (.Values.audit).enabled }}
   # What the audit judges, and its Reports. RBAC cannot hold a create to one name.

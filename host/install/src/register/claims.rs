@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::rules::Rules;
+use super::rules::{Operations, Rules, Versions};
 use crate::keeper::IDLE;
 
 const ANNOTATION: &str = "usher.dev/claims";
@@ -22,10 +22,28 @@ const RESPITE: Duration = Duration::from_secs(30);
 /// What one or more replicas need.
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 pub(super) struct Need {
-    pub(super) rules: Rules,
+    pub(super) rules: Operations,
+    #[serde(default, skip_serializing_if = "Versions::is_empty")]
+    pub(super) versions: Versions,
     /// The mounted CA bundle, which reaches each replica at a different time.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub(super) ca: String,
+}
+
+impl Need {
+    pub(super) fn new(
+        Rules {
+            operations,
+            versions,
+        }: Rules,
+        ca: String,
+    ) -> Self {
+        Self {
+            rules: operations,
+            versions,
+            ca,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]

@@ -1,17 +1,19 @@
 //! Fills in the two webhook configurations.
 
 mod claims;
-mod discovery;
 mod rules;
 mod webhook;
 
+use std::sync::Arc;
+
 use serde_json::Value;
+use usher_cluster::{Cluster, Discovery};
 use usher_contract::Phase;
+use usher_kubernetes::kinds;
 use usher_pipeline::Pipeline;
 use usher_server::Handle;
 
 use self::claims::{Claims, Need};
-use self::discovery::Discovery;
 use self::rules::Rules;
 use crate::api::{ApiError, Remote};
 use crate::bundle::Bundle;
@@ -47,16 +49,21 @@ pub(crate) struct Offer<'a> {
 }
 
 pub(crate) struct Registrar {
-    client: kube::Client,
+    cluster: Arc<Cluster>,
     configurations: [Configuration; 2],
     discovery: Discovery,
     trouble: Trouble,
 }
 
 impl Registrar {
-    pub(crate) fn new(client: &kube::Client, namespace: &str, name: &str) -> Self {
+    pub(crate) fn new(cluster: &Arc<Cluster>, namespace: &str, name: &str) -> Self {
         let configuration = |(phase, kind)| Configuration {
-            remote: Remote::new(client, ("admissionregistration.k8s.io", kind), None, name),
+            remote: Remote::new(
+                &cluster.client(),
+                ("admissionregistration.k8s.io", kind),
+                None,
+                name,
+            ),
             phase,
             namespace: namespace.to_owned(),
             found: Err(Error::Absent),
@@ -68,7 +75,7 @@ impl Registrar {
             (Phase::Validate, "ValidatingWebhookConfiguration"),
         ];
         Self {
-            client: client.clone(),
+            cluster: Arc::clone(cluster),
             configurations: kinds.map(configuration),
             discovery: Discovery::default(),
             trouble: Trouble::default(),
@@ -104,13 +111,21 @@ impl Registrar {
 
     /// Updates what was last read, and says whether nothing is left to wait for.
     pub(crate) async fn write(&mut self, offer: &Offer<'_>) -> bool {
-        let refreshed = self.discovery.refresh(&self.client).await;
+        let refreshed = self.discovery.refresh(&self.cluster).await;
+        // Rules that left out a group of Kubernetes' own would let its objects through.
+        let refreshed = refreshed.map_err(|error| error.to_string()).and_then(|()| {
+            let mut failed = self.discovery.failed_groups();
+            let own = failed.find(|group| kinds::is_built_in_group(group));
+            own.map_or(Ok(()), |group| {
+                Err(format!("the API group {group:?} did not answer"))
+            })
+        });
         let discovered = self.trouble.note("discover resources", refreshed);
         let (mut registered, mut waiting) = (true, false);
         for each in &mut self.configurations {
             let pipeline = discovered.and(offer.pipeline);
             let rules = pipeline.map(|p| Rules::needed(p, each.phase, &self.discovery));
-            let outcome = each.write(offer, rules).await;
+            let outcome = each.write(offer, rules, &self.discovery).await;
             if outcome.is_err() {
                 // The others may have had no chance to answer either.
                 each.claims.forget();
@@ -135,13 +150,18 @@ struct Configuration {
 
 impl Configuration {
     /// Says whether the configuration now has this replica's rules.
-    async fn write(&mut self, offer: &Offer<'_>, rules: Option<Rules>) -> Result<bool, Error> {
+    async fn write(
+        &mut self,
+        offer: &Offer<'_>,
+        rules: Option<Rules>,
+        discovery: &Discovery,
+    ) -> Result<bool, Error> {
         let found = std::mem::replace(&mut self.found, Err(Error::Absent))?;
         let before = found["webhooks"].get(0).ok_or(Error::Empty)?;
         let mut wanted = found.clone();
         let mut outcome = Ok(false);
         if let Some(rules) = rules {
-            let filled = self.filled(&found, offer, rules);
+            let filled = self.filled(&found, offer, rules, discovery);
             outcome = self.check_reachable(before, &filled["webhooks"][0]).await;
             if outcome.is_ok() {
                 wanted = filled;
@@ -166,19 +186,27 @@ impl Configuration {
         outcome.map(|filled| filled && (written || !changed))
     }
 
-    fn filled(&mut self, found: &Value, offer: &Offer<'_>, rules: Rules) -> Value {
+    fn filled(
+        &mut self,
+        found: &Value,
+        offer: &Offer<'_>,
+        rules: Rules,
+        discovery: &Discovery,
+    ) -> Value {
         let mut wanted = found.clone();
         let ca = offer.mounted.pem();
         let gives_ca = offer.own.is_some() || !ca.is_empty();
         let (mut all, mut bundle) = (Rules::default(), offer.own.cloned().unwrap_or_default());
-        for claim in self.claims.settle(&mut wanted, Need { rules, ca }) {
-            all.include(&claim.need.rules);
+        for claim in self.claims.settle(&mut wanted, Need::new(rules, ca)) {
+            all.include(&claim.need.rules, &claim.need.versions);
             if gives_ca {
                 bundle.add(Bundle::parse(claim.need.ca.as_bytes()).0);
             }
         }
         let webhook = &mut wanted["webhooks"][0];
-        webhook::set_list(webhook, "rules", all.to_json());
+        webhook::set_list(webhook, "rules", all.to_json(discovery));
+        // So that a request in another version is converted, and not let through.
+        webhook["matchPolicy"] = "Equivalent".into();
         webhook::set_list(webhook, "matchConditions", all.conditions());
         self.secure(webhook, &bundle);
         wanted

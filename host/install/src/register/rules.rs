@@ -2,30 +2,33 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use usher_cluster::{Discovery, Served};
 use usher_contract::{KindPattern, Operation, Phase};
 use usher_pipeline::{Pipeline, Policy};
-
-use super::discovery::{Discovery, Served};
 
 const OWN_GROUP: &str = "usher.dev";
 const CRD_GROUP: &str = "apiextensions.k8s.io";
 
 /// Operations by API group and resource. Either may be `*`.
-#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
-pub(super) struct Rules(BTreeMap<String, BTreeMap<String, BTreeSet<Operation>>>);
+pub(super) type Operations = BTreeMap<String, BTreeMap<String, BTreeSet<Operation>>>;
+
+/// The one version to be sent, by API group and resource, where several are served.
+pub(super) type Versions = BTreeMap<String, BTreeMap<String, String>>;
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Rules {
+    pub operations: Operations,
+    pub versions: Versions,
+}
 
 impl Rules {
     pub(super) fn needed(pipeline: &Pipeline, phase: Phase, discovery: &Discovery) -> Self {
         let mut rules = Self::default();
-        for policy in pipeline.policies().iter().filter(|p| p.phase() == phase) {
-            let anything = [KindPattern {
-                group: None,
-                kind: None,
-            }];
+        let policies = pipeline.policies().iter().filter(|p| p.phase() == phase);
+        for policy in policies.clone() {
             let matched = match policy.spec().matches.kinds.as_slice() {
-                [] => &anything,
+                [] => &[KindPattern::ANY],
                 kinds => kinds,
             };
             for asked in policy.kinds() {
@@ -34,7 +37,36 @@ impl Rules {
                 }
             }
         }
+        rules.choose_versions(&Vec::from_iter(policies.map(|it| &**it)), discovery);
         rules
+    }
+
+    /// The API server converts a request only if no rule takes it as it is. So a
+    /// resource that a policy names is asked for in one version: the newest that
+    /// a policy was written for, or else the one that the server prefers.
+    fn choose_versions(&mut self, policies: &[&Policy], discovery: &Discovery) {
+        let mut named = BTreeMap::<_, Vec<&Served>>::new();
+        for served in discovery.served().filter(|it| it.subresource.is_none()) {
+            let names = |kind: &KindPattern| kind.kind.is_some() && covers(kind, served);
+            if policies
+                .iter()
+                .any(|it| it.covered_kinds().iter().any(names))
+            {
+                let key = (&served.group, &served.resource);
+                named.entry(key).or_default().push(served);
+            }
+        }
+        for ((group, resource), all) in named.into_iter().filter(|(_, all)| all.len() > 1) {
+            let is_wanted = |served: &&&Served| {
+                let mut wanted = policies
+                    .iter()
+                    .flat_map(|it| it.versions_of(group, &served.kind));
+                wanted.any(|version| version == served.version)
+            };
+            let chosen = all.iter().find(is_wanted).unwrap_or(&all[0]);
+            let versions = self.versions.entry(group.clone()).or_default();
+            versions.insert(resource.clone(), chosen.version.clone());
+        }
     }
 
     /// Adds what both patterns cover.
@@ -74,33 +106,71 @@ impl Rules {
         let possible = |op: &&Operation| **op != Operation::Connect || resource.contains('/');
         for operation in operations.into_iter().filter(possible) {
             if group != OWN_GROUP {
-                let group = self.0.entry(group.to_owned()).or_default();
+                let group = self.operations.entry(group.to_owned()).or_default();
                 (group.entry(resource.to_owned()).or_default()).insert(*operation);
             }
         }
     }
 
-    pub(super) fn include(&mut self, other: &Self) {
-        for (group, resources) in &other.0 {
+    /// Adds another replica's needs. Where they differ on a version, the later one stands.
+    pub(super) fn include(&mut self, operations: &Operations, versions: &Versions) {
+        for (group, resources) in operations {
             for (resource, operations) in resources {
                 self.add(group, resource, operations);
             }
         }
+        for (group, versions) in versions {
+            (self.versions.entry(group.clone()).or_default()).extend(versions.clone());
+        }
+    }
+
+    /// A wildcard would take a resource in every version. So where one covers a
+    /// resource that is wanted in one version, it is spelled out from discovery.
+    fn spelled_out(&self, discovery: &Discovery) -> Self {
+        let mut rules = Self::default();
+        for (group, resources) in &self.operations {
+            let groups: BTreeSet<&str> = match group == "*" && !self.versions.is_empty() {
+                true => discovery.served().map(|it| &*it.group).collect(),
+                false => [group.as_str()].into(),
+            };
+            let pairs = groups
+                .iter()
+                .flat_map(|it| resources.iter().map(move |r| (it, r)));
+            for (group, (resource, operations)) in pairs {
+                let Some(rest) =
+                    (resource.strip_prefix('*')).filter(|_| self.versions.contains_key(*group))
+                else {
+                    rules.add(group, resource, operations);
+                    continue;
+                };
+                for served in discovery.served().filter(|it| it.group == *group) {
+                    rules.add(group, &[&served.resource, rest].concat(), operations);
+                }
+            }
+        }
+        rules
     }
 
     /// A webhook's `rules`, spelled as the API server stores them.
-    pub(super) fn to_json(&self) -> Vec<Value> {
+    pub(super) fn to_json(&self, discovery: &Discovery) -> Vec<Value> {
+        let spelled_out = self.spelled_out(discovery);
         let mut rules = BTreeMap::<_, Vec<&String>>::new();
-        for (group, resources) in &self.0 {
+        for (group, resources) in &spelled_out.operations {
             for (resource, operations) in resources {
                 // The API server refuses a wildcard beside what it covers.
                 let alone = resource.contains('*').then_some(resource);
-                (rules.entry((group, operations, alone)).or_default()).push(resource);
+                let parent = resource.split('/').next().unwrap_or_default();
+                let version = self.versions.get(group).and_then(|all| all.get(parent));
+                let version = version.map_or("*", String::as_str);
+                (rules
+                    .entry((group, operations, alone, version))
+                    .or_default())
+                .push(resource);
             }
         }
-        let rule = |((group, operations, _), resources)| {
+        let rule = |((group, operations, _, version), resources)| {
             json!({
-                "apiGroups": [group], "apiVersions": ["*"], "scope": "*",
+                "apiGroups": [group], "apiVersions": [version], "scope": "*",
                 "operations": operations, "resources": resources,
             })
         };
@@ -114,7 +184,7 @@ impl Rules {
             "request.resource.group != '{OWN_GROUP}' && !(request.resource.group == '{CRD_GROUP}' \
              && has(request.name) && request.name.endsWith('.{OWN_GROUP}'))"
         );
-        let needed = self.0.contains_key("*") || self.0.contains_key(CRD_GROUP);
+        let needed = self.operations.contains_key("*") || self.operations.contains_key(CRD_GROUP);
         let condition = json!({"name": "usher.dev/not-its-own", "expression": expression});
         Vec::from_iter(needed.then_some(condition))
     }

@@ -3,11 +3,14 @@
 use http::Request;
 use serde_json::{Value, json};
 
-use super::discovery::items;
 use crate::api::{ApiError, send};
 use crate::bundle::{Bundle, decode, encode};
 
 const NAME_LABEL: &str = "kubernetes.io/metadata.name";
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
 
 /// Whether the API server calls it.
 pub(super) fn is_active(webhook: &Value) -> bool {

@@ -237,6 +237,10 @@ impl Collection {
     }
 }
 
+fn names_secret(kind: &Value) -> bool {
+    (kind.as_str()).is_some_and(|kind| kind.eq_ignore_ascii_case("Secret"))
+}
+
 impl Members {
     fn add(&mut self, node: Node, duplicates: &mut Vec<DuplicateKey>) -> Result<(), Problem> {
         match self.key.take() {
@@ -256,7 +260,12 @@ impl Members {
                         earlier_line: earlier.key.line,
                     });
                 }
-                self.values.insert(name, node.value);
+                let is_kind = name == "kind" && !names_secret(&node.value);
+                let lost = self.values.insert(name, node.value);
+                // Its values would pass for the other object's, and be shown as those are.
+                if is_kind && lost.as_ref().is_some_and(names_secret) {
+                    return Err(Problem::MergedSecret);
+                }
             }
         }
         Ok(())

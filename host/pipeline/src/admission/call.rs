@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use serde::Serialize;
 use serde_json::Value;
-use usher_contract::{Unknown, WorkloadKind, resolve_path};
+use usher_contract::{KindPattern, Unknown, WorkloadKind, resolve_path};
 
 use super::owners::Owner;
 use crate::guards::secrets;
@@ -61,11 +61,28 @@ impl<'a> Caller<'a> {
     }
 
     /// A caller that says it asks only for the stored object's own violations.
-    pub fn rechecking(&self) -> Self {
+    pub fn rechecking(self) -> Self {
         Self {
             recheck: true,
-            ..Self::new(self.request, self.lookups, self.deadline)
+            context: OnceLock::new(),
+            ..self
         }
+    }
+
+    /// Reads an object of the request's namespace, past any cache.
+    pub async fn read(
+        &self,
+        kind: &KindPattern,
+        name: &str,
+    ) -> Result<Option<Arc<Value>>, Unknown> {
+        if !crate::lookups::is_addressable(name) {
+            return Ok(None);
+        }
+        let deadline = halfway_to(self.deadline);
+        (self
+            .lookups
+            .get(kind, &self.namespace, name, true, deadline))
+        .await
     }
 
     /// Evaluates the request with this object. Findings come back with plain paths.

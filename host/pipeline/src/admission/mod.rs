@@ -2,9 +2,12 @@
 
 pub(crate) mod annotation;
 mod call;
+mod carry_over;
 mod namespace;
 mod owners;
 mod report;
+mod tolerance;
+mod view;
 mod waivers;
 
 use std::sync::Arc;
@@ -14,7 +17,8 @@ use serde_json::Value;
 use usher_contract::{Edit, Phase, pointer};
 
 use self::call::Caller;
-use crate::guards::{edits, exempt, update};
+use crate::guards::exempt::{self, FinalizerRemoval};
+use crate::guards::{edits, update};
 use crate::{
     Action, Change, Lookups, Mode, Policy, PolicyError, Request, Run, RunOutcome, Share, Skip,
     Verdict, patch,
@@ -73,7 +77,8 @@ impl<'a> Admission<'a> {
     }
 
     pub async fn run(&mut self, policies: &[Arc<Policy>], phase: Phase) {
-        let exemption = if exempt::removes_finalizer(self.request, self.object()) {
+        let removal = exempt::finalizer_removal(self.request, self.object());
+        let exemption = if removal == Some(FinalizerRemoval::Alone) {
             Some(Skip::FinalizerRemoval)
         } else if phase == Phase::Mutate {
             exempt::from_mutation(self.request)
@@ -98,7 +103,9 @@ impl<'a> Admission<'a> {
                 Err(error) => Err(error),
             };
             run.outcome = result.unwrap_or_else(|error| {
-                self.verdict.findings.push(report::failure(policy, &error));
+                // A broken policy must not keep an object from being deleted.
+                let failure = report::failure(policy, &error, removal.is_none());
+                self.verdict.findings.push(failure);
                 RunOutcome::Failed(error)
             });
             run.elapsed = started.elapsed();
@@ -113,7 +120,15 @@ impl<'a> Admission<'a> {
     ) -> Result<Result<(), Skip>, PolicyError> {
         let matches = &policy.spec().matches;
         let local = (policy.wants(self.request))
-            .and_then(|()| matches.check(self.request, self.object()))
+            .and_then(|()| match matches.check(self.request, self.object()) {
+                // The labels are the workload's, which has yet to be read.
+                Err(Skip::Match("objectSelector"))
+                    if view::scaled_kind(policy, self.request).is_some() =>
+                {
+                    Ok(())
+                }
+                checked => checked,
+            })
             .and(exemption.map_or(Ok(()), Err));
         let (Ok(()), Some(selector)) = (local, &matches.namespace_selector) else {
             return Ok(local);
@@ -135,20 +150,27 @@ impl<'a> Admission<'a> {
         policy: &Policy,
         run: &mut Run,
     ) -> Result<RunOutcome, PolicyError> {
-        let object = self.object();
-        if policy.phase() == Phase::Mutate && waivers::is_exempt(policy, object, &self.caller).await
+        let view = view::of(policy, self.object(), &self.caller).await?;
+        let own_caller = view.as_ref().map(|request| self.caller.about(request));
+        let caller = own_caller.as_ref().unwrap_or(&self.caller);
+        let object = view.as_ref().map_or(self.object(), |it| it.object.as_ref());
+        if let Some(request) = &view
+            && let Err(skip) = policy.spec().matches.selects_object(request, object)
         {
+            return Ok(RunOutcome::Skipped(skip));
+        }
+        if policy.phase() == Phase::Mutate && waivers::is_exempt(policy, object, caller).await {
             return Ok(RunOutcome::Skipped(Skip::Excepted));
         }
         let enter = |share: Share<'a>| share.enter(&policy.held).ok_or(PolicyError::Overloaded);
         let _place = self.share.map(enter).transpose()?;
-        let evaluation = self.caller.call(policy, object).await;
+        let evaluation = caller.call(policy, object).await;
         (run.logs, run.lookups, run.memory) =
             (evaluation.logs, evaluation.lookups, evaluation.memory);
         let outcome = evaluation.result?;
 
         let edited = self.edit(policy, outcome.edits, run)?;
-        let judged = waivers::judge(policy, outcome.findings, object, &self.caller).await;
+        let judged = waivers::judge(policy, outcome.findings, object, caller).await;
         let mut findings: Vec<_> = judged
             .into_iter()
             .map(|j| report::judged(policy, j))

@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use super::waivers::{Judged, Waiver};
-use crate::{Action, ERROR_RULE, Finding, Mode, OnError, Policy, PolicyError, Request};
+use crate::verdict::{UNKNOWN_NAMESPACE_RULE, WOULD_CHANGE_RULE};
+use crate::{Action, ERROR_RULE, Finding, Mode, OnError, Policy, PolicyError, Request, Urgency};
 
 fn finding(
     policy: &Policy,
     rule: &str,
-    denies: bool,
+    (denies, urgency): (bool, Urgency),
     path: Option<String>,
     message: String,
 ) -> Finding {
@@ -22,18 +23,31 @@ fn finding(
         },
         path,
         message,
+        urgency,
     }
 }
 
-pub(super) fn failure(policy: &Policy, error: &PolicyError) -> Finding {
-    let denies = policy.spec().on_error == OnError::Deny;
+pub(super) fn failure(policy: &Policy, error: &PolicyError, may_deny: bool) -> Finding {
+    let denies = may_deny && policy.spec().on_error == OnError::Deny;
     let message = format!("policy {} failed: {error}", policy.name());
-    finding(policy, ERROR_RULE, denies, None, message)
+    finding(
+        policy,
+        ERROR_RULE,
+        (denies, Urgency::Unjudged),
+        None,
+        message,
+    )
 }
 
 pub(super) fn would_change(policy: &Policy, path: String) -> Finding {
     let message = "this field would be changed if the policy were enforced".to_owned();
-    finding(policy, "would-change", false, Some(path), message)
+    finding(
+        policy,
+        WOULD_CHANGE_RULE,
+        (false, Urgency::Advice),
+        Some(path),
+        message,
+    )
 }
 
 pub(super) fn unknown_namespace(policy: &Policy, request: &Request) -> Finding {
@@ -41,12 +55,23 @@ pub(super) fn unknown_namespace(policy: &Policy, request: &Request) -> Finding {
         "the Namespace {:?} is not known, so namespaceSelector saw only its name; supply it with --state or a cluster",
         request.namespace
     );
-    finding(policy, "unknown-namespace", false, None, message)
+    finding(
+        policy,
+        UNKNOWN_NAMESPACE_RULE,
+        (false, Urgency::Unjudged),
+        None,
+        message,
+    )
 }
 
 /// An excepted violation is only recorded, and a tolerated one is a warning.
 pub(super) fn judged(policy: &Policy, judged: Judged<'_>) -> Finding {
     let denies = judged.stands();
+    let urgency = match &judged.waiver {
+        Some(_) => Urgency::Waived,
+        None if denies => Urgency::Violation,
+        None => Urgency::Advice,
+    };
     let usher_contract::Finding {
         rule,
         path,
@@ -67,7 +92,7 @@ pub(super) fn judged(policy: &Policy, judged: Judged<'_>) -> Finding {
         }
         None => {}
     }
-    let mut finding = finding(policy, &rule, denies, path, message);
+    let mut finding = finding(policy, &rule, (denies, urgency), path, message);
     if let Some(Waiver::Exception(_)) = judged.waiver {
         finding.action = Action::Audit;
     }

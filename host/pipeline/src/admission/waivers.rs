@@ -4,9 +4,7 @@ use serde_json::Value;
 use usher_contract::{Finding, Severity};
 
 use super::call::Caller;
-use super::{namespace, owners};
-use crate::guards::existing::{self, OldViolations};
-use crate::guards::lineage::Member;
+use super::{carry_over, namespace, tolerance};
 use crate::{Exception, Mode, Policy, Request};
 
 /// Why a violation does not deny.
@@ -27,12 +25,22 @@ pub(super) struct Judged<'p> {
 }
 
 impl Judged<'_> {
+    pub fn new(finding: Finding) -> Self {
+        Self {
+            finding,
+            waiver: None,
+            lapsed: None,
+        }
+    }
+
     pub fn stands(&self) -> bool {
         self.finding.severity == Severity::Violation && self.waiver.is_none()
     }
 }
 
-fn standing<'a, 'p>(findings: &'a mut [Judged<'p>]) -> impl Iterator<Item = &'a mut Judged<'p>> {
+pub(super) fn standing<'a, 'p>(
+    findings: &'a mut [Judged<'p>],
+) -> impl Iterator<Item = &'a mut Judged<'p>> {
     findings.iter_mut().filter(|judged| judged.stands())
 }
 
@@ -43,21 +51,27 @@ pub(super) async fn judge<'p>(
     object: Option<&Value>,
     caller: &Caller<'_>,
 ) -> Vec<Judged<'p>> {
-    let unjudged = |finding| Judged {
-        finding,
-        waiver: None,
-        lapsed: None,
-    };
-    let mut findings: Vec<_> = findings.into_iter().map(unjudged).collect();
-    for exception in &policy.spec().exceptions {
-        apply_exception(exception, caller.request, object, &mut findings, caller).await;
-    }
+    let mut findings: Vec<_> = findings.into_iter().map(Judged::new).collect();
+    apply_exceptions(policy, object, &mut findings, caller).await;
     // The rest cost an evaluation or a call to the API server, and only lift denials.
-    if let (Mode::Enforce, Some(object)) = (policy.spec().mode, object) {
-        tolerate_existing(policy, object, &mut findings, caller).await;
-        carry_over(policy, object, &mut findings, caller).await;
+    if let (Mode::Enforce, Some(object)) = (policy.spec().mode, object)
+        && findings.iter().any(Judged::stands)
+    {
+        Box::pin(tolerance::apply(policy, object, &mut findings, caller)).await;
+        Box::pin(carry_over::apply(policy, object, &mut findings, caller)).await;
     }
     findings
+}
+
+pub(super) async fn apply_exceptions<'p>(
+    policy: &'p Policy,
+    object: Option<&Value>,
+    findings: &mut [Judged<'p>],
+    caller: &Caller<'_>,
+) {
+    for exception in &policy.spec().exceptions {
+        apply_exception(exception, caller.request, object, findings, caller).await;
+    }
 }
 
 /// Whether an exception from every rule keeps a mutator off the object.
@@ -94,7 +108,7 @@ async fn holds(
     }
 }
 
-async fn apply_exception<'p>(
+pub(super) async fn apply_exception<'p>(
     exception: &'p Exception,
     request: &Request,
     object: Option<&Value>,
@@ -115,86 +129,14 @@ async fn apply_exception<'p>(
     }
 }
 
-/// If a stored object cannot be judged, none of its violations are known.
-async fn violations(policy: &Policy, object: &Value, caller: &Caller<'_>) -> Vec<Finding> {
-    let mut findings = caller
-        .call(policy, Some(object))
-        .await
-        .result
-        .unwrap_or_default()
-        .findings;
-    findings.retain(|finding| finding.severity == Severity::Violation);
-    findings
-}
-
-async fn tolerate_existing(
+/// The violations that a policy finds. If it cannot judge the object, none are known.
+pub(super) async fn violations(
     policy: &Policy,
     object: &Value,
-    findings: &mut [Judged<'_>],
     caller: &Caller<'_>,
-) {
-    if findings.iter().any(Judged::stands)
-        && let Some(old) = existing::baseline(caller.request, policy.spec().existing, object)
-    {
-        let known = violations(policy, old, &caller.rechecking()).await;
-        let known = OldViolations::new(old, &known);
-        for judged in standing(findings).filter(|judged| known.include(&judged.finding, object)) {
-            judged.waiver = Some(Waiver::Existing);
-        }
-    }
-}
-
-async fn carry_over<'p>(
-    policy: &'p Policy,
-    object: &Value,
-    findings: &mut [Judged<'p>],
-    caller: &Caller<'_>,
-) {
-    let Some(kind) = caller
-        .request
-        .workload_kind()
-        .filter(|_| findings.iter().any(Judged::stands))
-    else {
-        return;
-    };
-    let owners = owners::judged(policy, caller).await;
-    let whole = owners.first().and_then(|_| caller.request.whole_object());
-    let child = Member {
-        kind,
-        object: whole.as_ref().unwrap_or(object),
-    };
-    for owner in &owners {
-        // Who stored the owner is not known. If they were excepted, it has the violation.
-        for exception in policy
-            .spec()
-            .exceptions
-            .iter()
-            .filter(|e| !e.matches.names_requesters())
-        {
-            apply_exception(
-                exception,
-                &owner.request,
-                Some(owner.member().object),
-                findings,
-                caller,
-            )
-            .await;
-        }
-    }
-    for owner in &owners {
-        if !findings.iter().any(Judged::stands) {
-            return;
-        }
-        let stored = owner.member();
-        let known = violations(policy, stored.object, &caller.about(&owner.request)).await;
-        for judged in standing(findings) {
-            if known
-                .iter()
-                .any(|from| child.inherits(&judged.finding, stored, from))
-            {
-                let name = format!("{} {}", owner.kind.name(), owner.request.name);
-                judged.waiver = Some(Waiver::Inherited(name));
-            }
-        }
-    }
+) -> Vec<Finding> {
+    let evaluation = caller.call(policy, Some(object)).await;
+    let mut findings = evaluation.result.unwrap_or_default().findings;
+    findings.retain(|finding| finding.severity == Severity::Violation);
+    findings
 }

@@ -1,8 +1,12 @@
 //! Requests that policies must leave alone.
 
-use serde_json::Value;
-use usher_contract::{Operation, WorkloadKind};
+use std::collections::HashSet;
 
+use serde_json::Value;
+use usher_contract::Operation;
+
+use super::existing::remove_server_metadata;
+use super::reads::Reads;
 use crate::{Request, Skip};
 
 /// The owner reference of the object's controller.
@@ -27,32 +31,48 @@ pub fn from_mutation(request: &Request) -> Option<Skip> {
         .then_some(Skip::MirrorPod)
 }
 
-/// Whether the update takes a finalizer off a terminating object, and is not
-/// also a way to slip new content past the policies.
-pub fn removes_finalizer(request: &Request, object: Option<&Value>) -> bool {
+/// What an update does to a terminating object's finalizers.
+#[derive(Clone, Copy, Eq, PartialEq)]
+pub enum FinalizerRemoval {
+    /// It removes some, and changes nothing else.
+    Alone,
+    /// It changes something else too, which the policies must judge.
+    WithChanges,
+}
+
+/// None unless the update takes a finalizer off a terminating object.
+pub fn finalizer_removal(request: &Request, object: Option<&Value>) -> Option<FinalizerRemoval> {
     let (Operation::Update, Some(new), Some(old)) =
         (request.operation, object, &request.old_object)
     else {
-        return false;
+        return None;
     };
-    if old["metadata"]["deletionTimestamp"].is_null() {
-        return false;
-    }
+    old["metadata"]["deletionTimestamp"].as_str()?;
+    let [mut old, mut new] = [old.clone(), new.clone()];
+    let (mut removes, mut adds) = (false, false);
     // A Namespace keeps further finalizers in its spec.
-    let in_spec = request.is_core("Namespace");
-    let shrank = |section: &str| {
-        let remaining = new[section]["finalizers"].as_array();
-        let mut before = old[section]["finalizers"].as_array().into_iter().flatten();
-        before.any(|name| remaining.is_none_or(|names| !names.contains(name)))
+    let in_spec = request.is_core("Namespace").then_some("spec");
+    for section in ["metadata"].into_iter().chain(in_spec) {
+        let [before, after] = [&mut old, &mut new].map(|it| take_finalizers(it, section));
+        removes |= !before.is_subset(&after);
+        adds |= !after.is_subset(&before);
+    }
+    remove_server_metadata(&mut old);
+    remove_server_metadata(&mut new);
+    let is_alone = || {
+        let growth = Reads::new(&[Vec::new()]).growth(&old, &new, "");
+        !adds && growth.is_some_and(|growth| growth.is_none())
     };
-    let mut keys = [old, new]
-        .into_iter()
-        .filter_map(Value::as_object)
-        .flat_map(|map| map.keys());
-    let free = |key: &str| matches!(key, "metadata" | "status") || (in_spec && key == "spec");
-    let is_harmless = match request.workload_kind().map(WorkloadKind::template_path) {
-        Some("") | None => keys.all(|key| free(key) || old[key] == new[key]),
-        Some(template) => old.pointer(template) == new.pointer(template),
-    };
-    is_harmless && (shrank("metadata") || (in_spec && shrank("spec")))
+    removes.then(|| match is_alone() {
+        true => FinalizerRemoval::Alone,
+        false => FinalizerRemoval::WithChanges,
+    })
+}
+
+fn take_finalizers(object: &mut Value, section: &str) -> HashSet<Value> {
+    let section = object.get_mut(section).and_then(Value::as_object_mut);
+    match section.and_then(|section| section.remove("finalizers")) {
+        Some(Value::Array(names)) => names.into_iter().collect(),
+        _ => HashSet::new(),
+    }
 }

@@ -3,6 +3,7 @@
 pub mod edits;
 pub mod exempt;
 pub mod existing;
-pub mod lineage;
+mod places;
+pub mod reads;
 pub mod secrets;
 pub mod update;

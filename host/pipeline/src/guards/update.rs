@@ -25,11 +25,16 @@ pub fn restrain(request: &Request, before: &Value, after: &mut Value) {
     }
     // `before` has the earlier policies' changes, so this also holds once they
     // have restored the defaults that a re-sent manifest left out.
-    let path = kind.template_path();
+    // A CronJob's template has no running Pods, and must suit the Job's own settings.
+    let path = match kind {
+        WorkloadKind::CronJob => "/spec/jobTemplate",
+        _ => kind.template_path(),
+    };
     if kind != WorkloadKind::Pod
         && let Some(template) = before.pointer(path)
         && Some(template) == old.pointer(path)
-        && Edit::Set(path.to_owned(), template.clone())
+        && let Some(pods) = before.pointer(kind.template_path())
+        && Edit::Set(kind.template_path().to_owned(), pods.clone())
             .apply(after)
             .is_err()
     {

@@ -1,13 +1,15 @@
 //! Reads a review's fields in one pass. The API server writes `kind` and
 //! `operation` before `object`, so by then it is known how much of it to build.
 
+use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::fmt;
 
 use serde::Deserializer;
 use serde::de::{DeserializeOwned, DeserializeSeed, Error, IgnoredAny, MapAccess, Visitor};
 use usher_contract::{Operation, PathSet, Projection, WorkloadKind};
 
-use super::part::{Key, Part};
+use super::part::{Key, Part, repeated};
 use crate::{GroupVersionKind, Request};
 
 static WHOLE: PathSet = PathSet::whole();
@@ -37,6 +39,17 @@ where
     Ok(fields.next_value::<Option<T>>()?.unwrap_or_default())
 }
 
+/// The next field's name, unless an earlier field had it.
+fn next_field<'de, A: MapAccess<'de>>(
+    fields: &mut A,
+    seen: &mut BTreeSet<Cow<'de, str>>,
+) -> Result<Option<Cow<'de, str>>, A::Error> {
+    match fields.next_key()? {
+        Some(Key(key)) if !seen.insert(key.clone()) => Err(repeated(&key)),
+        key => Ok(key.map(|Key(key)| key)),
+    }
+}
+
 impl<'de> Visitor<'de> for ReadReview<'_> {
     type Value = Review;
 
@@ -46,7 +59,8 @@ impl<'de> Visitor<'de> for ReadReview<'_> {
 
     fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<Review, A::Error> {
         let mut review = Review::default();
-        while let Some(Key(key)) = fields.next_key()? {
+        let mut seen = BTreeSet::new();
+        while let Some(key) = next_field(&mut fields, &mut seen)? {
             match &*key {
                 "apiVersion" => review.api_version = or_default(&mut fields)?,
                 "kind" => review.kind = or_default(&mut fields)?,
@@ -87,10 +101,9 @@ impl<'de> Visitor<'de> for ReadRequest<'_> {
             let object = fields.next_value_seed(Part::new(paths))?;
             Ok(Some(object).filter(|object| !object.is_null()))
         };
-        while let Some(Key(key)) = fields.next_key()? {
+        let mut seen = BTreeSet::new();
+        while let Some(key) = next_field(&mut fields, &mut seen)? {
             match &*key {
-                // The object may have been cut to suit the first.
-                "kind" if kind.is_some() => return Err(Error::duplicate_field("kind")),
                 "kind" => kind = Some(fields.next_value()?),
                 "operation" => operation = Some(fields.next_value()?),
                 "uid" => request.uid = or_default(&mut fields)?,

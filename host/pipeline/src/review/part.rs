@@ -3,8 +3,9 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use serde::de::{DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::de::{DeserializeSeed, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
+use serde_json::map::Entry;
 use serde_json::{Map, Value};
 use usher_contract::PathSet;
 
@@ -26,6 +27,12 @@ enum Place {
 /// A key, borrowed unless it has escapes.
 #[derive(Deserialize)]
 pub(super) struct Key<'a>(#[serde(borrow)] pub Cow<'a, str>);
+
+/// Two readers could each take a different value of a repeated field.
+pub(super) fn repeated<E: Error>(key: &str) -> E {
+    let key = &key[..key.floor_char_boundary(100)];
+    E::custom(format_args!("duplicate field `{}`", key.escape_debug()))
+}
 
 impl<'a> Part<'a> {
     pub fn new(paths: &'a PathSet) -> Self {
@@ -103,7 +110,10 @@ impl<'de> Visitor<'de> for Part<'_> {
         let mut map = Map::new();
         while let Some(Key(key)) = members.next_key()? {
             match self.member(&key) {
-                Some(part) => drop(map.insert(key.into_owned(), members.next_value_seed(part)?)),
+                Some(part) => match map.entry(key) {
+                    Entry::Vacant(entry) => drop(entry.insert(members.next_value_seed(part)?)),
+                    Entry::Occupied(entry) => return Err(repeated(entry.key())),
+                },
                 None => drop(members.next_value::<IgnoredAny>()?),
             }
         }

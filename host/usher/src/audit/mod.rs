@@ -4,7 +4,7 @@ mod render;
 
 use std::error::Error;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -60,18 +60,20 @@ struct Sets {
 impl Sets {
     async fn load(args: &Args) -> Fallible<Self> {
         let loader = Loader::new(Purpose::ManyObjects, default_cache_dir())?;
-        let load = async |file: Option<&Path>| -> Fallible<_> {
-            let loaded = loader.load_all(&Config::read(file)?).await;
+        let load = async |config: &Config| -> Fallible<_> {
+            let loaded = loader.load_all(config).await;
             let policies = loaded.map_err(check::Error::Policies)?;
             Ok(Pipeline::new(policies, Arc::new(NoLookups)))
         };
-        let new = load(args.config.as_deref()).await?;
+        let config = Config::read(args.config.as_slice())?;
+        let new = load(&config).await?;
+        crate::config::warn(&config, new.policies(), usher_lint::Catalog::built_in());
         let Some(baseline) = &args.baseline else {
             let new = new.only(Phase::Validate);
             let (all, old) = (new.clone(), None);
             return Ok(Self { new, old, all });
         };
-        let old = load(Some(baseline)).await?;
+        let old = load(&Config::read(std::slice::from_ref(baseline))?).await?;
         let both = [new.policies(), old.policies()].concat();
         let (all, old) = (Pipeline::new(both, Arc::new(NoLookups)), Some(old));
         Ok(Self { new, old, all })

@@ -6,8 +6,9 @@ use std::path::PathBuf;
 use usher_cluster::{Cluster, ConnectError};
 use usher_pipeline::UserInfo;
 
+use super::Error;
 use super::render::Format;
-use super::{Error, files};
+use usher_manifest::files;
 
 pub const DEFAULT_USER: &str = "usher-check";
 

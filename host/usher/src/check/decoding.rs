@@ -1,8 +1,8 @@
 //! The API server's own objections to a manifest, as findings.
 
 use serde_json::Value;
-use usher_manifest::schema::{self, Fault, FaultKind};
-use usher_pipeline::{Action, Finding};
+use usher_kubernetes::schema::{self, Fault, FaultKind};
+use usher_pipeline::{Action, Finding, Urgency};
 
 /// The name that stands where a policy's would.
 const POLICY: &str = "kubernetes";
@@ -28,6 +28,7 @@ impl Decoding {
             },
             path: Some(fault.path),
             message: fault.message,
+            urgency: Urgency::Violation,
         };
         Self {
             failed: faults.iter().any(is_fatal),

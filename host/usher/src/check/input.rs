@@ -7,9 +7,10 @@ use serde_json::Value;
 use usher_manifest::{Document, SourceMap, Span};
 use usher_pipeline::GroupVersionKind;
 
-use super::files::{self, Entry};
 use super::packed::Packed;
 use super::report::{Level, Note, Place};
+use super::subject::is_review;
+use usher_manifest::files::{self, Entry};
 
 /// An object or an AdmissionReview, as it was written.
 #[derive(Clone)]
@@ -117,6 +118,17 @@ fn accept(
                 format!("not a Kubernetes object: `{missing}` is not set"),
             )
         });
+        return None;
+    }
+    if let Some(key) = duplicates
+        .first()
+        .filter(|_| is_review(&GroupVersionKind::of(&value)))
+    {
+        let message = format!(
+            "the webhook refuses a review with a duplicate field, here {:?}",
+            key.name
+        );
+        notes.push(Note::new(Level::Error, origin.place(key.span), message));
         return None;
     }
     notes.extend(duplicates.iter().map(|key| {

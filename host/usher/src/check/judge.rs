@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
-use usher_manifest::server;
+use usher_kubernetes::server;
 use usher_pipeline::{Pipeline, Request, Verdict, patch};
 
 use super::report::{Checked, Finding, Identity};

@@ -2,7 +2,6 @@
 
 pub(crate) mod args;
 pub(crate) mod decoding;
-pub mod files;
 pub(crate) mod input;
 pub(crate) mod judge;
 pub(crate) mod lookups;
@@ -24,6 +23,7 @@ use usher_pipeline::{NoLookups, Pipeline};
 
 use crate::cli::Outcome;
 pub use args::Args;
+use input::Input;
 use render::Format;
 use report::Report;
 use subject::Requester;
@@ -69,13 +69,15 @@ pub fn run(args: &Args) -> Outcome {
 
 async fn check(args: &Args) -> Result<Report, Error> {
     let paths = args.inputs()?;
-    let config = Config::read(args.config.as_deref())?;
+    let config = Config::read(args.config.as_slice())?;
     let mut report = Report::default();
     let state = lookups::read_all("--state", &args.state, &mut report.notes)?;
     let old = lookups::read_all("--old", &args.old, &mut report.notes)?;
     let cluster = args.connect().await?;
     let inputs = input::read(&paths, &mut report.notes);
-    let pipeline = load(&config, inputs.len()).await?.annotating(args.annotate);
+    let pipeline = load(&config, &inputs, &state)
+        .await?
+        .annotating(args.annotate);
 
     let from_context = cluster.as_ref().map(Cluster::default_namespace);
     let namespace = args
@@ -126,13 +128,22 @@ async fn check(args: &Args) -> Result<Report, Error> {
     Ok(report)
 }
 
-pub(crate) async fn load(config: &Config, objects: usize) -> Result<Pipeline, Error> {
-    let purpose = if objects < MANY_OBJECTS {
+pub(crate) async fn load(
+    config: &Config,
+    inputs: &[Input],
+    state: &[Input],
+) -> Result<Pipeline, Error> {
+    let purpose = if inputs.len() < MANY_OBJECTS {
         Purpose::FewObjects
     } else {
         Purpose::ManyObjects
     };
     let loader = Loader::new(purpose, default_cache_dir())?;
     let policies = loader.load_all(config).await.map_err(Error::Policies)?;
+    crate::config::warn(
+        config,
+        &policies,
+        crate::config::catalog(state.iter().chain(inputs)),
+    );
     Ok(Pipeline::new(policies, Arc::new(NoLookups)))
 }

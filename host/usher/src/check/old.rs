@@ -26,7 +26,7 @@ impl Stored {
                 continue;
             };
             let object = if is_live(&object) {
-                usher_manifest::server::decode(&mut object, &namespace);
+                usher_kubernetes::server::decode(&mut object, &namespace);
                 object
             } else {
                 judge::as_stored(pipeline, &requester.manifest(input)).await

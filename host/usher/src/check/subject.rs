@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
-use usher_manifest::{defaults, server};
+use usher_kubernetes::{defaults, server};
 use usher_pipeline::{GroupVersionKind, Request, ReviewError, UserInfo};
 
 use super::decoding::Decoding;
@@ -126,7 +126,7 @@ impl Requester {
 
     pub fn namespace_of<'a>(&'a self, object: &'a Value) -> &'a str {
         let GroupVersionKind { group, kind, .. } = GroupVersionKind::of(object);
-        if usher_cluster::is_cluster_scoped(&group, &kind)
+        if usher_kubernetes::kinds::is_cluster_scoped(&group, &kind)
             || self.cluster_scoped.contains(&(group, kind))
         {
             return "";

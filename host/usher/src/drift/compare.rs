@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 use usher_contract::pointer;
-use usher_manifest::server;
+use usher_kubernetes::server;
 use usher_pipeline::{Action, Pipeline, Verdict};
 
 use super::diff::{self, Difference};

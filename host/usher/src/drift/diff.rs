@@ -6,7 +6,7 @@ use serde::{Serialize, Serializer};
 use serde_json::Value;
 use usher_contract::pointer;
 
-use super::keys::keyed;
+use usher_kubernetes::lists::paired;
 
 /// Maps that mean the same empty as absent, and whose entries are reported one by one.
 const OPEN_MAPS: [&str; 7] = [
@@ -92,7 +92,8 @@ impl Walk {
         let is_map = |side: &Value| side.is_object() || (is_open && side.is_null());
         if is_map(defaulted) && is_map(live) {
             self.maps(sides);
-        } else if let [Some(defaulted), plain, Some(live)] = sides.map(|side| keyed(&field, side)) {
+        } else if let [Some(defaulted), plain, Some(live)] = sides.map(|side| paired(&field, side))
+        {
             self.keyed_lists([defaulted, plain.unwrap_or_default(), live], &field);
         } else if let (Some(items), Some(others)) = (defaulted.as_array(), live.as_array())
             && items.len() == others.len()

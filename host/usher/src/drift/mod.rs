@@ -2,7 +2,6 @@
 
 mod compare;
 mod diff;
-mod keys;
 mod owned;
 mod render;
 mod report;
@@ -76,15 +75,19 @@ pub fn run(args: &Args) -> Outcome {
 
 async fn drift(args: &Args) -> Result<Report, Error> {
     let paths = args.paths.iter().chain(&args.state);
-    if paths.filter(|path| check::files::is_stdin(path)).count() > 1 {
+    if paths
+        .filter(|path| usher_manifest::files::is_stdin(path))
+        .count()
+        > 1
+    {
         return Err(Error::StdinTwice);
     }
-    let config = Config::read(args.config.as_deref())?;
+    let config = Config::read(args.config.as_slice())?;
     let mut notes = Vec::new();
     let state = lookups::read_all("--state", &args.state, &mut notes)?;
     let mut inputs: Vec<Input> = input::read(&args.paths, &mut notes);
     inputs.retain(|input| compare::is_comparable(input, &mut notes));
-    let pipeline = check::load(&config, inputs.len()).await?;
+    let pipeline = check::load(&config, &inputs, &state).await?;
 
     let namespace = args.namespace.as_deref();
     let mut clusters = Vec::new();

@@ -104,7 +104,7 @@ impl Installation<'_> {
         if let Some(flag) = flag {
             let cluster = cluster.ok_or(Error::NoCluster(flag))?;
             let namespace = source.namespace(cluster);
-            let mut keeper = Keeper::new(cluster.client(), &namespace, server.clone(), &self.files);
+            let mut keeper = Keeper::new(cluster.clone(), &namespace, server.clone(), &self.files);
             if let Some(name) = &options.tls_secret {
                 let settings = SecretSettings {
                     name: name.clone(),

@@ -8,8 +8,8 @@ use usher_cluster::{Cluster, ConnectError};
 use usher_inventory::{Dump, Source};
 
 use super::Progress;
-use crate::check::files::{self, Entry};
 use crate::style::escape;
+use usher_manifest::files::{self, Entry};
 
 #[derive(Clone, Copy, Default, Eq, PartialEq, clap::ValueEnum)]
 pub enum Format {

@@ -8,7 +8,8 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use usher_cluster::State;
 use usher_contract::{Operation, pointer};
-use usher_manifest::{Document, Problem, Span, defaults};
+use usher_kubernetes::defaults;
+use usher_manifest::{Document, Problem, Span};
 use usher_pipeline::{Lookups, NoLookups, Request, UserInfo};
 
 use super::expect::Expect;

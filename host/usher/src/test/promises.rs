@@ -2,8 +2,8 @@
 //! holds a policy to its declared writes.
 
 use serde_json::{Value, json};
-use usher_manifest::server;
-use usher_pipeline::{Action, Pipeline, Request, Verdict};
+use usher_kubernetes::server;
+use usher_pipeline::{Action, Finding, HOST_RULES, Pipeline, Request, Verdict};
 
 use super::case::defaulted;
 use super::expect::{Observed, failures};
@@ -26,6 +26,21 @@ pub async fn same_when_whole(
     );
     let headline = "the answer differs on the whole object: declare all that the policy reads (- pruned, + whole)";
     (pruned != whole).then(|| diff(headline, &pruned, &whole))
+}
+
+/// A policy that lists its rules must list all, or a sound exception would be reported as a mistake.
+pub fn lists_its_rules(pipeline: &Pipeline, seen: &Observed<'_>) -> Option<String> {
+    let is_unlisted = |finding: &&Finding| {
+        let policy = (pipeline.policies().iter()).find(|it| *it.name() == finding.policy);
+        let rules = policy.map_or(&[][..], |policy| &policy.needs().rules);
+        !rules.is_empty()
+            && !HOST_RULES.contains(&finding.rule.as_str())
+            && rules.iter().all(|rule| rule.id != finding.rule)
+    };
+    let rule = &seen.verdict.findings.iter().find(is_unlisted)?.rule;
+    Some(format!(
+        "it reported the rule {rule:?}, which its needs do not list"
+    ))
 }
 
 /// The API server may call a webhook again with its own result, and another uid.

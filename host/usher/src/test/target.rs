@@ -5,10 +5,11 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde::de::DeserializeOwned;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
+use usher_kubernetes::defaults;
+use usher_lint::Catalog;
 use usher_loader::{Config, Loader, PolicyDocument};
-use usher_manifest::defaults;
-use usher_pipeline::{ByteSize, Pipeline, Policy, Request, Timeout, Verdict};
+use usher_pipeline::{ByteSize, Pipeline, Policy, PolicySpec, Request, Timeout, Verdict};
 
 use super::{Error, project};
 
@@ -35,6 +36,8 @@ fn unit<T: DeserializeOwned>(text: &str) -> serde_json::Result<T> {
 
 pub struct Target {
     config: Config,
+    /// Whether it is a whole configuration, whose policies have their own settings.
+    is_configured: bool,
 }
 
 impl Target {
@@ -46,8 +49,9 @@ impl Target {
         limits: Limits,
     ) -> Result<Self, Error> {
         let mut target = match (config, module) {
-            (Some(_), _) => Self {
-                config: Config::read(config)?,
+            (Some(file), _) => Self {
+                config: Config::read(&[file.to_owned()])?,
+                is_configured: true,
             },
             (None, Some(module)) => Self::module(module),
             (None, None) => Self::module(&project::module(cases)?.to_string_lossy()),
@@ -67,15 +71,15 @@ impl Target {
         let name = name.split([':', '@']).next().unwrap_or(name);
         let mut policy = PolicyDocument {
             name: name.trim_end_matches(".wasm").to_owned(),
-            spec: serde_json::from_value(json!({"module": reference}))
-                .expect("a spec needs only a module"),
+            spec: PolicySpec::new(reference),
+            source: Default::default(),
         };
         policy.spec.limits.timeout = TIMEOUT;
         Self {
             config: Config {
                 policies: vec![policy],
-                file: None,
             },
+            is_configured: false,
         }
     }
 
@@ -86,12 +90,16 @@ impl Target {
     ) -> Result<Vec<Arc<Policy>>, Error> {
         let mut config = self.config.clone();
         if let Some(settings) = settings {
-            if config.file.is_some() {
+            if self.is_configured {
                 return Err(Error::SettingsWithConfig);
             }
             config.policies[0].spec.settings.clone_from(settings);
         }
-        loader.load_all(&config).await.map_err(Error::Policies)
+        let policies = loader.load_all(&config).await.map_err(Error::Policies)?;
+        if self.is_configured {
+            crate::config::warn(&config, &policies, Catalog::built_in());
+        }
+        Ok(policies)
     }
 
     /// Whether a case's own settings, and not the module or file, caused this.
@@ -100,7 +108,7 @@ impl Target {
         use usher_sandbox::LoadError::Settings;
         match error {
             Error::SettingsWithConfig => true,
-            Error::Policies(failures) if self.config.file.is_none() => {
+            Error::Policies(failures) if !self.is_configured => {
                 (failures.iter()).all(|failure| matches!(failure.cause, Module(Settings(_))))
             }
             _ => false,

@@ -125,6 +125,7 @@ impl Runner {
         let whole = pipeline.policies().iter().map(unpruned);
         let whole = Pipeline::new(whole.collect::<Result<_, _>>()?, case.lookups());
         let mut faults = Vec::from_iter(promises::same_when_whole(&whole, request, seen).await);
+        faults.extend(promises::lists_its_rules(pipeline, seen));
         faults.extend(promises::idempotent(pipeline, request, seen).await);
         if seen.verdict.object.is_some() && request.workload_kind().is_some() {
             faults.extend(promises::stays_valid(self.workload_spec().await?, request, seen).await);

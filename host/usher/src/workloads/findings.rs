@@ -21,6 +21,7 @@ pub async fn of(
         .load_all(config)
         .await
         .map_err(check::Error::Policies)?;
+    crate::config::warn(config, &policies, usher_lint::Catalog::built_in());
     let pipeline = Pipeline::new(policies, Arc::new(NoLookups)).only(Phase::Validate);
     let members = detail.members.iter().map(|(_, object)| object.clone());
     let objects = Arc::new(Objects::from_iter(members));

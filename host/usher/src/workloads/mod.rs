@@ -63,7 +63,7 @@ async fn survey(args: &Args) -> Outcome {
         ))
         .into());
     }
-    let config = Config::read(args.config.as_deref())?;
+    let config = Config::read(args.config.as_slice())?;
     let source = args.source.open().await?;
     match (id, source.cluster()) {
         (Some(id), _) => show::run(&source, &id, &config, args.output).await,

@@ -100,7 +100,10 @@ fn run(steps: &Value, seen: &Value) -> Result<Outcome, String> {
             "forbid-vaguely" if is_there() => {
                 findings.push(finding(Severity::Violation, None, "forbidden"))
             }
-            "forbid" | "forbid-vaguely" => {}
+            "forbid-updates" if !seen["oldObject"].is_null() => {
+                findings.push(finding(Severity::Violation, None, "locked"))
+            }
+            "forbid" | "forbid-vaguely" | "forbid-updates" => {}
             "tell" => findings.push(advice(
                 seen.pointer(&argument).unwrap_or(&Value::Null).to_string(),
             )),

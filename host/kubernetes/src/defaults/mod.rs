@@ -24,12 +24,18 @@ pub fn apply(object: &mut Value) {
     };
     template.ensure("metadata");
     if let Some(spec) = template.ensure("spec") {
-        pod::apply(spec);
-        if kind == WorkloadKind::Pod {
-            pod::apply_to_running(spec);
-            resources::apply(spec);
+        match kind {
+            WorkloadKind::Pod => apply_to_pod(spec),
+            _ => pod::apply(spec),
         }
     }
+}
+
+/// The defaults of a Pod's spec, which are more than a template's.
+pub(crate) fn apply_to_pod(spec: &mut Value) {
+    pod::apply(spec);
+    pod::apply_to_running(spec);
+    resources::apply(spec);
 }
 
 pub(crate) fn served_kind(object: &Value) -> Option<WorkloadKind> {

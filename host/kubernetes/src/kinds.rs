@@ -46,3 +46,8 @@ pub fn group_of(pattern: &KindPattern) -> Option<&str> {
 pub fn is_cluster_scoped(group: &str, kind: &str) -> bool {
     (BUILT_IN.iter()).any(|(own, _, global)| *own == group && global.contains(&kind))
 }
+
+/// Whether this is one of the API groups that Kubernetes always serves.
+pub fn is_built_in_group(group: &str) -> bool {
+    BUILT_IN.iter().any(|(own, ..)| *own == group)
+}

@@ -3,7 +3,7 @@ use serde_json::json;
 use super::*;
 
 fn defaulted(text: &str) -> Value {
-    let mut object = crate::parse(text).unwrap().remove(0);
+    let mut object = usher_manifest::parse(text).unwrap().remove(0);
     apply(&mut object);
     object
 }
@@ -41,7 +41,7 @@ fn other_kinds_and_removed_versions_are_left_alone() {
         "{apiVersion: example.com/v1, kind: Job}",
         "[1]",
     ] {
-        assert_eq!(defaulted(text), crate::parse(text).unwrap()[0]);
+        assert_eq!(defaulted(text), usher_manifest::parse(text).unwrap()[0]);
     }
 }
 

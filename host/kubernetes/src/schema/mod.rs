@@ -1,6 +1,7 @@
 //! Decoding as kube-apiserver 1.34 does it: what it refuses, and what is left
 //! of an object once it has been through the server's Go types.
 
+mod fields;
 mod inspect;
 mod normalise;
 pub(crate) mod quantity;
@@ -8,8 +9,10 @@ mod scalar;
 mod table;
 mod versions;
 
-pub use inspect::{Fault, FaultKind, inspect};
+pub use fields::{NoSuchField, Schema};
+pub use inspect::{Fault, FaultKind, closest, inspect};
 pub use normalise::normalise;
+pub use table::kinds;
 
 #[cfg(test)]
 mod tests;

@@ -59,9 +59,12 @@ impl Type {
     /// The type of a built-in kind.
     pub fn of(object: &Value) -> Option<Self> {
         let (api_version, kind) = (object["apiVersion"].as_str()?, object["kind"].as_str()?);
-        Some(Self::parse(
-            LINES.get(&*format!("{api_version}/{kind}"))?.text,
-        ))
+        Self::named(&format!("{api_version}/{kind}"))
+    }
+
+    /// The type of a built-in kind that is named as in `apps/v1/Deployment`.
+    pub fn named(kind: &str) -> Option<Self> {
+        Some(Self::parse(LINES.get(kind)?.text))
     }
 
     /// The type of `metadata`, which custom resources have too.
@@ -111,6 +114,6 @@ impl Field {
 }
 
 /// The `apiVersion` and `kind` of everything that the server serves by default.
-pub(super) fn kinds() -> impl Iterator<Item = (&'static str, &'static str)> {
+pub fn kinds() -> impl Iterator<Item = (&'static str, &'static str)> {
     LINES.keys().filter_map(|key| key.rsplit_once('/'))
 }

@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use usher_manifest::Problem;
+use crate::Problem;
 
 const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
 
@@ -31,8 +31,8 @@ impl Entry {
 
     pub fn load(self) -> Result<String, Problem> {
         match self {
-            Self::Stdin => usher_manifest::load(io::stdin().lock()),
-            Self::Named(path) | Self::Found(path) => usher_manifest::load(File::open(path)?),
+            Self::Stdin => crate::load(io::stdin().lock()),
+            Self::Named(path) | Self::Found(path) => crate::load(File::open(path)?),
             Self::Unreadable(_, error) => Err(error.into()),
         }
     }

@@ -8,7 +8,7 @@ use crate::defaults::{self, Fields};
 use crate::schema;
 
 /// The metadata that only the server may set.
-const SYSTEM_FIELDS: [&str; 5] = [
+pub const SYSTEM_FIELDS: [&str; 5] = [
     "uid",
     "creationTimestamp",
     "deletionTimestamp",

@@ -168,7 +168,7 @@ fn unknown(key: &str, known: &Struct) -> String {
 }
 
 /// The name that a slip of the hand would turn into `written`.
-pub(super) fn closest<'a>(written: &str, names: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+pub fn closest<'a>(written: &str, names: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     let written = written.to_lowercase();
     let allowed = (written.len() / 3).clamp(1, 3);
     names

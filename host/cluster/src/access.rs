@@ -1,0 +1,42 @@
+//! Asks the API server what RBAC allows.
+
+use http::Request;
+use serde_json::{Value, json};
+
+use crate::api::{ApiError, parse};
+use crate::{Cluster, Served};
+
+impl Cluster {
+    /// Whether a user, by default the client's own, may do this in every namespace.
+    pub async fn allows(
+        &self,
+        user: Option<&str>,
+        verb: &str,
+        on: &Served,
+    ) -> Result<bool, ApiError> {
+        let attributes = json!({"verb": verb, "group": on.group, "resource": on.resource});
+        let mut spec = json!({"resourceAttributes": attributes});
+        let mut reviews = "selfsubjectaccessreviews";
+        if let Some(user) = user {
+            reviews = "subjectaccessreviews";
+            spec["user"] = user.into();
+            spec["groups"] = groups_of(user).into();
+        }
+        let request = Request::post(format!("/apis/authorization.k8s.io/v1/{reviews}"));
+        let response = self.api.send(request, Some(&json!({"spec": spec}))).await?;
+        let body = response.into_body().collect_bytes().await;
+        let review: Value = parse(&body.map_err(ApiError::transport)?)?;
+        Ok(review["status"]["allowed"] == true)
+    }
+}
+
+/// The groups that the API server gives a user of this name.
+fn groups_of(user: &str) -> Vec<String> {
+    let mut groups = vec!["system:authenticated".to_owned()];
+    let account = user.strip_prefix("system:serviceaccount:");
+    if let Some((namespace, _)) = account.and_then(|account| account.split_once(':')) {
+        groups.push("system:serviceaccounts".to_owned());
+        groups.push(format!("system:serviceaccounts:{namespace}"));
+    }
+    groups
+}

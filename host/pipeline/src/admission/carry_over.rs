@@ -1,0 +1,180 @@
+//! Extends a workload's exceptions and old violations to what its controller makes.
+
+use serde_json::{Map, Value, json};
+use usher_contract::{Finding, WorkloadKind, pointer};
+use usher_kubernetes::{controllers, defaults};
+
+use super::call::Caller;
+use super::owners::{self, Owner};
+use super::waivers::{Judged, Waiver, apply_exception, standing, violations};
+use crate::Policy;
+use crate::guards::existing::Pair;
+use crate::guards::reads::GrownList;
+
+/// Each list that a webhook added to costs four evaluations.
+const MAX_GROWN_LISTS: usize = 32;
+
+pub(super) async fn apply<'p>(
+    policy: &'p Policy,
+    object: &Value,
+    findings: &mut [Judged<'p>],
+    caller: &Caller<'_>,
+) {
+    let kind = caller.request.workload_kind();
+    let Some(kind) = kind.filter(|_| findings.iter().any(Judged::stands)) else {
+        return;
+    };
+    let owners = owners::judged(policy, caller).await;
+    if owners.is_empty() {
+        return;
+    }
+    // Who stored an owner is not known. If they were excepted, it has the violation.
+    let exceptions = policy.spec().exceptions.iter();
+    for exception in exceptions.filter(|e| !e.matches.names_requesters()) {
+        for owner in &owners {
+            let stored = Some(owner.object());
+            apply_exception(exception, &owner.request, stored, findings, caller).await;
+        }
+    }
+    // The object may have been read only in part, or before its last defaults.
+    let mut child = (caller.request.whole_object()).unwrap_or_else(|| object.clone());
+    match kind {
+        WorkloadKind::Pod => controllers::default_as_pod(&mut child),
+        _ => defaults::apply(&mut child),
+    }
+    for owner in owners {
+        if findings.iter().any(Judged::stands) {
+            inherit(policy, owner, (kind, &child), findings, caller).await;
+        }
+    }
+}
+
+async fn inherit(
+    policy: &Policy,
+    owner: &Owner,
+    (kind, child): (WorkloadKind, &Value),
+    findings: &mut [Judged<'_>],
+    caller: &Caller<'_>,
+) {
+    // A workload that breaks no rule has nothing to pass on. Otherwise what is
+    // wrong only in a Pod could be slipped in through any template.
+    let owners_caller = caller.about(&owner.request);
+    let mut broken = violations(policy, owner.object(), &owners_caller).await;
+    let expected = controllers::expected_child((owner.kind, owner.object()), (kind, child));
+    let Some(expected) = expected.filter(|_| !broken.is_empty()) else {
+        return;
+    };
+    // For the same reason, a rule counts only if it fires on the owner's kind.
+    let is_broken = |broken: &[Finding], judged: &Judged| {
+        broken.iter().any(|own| own.rule == judged.finding.rule)
+    };
+    if standing(findings).any(|judged| !is_broken(&broken, judged)) {
+        let yielded = with_template(owner, expected.pointer(kind.template_path()));
+        broken.extend(violations(policy, &yielded, &owners_caller).await);
+    }
+    broken.sort_by(|a, b| a.rule.cmp(&b.rule));
+    broken.dedup_by(|a, b| a.rule == b.rule);
+    let candidates: Vec<_> = standing(findings)
+        .filter(|judged| is_broken(&broken, judged))
+        .collect();
+    if candidates.is_empty() {
+        return;
+    }
+    let known = violations(policy, &expected, caller).await;
+    let found: Vec<_> = candidates.iter().map(|judged| &judged.finding).collect();
+    let growths = Pair::new(policy, caller.request, &expected, child).recognise(&known, &found);
+    let mut injected = Injected::default();
+    for (judged, growth) in candidates.into_iter().zip(growths) {
+        let Some(growth) = growth else {
+            continue;
+        };
+        let rule = &judged.finding.rule;
+        if !(injected.break_rule(policy, rule, child, &growth.lists, caller)).await {
+            let name = format!("{} {}", owner.kind.name(), owner.request.name);
+            judged.waiver = Some(Waiver::Inherited(name));
+        }
+    }
+}
+
+/// The owner, with its template as it ends up in the child.
+fn with_template(owner: &Owner, template: Option<&Value>) -> Value {
+    let mut object = owner.object().clone();
+    if let Some((own, template)) = object.pointer_mut(owner.kind.template_path()).zip(template) {
+        let (metadata, spec) = (&template["metadata"], &template["spec"]);
+        let metadata =
+            json!({"labels": metadata["labels"], "annotations": metadata["annotations"]});
+        *own = json!({"metadata": metadata, "spec": spec});
+    }
+    object
+}
+
+/// The rules that items injected by a webhook break, by the path of their list.
+#[derive(Default)]
+struct Injected(Vec<(String, Vec<String>)>);
+
+impl Injected {
+    /// Whether any of these items breaks the rule by itself. A finding that
+    /// does not point at one item cannot say, so the policy is asked about them alone.
+    async fn break_rule(
+        &mut self,
+        policy: &Policy,
+        rule: &str,
+        child: &Value,
+        lists: &[GrownList],
+        caller: &Caller<'_>,
+    ) -> bool {
+        for list in lists {
+            if self.0.iter().all(|(path, _)| *path != list.path) {
+                if self.0.len() == MAX_GROWN_LISTS {
+                    return true;
+                }
+                let rules = rules_broken_by(policy, child, list, caller).await;
+                self.0.push((list.path.clone(), rules));
+            }
+        }
+        let is_read = |path: &String| lists.iter().any(|list| list.path == *path);
+        (self.0.iter()).any(|(path, rules)| is_read(path) && rules.iter().any(|own| own == rule))
+    }
+}
+
+/// The rules that have more findings with the items than without them. That is
+/// tried in the object and in a bare one, since the object's own violation can hide theirs.
+async fn rules_broken_by(
+    policy: &Policy,
+    child: &Value,
+    list: &GrownList,
+    caller: &Caller<'_>,
+) -> Vec<String> {
+    let path: Vec<String> = pointer::segments(&list.path).map(Into::into).collect();
+    let mut rules = Vec::new();
+    for is_bare in [false, true] {
+        let with = |items: &[Value]| narrowed(child, &path, items, is_bare);
+        let mut without = violations(policy, &with(&[]), caller).await;
+        for finding in violations(policy, &with(&list.added), caller).await {
+            match without.iter().rposition(|other| other.rule == finding.rule) {
+                Some(at) => drop(without.swap_remove(at)),
+                None => rules.push(finding.rule),
+            }
+        }
+    }
+    rules
+}
+
+/// The value with these items as the list at a path, and nothing else in the
+/// lists on the way. A bare one keeps only what names each map on the way.
+fn narrowed(value: &Value, path: &[String], items: &[Value], is_bare: bool) -> Value {
+    let [first, rest @ ..] = path else {
+        return items.into();
+    };
+    if let Some(item) = pointer::index(first).and_then(|index| value.get(index)) {
+        return json!([narrowed(item, rest, items, is_bare)]);
+    }
+    let is_kept =
+        |key: &str| !is_bare || matches!(key, "apiVersion" | "kind" | "metadata" | "name");
+    let members = value.as_object().into_iter().flatten();
+    let mut map: Map<_, _> = (members.filter(|(key, _)| is_kept(key)))
+        .map(|(key, member)| (key.clone(), member.clone()))
+        .collect();
+    map.insert(first.clone(), narrowed(&value[first], rest, items, is_bare));
+    map.into()
+}
