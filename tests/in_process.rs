@@ -6,9 +6,9 @@ use std::time::Instant;
 
 use serde_json::Value;
 use tokio::runtime::Runtime;
-use usher_cluster::State;
 use usher_kubernetes::defaults;
 use usher_loader::{Config, Loader, PolicyDocument, Purpose};
+use usher_objects::State;
 use usher_pipeline::{Lookups, NoLookups, Pipeline, Request, Verdict};
 use usher_testkit::PATIENCE;
 

@@ -5,9 +5,10 @@ use std::time::Instant;
 
 use futures::future::{BoxFuture, ready};
 use serde_json::{Value, json};
-use usher_cluster::{ListError, State};
+use usher_cluster::ListError;
 use usher_contract::{Filter, KindPattern, LookupNeed, Unknown, WorkloadKind};
 use usher_inventory::{Gap, Id, Source};
+use usher_objects::State;
 use usher_pipeline::{Lookups, Pipeline};
 
 use crate::Objects;

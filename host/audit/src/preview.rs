@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use serde_json::Value;
-use usher_cluster::State;
 use usher_contract::WorkloadKind;
 use usher_inventory::workload_kind;
+use usher_objects::State;
 use usher_pipeline::patch::{self, Operation};
 use usher_pipeline::{Action, Request, controller_of};
 

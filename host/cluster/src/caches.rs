@@ -13,9 +13,9 @@ use usher_contract::{Filter, KindPattern, LookupNeed, PathSet, Unknown};
 use usher_pipeline::{CacheStatus, Lookups};
 
 use crate::Cluster;
-use crate::table::Table;
 use crate::watch::{Contents, Wanted, Watcher};
 use usher_kubernetes::kinds;
+use usher_objects::Table;
 
 struct Cache {
     wanted: Wanted,

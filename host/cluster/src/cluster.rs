@@ -15,7 +15,7 @@ use usher_pipeline::Lookups;
 use crate::api::{Api, ApiError, encode, parse, within};
 use crate::discovery::{Resource, discover};
 use crate::rate_limit::RateLimit;
-use crate::table::name_of;
+use usher_objects::name_of;
 
 /// How long a kind that is not served is remembered as such.
 const UNKNOWN_KIND_MEMORY: Duration = Duration::from_secs(5);

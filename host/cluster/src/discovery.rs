@@ -8,8 +8,8 @@ use serde_json::{Map, Value};
 use usher_contract::KindPattern;
 
 use crate::api::{Api, ApiError, encode, parse, within};
-use crate::reduce::reduce;
 use usher_kubernetes::kinds;
+use usher_objects::reduce;
 
 /// How long a broken aggregated API can hold up the search.
 const GROUP_TIMEOUT: Duration = Duration::from_secs(5);

@@ -9,8 +9,8 @@ use usher_contract::{PathSet, Unknown};
 
 use crate::Cluster;
 use crate::discovery::Resource;
-use crate::table::Table;
 use crate::watch::{Contents, Watcher};
+use usher_objects::Table;
 
 /// Objects, kept current. The watch ends with the last clone.
 #[derive(Clone)]

@@ -1,4 +1,4 @@
-//! Answers policies' lookups: [`State`] from files, [`Cluster`] straight from
+//! Answers policies' lookups: [`Cluster`] straight from
 //! the API server, and [`Caches`] from watches.
 //!
 //! Every object that a lookup can see passes through `reduce` on its way in, so
@@ -14,11 +14,7 @@ mod feed;
 mod items;
 mod list;
 mod rate_limit;
-mod reduce;
-mod registries;
 mod served;
-mod state;
-mod table;
 mod watch;
 mod whole;
 
@@ -29,5 +25,4 @@ pub use cluster::{Cluster, ConnectError};
 pub use feed::Feed;
 pub use list::ListError;
 pub use served::{Discovery, Served, Subresource};
-pub use state::{State, cluster_scoped_crd};
 pub use whole::{ReadError, WholeObjects};

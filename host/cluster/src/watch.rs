@@ -13,8 +13,8 @@ use usher_contract::{KindPattern, PathSet, Unknown};
 use crate::api::{ApiError, encode, next_data, parse};
 use crate::changes::{Change, Outlet};
 use crate::discovery::Resource;
-use crate::table::Table;
 use crate::{Cluster, ListError};
+use usher_objects::Table;
 
 /// The API server ends each watch after this long, so a longer silence is a dead connection.
 const WATCH_SECONDS: u64 = 120;

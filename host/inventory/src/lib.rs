@@ -1,7 +1,6 @@
 //! What is running: workloads and their owners, from a cluster or a dump.
 
 mod detail;
-mod dump;
 mod id;
 mod owners;
 mod rollout;
@@ -10,7 +9,6 @@ mod summary;
 mod tracker;
 
 pub use detail::{Detail, DetailError, Image, LogSource, Pod, Service, Warning};
-pub use dump::{Dump, DumpError};
 pub use id::{Id, InvalidId, pattern, workload_kind};
 pub use owners::Owners;
 pub use rollout::{Rollout, Stage};

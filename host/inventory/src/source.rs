@@ -6,11 +6,11 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde::Serialize;
 use serde_json::Value;
-use usher_cluster::{Cluster, ListError, State};
+use usher_cluster::{Cluster, ListError};
 use usher_contract::KindPattern;
 use usher_pipeline::{Lookups, Pipeline};
 
-use crate::Dump;
+use usher_objects::{Dump, State};
 
 /// A kind that could not be read, which makes a result partial.
 #[derive(Clone, Debug, Eq, Ord, PartialEq, PartialOrd, Serialize)]

@@ -48,8 +48,7 @@ impl Options {
         for file in &self.ca_files {
             roots.extend(read_certificates(file)?);
         }
-        #[expect(deprecated, reason = "ring is the workspace's one crypto provider")]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
         let tls = TlsConfig::builder()
             .root_certs(RootCerts::new_with_certs(&roots))
             .unversioned_rustls_crypto_provider(provider);

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::Value;
-use usher_cluster::State;
+use usher_objects::State;
 
 use crate::files::{WatchedFile, read_aside};
 

@@ -51,8 +51,7 @@ impl Endpoint {
         for certificate in CertificateDer::pem_slice_iter(ca_pem.as_bytes()) {
             (roots.add(certificate.expect("a PEM certificate"))).expect("a usable CA");
         }
-        #[expect(deprecated, reason = "ring is the workspace's one crypto provider")]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
         let mut config = ClientConfig::builder_with_provider(provider)
             .with_safe_default_protocol_versions()
             .expect("ring supports the default versions")

@@ -83,8 +83,7 @@ impl<'a> Recorder<'a> {
 fn acceptor(certificate: &Certificate) -> TlsAcceptor {
     let chain = CertificateDer::from_pem_slice(certificate.pem.as_bytes()).expect("a certificate");
     let key = PrivateKeyDer::from_pem_slice(certificate.key_pem.as_bytes()).expect("a key");
-    #[expect(deprecated, reason = "ring is the workspace's one crypto provider")]
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
     let config = rustls::ServerConfig::builder_with_provider(provider)
         .with_safe_default_protocol_versions()
         .and_then(|config| {

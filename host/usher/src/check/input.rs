@@ -7,10 +7,10 @@ use serde_json::Value;
 use usher_manifest::{Document, SourceMap, Span};
 use usher_pipeline::GroupVersionKind;
 
-use super::packed::Packed;
 use super::report::{Level, Note, Place};
 use super::subject::is_review;
 use usher_manifest::files::{self, Entry};
+use usher_objects::Packed;
 
 /// An object or an AdmissionReview, as it was written.
 #[derive(Clone)]

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use usher_cluster::{Cluster, State};
+use usher_cluster::Cluster;
 use usher_contract::KindPattern;
+use usher_objects::State;
 use usher_pipeline::{GroupVersionKind, Pipeline};
 
 use super::input::{self, Input};

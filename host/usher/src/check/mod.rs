@@ -7,7 +7,6 @@ pub(crate) mod judge;
 pub(crate) mod lookups;
 mod notes;
 pub(crate) mod old;
-mod packed;
 pub(crate) mod render;
 pub(crate) mod report;
 pub mod reviews;

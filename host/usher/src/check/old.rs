@@ -7,8 +7,8 @@ use usher_pipeline::{GroupVersionKind, Pipeline};
 
 use super::input::Input;
 use super::judge;
-use super::packed::Packed;
 use super::subject::Requester;
+use usher_objects::Packed;
 
 /// Objects as the API server would hold them, by group, kind, namespace and name.
 #[derive(Default)]

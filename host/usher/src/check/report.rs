@@ -7,7 +7,7 @@ use serde::Serialize;
 use usher_manifest::{Location, Span};
 use usher_pipeline::{Action, Change, Run, patch};
 
-use super::packed::Packed;
+use usher_objects::Packed;
 
 #[derive(Default)]
 pub struct Report {

@@ -63,7 +63,7 @@ impl Requester {
     ) -> Self {
         let cluster_scoped = known
             .filter(|input| input.kind.kind == "CustomResourceDefinition")
-            .filter_map(|input| usher_cluster::cluster_scoped_crd(&input.value.unpack()));
+            .filter_map(|input| usher_objects::cluster_scoped_crd(&input.value.unpack()));
         let cluster_scoped = cluster_scoped
             .filter_map(|pattern| pattern.group.zip(pattern.kind))
             .collect();

@@ -21,16 +21,9 @@ unsafe extern "C" {
 /// One live allocation keeps a whole huge page of 2 MiB resident, and the kernel
 /// fills in again what was given back around it.
 #[cfg(target_os = "linux")]
-#[allow(unsafe_code, reason = "the standard library has no prctl")]
 fn refuse_huge_pages() {
-    use std::ffi::{c_int, c_ulong};
-    const PR_SET_THP_DISABLE: c_int = 41;
-    unsafe extern "C" {
-        fn prctl(option: c_int, ...) -> c_int;
-    }
-    let (on, unused): (c_ulong, c_ulong) = (1, 0);
-    // SAFETY: this option takes four integers and touches no memory. Failing is harmless.
-    unsafe { prctl(PR_SET_THP_DISABLE, on, unused, unused, unused) };
+    // Failing only costs memory.
+    rustix::thread::disable_transparent_huge_pages(true).ok();
 }
 
 /// A runtime in which freed memory goes back. Call it before anything large is allocated.

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use usher_cluster::{Cluster, ConnectError};
-use usher_inventory::{Dump, Source};
+use usher_inventory::Source;
+use usher_objects::Dump;
 
 use super::Progress;
 use crate::style::escape;

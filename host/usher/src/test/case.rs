@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::{Map, Value};
-use usher_cluster::State;
 use usher_contract::{Operation, pointer};
 use usher_kubernetes::defaults;
 use usher_manifest::{Document, Problem, Span};
+use usher_objects::State;
 use usher_pipeline::{Lookups, NoLookups, Request, UserInfo};
 
 use super::expect::Expect;

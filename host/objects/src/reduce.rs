@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use crate::registries::registries;
 
 /// The object as a lookup may see it. Its `apiVersion` and `kind` must be set.
-pub(crate) fn reduce(mut object: Value) -> Value {
+pub fn reduce(mut object: Value) -> Value {
     let (group, kind) = group_and_kind(&object).unwrap_or_default();
     match (group, kind) {
         ("", "Secret") => return secret(&object),

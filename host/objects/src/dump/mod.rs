@@ -16,7 +16,7 @@ use serde_json::Value;
 use usher_contract::KindPattern;
 use usher_manifest::Problem;
 
-use crate::id::group_of;
+use crate::reduce::group_and_kind;
 
 /// Why a dump cannot be used. Part of one would make objects seem absent.
 #[derive(Debug, thiserror::Error)]
@@ -51,7 +51,7 @@ impl Dump {
         }
     }
 
-    pub(crate) fn default_namespace(&self) -> &str {
+    pub fn default_namespace(&self) -> &str {
         &self.default_namespace
     }
 
@@ -106,11 +106,11 @@ impl Dump {
 
     /// None for what is not an object, or is a list of them.
     fn insert(&mut self, mut object: Value) -> Option<()> {
-        let (group, kind) = (group_of(&object), object["kind"].as_str()?);
+        let (group, kind) = group_and_kind(&object)?;
         if !has_type(&object) || (kind.ends_with("List") && object.get("items").is_some()) {
             return None;
         }
-        let is_workload = crate::workload_kind(&object).is_some();
+        let is_workload = usher_contract::WorkloadKind::find(group, kind).is_some();
         let needs_namespace = is_workload || (group.is_empty() && kind == "Service");
         let kind = (group.to_owned(), kind.to_owned());
         // Nothing that exists in a cluster is without a name.

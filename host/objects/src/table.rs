@@ -9,7 +9,7 @@ use usher_contract::Filter;
 /// A B-tree of joined keys costs far less than a map for each namespace or
 /// indexed value, most of which hold one object.
 #[derive(Debug)]
-pub(crate) struct Table {
+pub struct Table {
     namespaced: bool,
     /// By namespace and name, as JSON text: a tenth of the size of a parsed tree.
     objects: BTreeMap<(Box<str>, Box<str>), Box<str>>,
@@ -32,7 +32,7 @@ impl Index {
 }
 
 impl Table {
-    pub(crate) fn new(namespaced: bool) -> Self {
+    pub fn new(namespaced: bool) -> Self {
         Self {
             namespaced,
             objects: BTreeMap::new(),
@@ -41,11 +41,12 @@ impl Table {
         }
     }
 
-    pub(crate) fn len(&self) -> usize {
+    #[expect(clippy::len_without_is_empty, reason = "it is only ever counted")]
+    pub fn len(&self) -> usize {
         self.objects.len()
     }
 
-    pub(crate) fn bytes(&self) -> usize {
+    pub fn bytes(&self) -> usize {
         self.bytes
     }
 
@@ -63,7 +64,7 @@ impl Table {
     }
 
     /// Indexes a path, unless it already is.
-    pub(crate) fn index(&mut self, path: &str) {
+    pub fn index(&mut self, path: &str) {
         if self.indexes.iter().any(|index| index.path == path) {
             return;
         }
@@ -78,7 +79,7 @@ impl Table {
     }
 
     /// Adds or replaces an object. One with no name cannot be looked up, and is dropped.
-    pub(crate) fn insert(&mut self, object: Value) {
+    pub fn insert(&mut self, object: Value) {
         self.remove(&object);
         let Some(key) = self.key_of(&object) else {
             return;
@@ -93,7 +94,7 @@ impl Table {
     }
 
     /// Removes the object with the same namespace and name.
-    pub(crate) fn remove(&mut self, object: &Value) {
+    pub fn remove(&mut self, object: &Value) {
         let key = self.key_of(object);
         let Some((key, stored)) = key.and_then(|key| self.objects.remove_entry(&key)) else {
             return;
@@ -107,24 +108,24 @@ impl Table {
         }
     }
 
-    pub(crate) fn get(&self, namespace: &str, name: &str) -> Option<Arc<Value>> {
+    pub fn get(&self, namespace: &str, name: &str) -> Option<Arc<Value>> {
         let text = self.objects.get(&self.key(namespace, name))?;
         Some(Arc::new(unpack(text)))
     }
 
     /// What is held under this object's namespace and name.
-    pub(crate) fn stored(&self, object: &Value) -> Option<Value> {
+    pub fn stored(&self, object: &Value) -> Option<Value> {
         Some(unpack(self.objects.get(&self.key_of(object)?)?))
     }
 
     /// A copy of every object, which is parsed only as it is read.
-    pub(crate) fn snapshot(&self) -> impl Iterator<Item = Value> + use<> {
+    pub fn snapshot(&self) -> impl Iterator<Item = Value> + use<> {
         let texts: Vec<_> = self.objects.values().cloned().collect();
         texts.into_iter().map(|text| unpack(&text))
     }
 
     /// A namespace's objects that pass the filter, sorted by name.
-    pub(crate) fn list(&self, namespace: &str, filter: Option<&Filter>) -> Vec<Arc<Value>> {
+    pub fn list(&self, namespace: &str, filter: Option<&Filter>) -> Vec<Arc<Value>> {
         let namespace = self.scope(namespace);
         let indexed = filter.and_then(|filter| {
             let index = self.indexes.iter().find(|index| index.path == filter.path);
@@ -151,7 +152,7 @@ fn unpack(text: &str) -> Value {
     serde_json::from_str(text).unwrap_or_default()
 }
 
-pub(crate) fn name_of(object: &Value) -> Option<&str> {
+pub fn name_of(object: &Value) -> Option<&str> {
     let name = object["metadata"]["name"].as_str();
     name.filter(|name| !name.is_empty())
 }
