@@ -423,8 +423,9 @@ fn a_secret_that_runs_into_the_next_object_is_shown_nowhere() {
             .command()
             .args(["check", "-", "--explain", "-o", format]);
         let output = command.stdin(text).run().expect_code(2);
-        let output = output
-            .failure(":6:7: duplicate key \"kind\": a Secret runs into this object; put `---`");
+        let output = output.failure(
+            ":6:7: duplicate key \"kind\": a Secret and another object run together; put `---`",
+        );
         assert!(!output.to_string().contains("hunter2"), "{output}");
     }
 }

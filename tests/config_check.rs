@@ -87,6 +87,14 @@ fn each_idle_rule_is_reported_with_its_line_and_the_likely_fix() {
         (security("match: {kinds: [apps/v2/Deployment]}"), 6, "did you mean `apps/v1/Deployment`?"),
         (security("match: {kinds: [argoproj.io/Rollout]}"), 6, "never judges argoproj.io/Rollout"),
         (security("match: {namespaces: [a], excludeNamespaces: ['*']}"), 6, "leaves out every one"),
+        (security("match: {excludeNamespaces: ['*']}"), 6, "leaves out every namespace"),
+        (cel("!has(podSpec.ephemeralContainers)", ""), 8, "`subresources: [ephemeralcontainers]`"),
+        (cel("container.image != 'a'", "operations: [CREATE]"), 9, "debug containers come in an UPDATE"),
+        (cel("oldObject == null", "operations: [CREATE]"), 9, "`oldObject` is null"),
+        (cel("object.spec == oldObject.spec", "kinds: [Deployment]"), 8, "`subresources: [scale]`"),
+        (cel("false", "subresources: [exec]"), 9, "add that to `operations`"),
+        (cel("request.userInfo.usrname == 'a'", ""), 8, "has no field `usrname`"),
+        (cel("object == oldObject", "kinds: [Secret]"), 8, "a Secret's values"),
         (security("settings: {version: v1.99}"), 6, "write v1.34"),
         (excepting("rules: [priviledged]"), 9, "did you mean `privileged`?"),
         (excepting("expires: 2020-01-01"), 9, "expired 2020-01-01"),
@@ -144,6 +152,8 @@ fn sound_rules_are_not_reported() {
         cel("object.rules.all(r, !('create' in r.verbs))", "kinds: [Role]"),
         cel("has(object.spec.host)", "kinds: [Route, Gateway, Rule, cert-manager.io/Certificate]"),
         cel("false", "kinds: [Pod]\n  operations: [CONNECT]\n  subresources: [exec]\nmatch: {kinds: [PodExecOptions]}"),
+        cel("!object.stdin", "kinds: [Pod]\n  operations: [CONNECT]\n  subresources: [exec]"),
+        cel("['a', 'b'].all(k, k in object.data) && object.data != {}", "kinds: [Secret]"),
         "module: builtin:pod-security\nexceptions: [{match: {}, reason: a, rules: ['host-*'], expires: 2999-01-01}]".to_owned(),
     ];
     let output = check_each(specs.iter().map(String::as_str))

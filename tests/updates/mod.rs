@@ -80,7 +80,18 @@ fn with_no_path_everything_that_is_read_must_stay() {
 
     let rule =
         cel(r#"{validations: [{name: team, expression: "'team' in object.metadata.labels"}]}"#);
+    let several = cel(
+        r#"{validations: [{expression: "['team', 'tier'].all(k, k in object.metadata.labels)"}]}"#,
+    );
     let old = with(&old, "/metadata/labels/a", json!("b"));
+    assert_eq!(
+        update(
+            &several,
+            &old,
+            &with(&old, "/metadata/labels/c", json!("d"))
+        ),
+        ""
+    );
     assert_eq!(
         update(&rule, &old, &with(&old, "/metadata/labels/c", json!("d"))),
         ""
@@ -296,4 +307,86 @@ fn a_rule_written_for_one_version_is_not_passed_by_sending_another() {
             "written for autoscaling/v2 and cannot judge autoscaling/v1",
         );
     }
+}
+
+#[test]
+fn a_field_that_a_webhook_adds_inherits_nothing() {
+    let rule = cel(
+        r#"{validations: [{name: all, expression: "!has(podSpec.hostPID) && (podSpec.containers + podSpec.?initContainers.orValue([])).all(c, !has(c.stdin))"}]}"#,
+    );
+    let template = json!({"containers": [{"name": "a", "stdin": true}, {"name": "b"}]});
+    for (path, value) in [
+        ("/hostPID", json!(true)),
+        ("/containers/1/stdin", json!(true)),
+        ("/initContainers", json!([{"name": "c", "stdin": true}])),
+    ] {
+        assert_denied(
+            &replacing(&rule, &template, with(&template, path, value)),
+            "cel/all",
+        );
+    }
+    assert_eq!(
+        replacing(
+            &rule,
+            &template,
+            with(&template, "/initContainers", json!([{"name": "c"}]))
+        ),
+        ""
+    );
+}
+
+#[test]
+fn what_only_a_pods_defaults_break_is_refused_in_a_new_workload_and_kept_by_a_stored_one() {
+    let rule = cel(
+        r#"{validations: [{name: modest, expression: "container.resources.?requests.?cpu.orValue('1') == '1'"}]}"#,
+    );
+    let template = json!({"containers": [{"name": "a", "resources": {"limits": {"cpu": "8"}}}]});
+    let workload = deployment(template.clone());
+    assert_denied(
+        &denials(&rule, &request("uid", &workload, None)),
+        "(in its Pods, once",
+    );
+    assert_eq!(
+        update(
+            &rule,
+            &workload,
+            &with(&workload, "/spec/template/spec/hostname", json!("a"))
+        ),
+        ""
+    );
+    assert_eq!(replacing(&rule, &template, template.clone()), "");
+}
+
+#[test]
+fn a_container_cannot_fall_back_on_the_pods_tolerated_setting() {
+    let rule = builtin("pod-security", None).unwrap();
+    let profile = |kind: &str| json!({"seccompProfile": {"type": kind}});
+    let old = deployment(json!({
+        "securityContext": profile("Unconfined"),
+        "containers": [{"name": "a", "securityContext": profile("RuntimeDefault")}],
+    }));
+    assert_eq!(update(&rule, &old, &old), "");
+    let exposed = with(
+        &old,
+        "/spec/template/spec/containers/0/securityContext",
+        json!({}),
+    );
+    assert_denied(&update(&rule, &old, &exposed), "pod-security/seccomp");
+}
+
+#[test]
+fn a_tolerated_violation_does_not_change_what_a_failure_does() {
+    let old = yaml("{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}");
+    let on_error = |action: &str| {
+        let settings = "{validations: [{expression: 'false'}, {expression: object.absent}]}";
+        update(
+            &policy(&format!(
+                "{{module: 'builtin:cel', onError: {action}, settings: {settings}}}"
+            )),
+            &old,
+            &old,
+        )
+    };
+    assert_eq!(on_error("allow"), "");
+    assert_denied(&on_error("deny"), "rule/policy-error");
 }

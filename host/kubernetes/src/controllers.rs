@@ -33,6 +33,63 @@ pub fn default_as_pod(template: &mut Value) {
     });
 }
 
+/// A field that [`default_as_pod`] can fill in.
+pub struct PodDefault {
+    /// Where it is in a Pod, or in its first container.
+    pub field: &'static str,
+    /// The paths that `applies` reads.
+    pub sources: &'static [&'static str],
+    /// Whether a template's Pods may get it.
+    pub applies: fn(&Value) -> bool,
+}
+
+/// Everything that a Pod can have by default and its template cannot.
+pub static POD_DEFAULTS: [PodDefault; 5] = [
+    PodDefault {
+        field: "/spec/containers/0/ports/0/hostPort",
+        sources: &["template:/spec/hostNetwork"],
+        applies: |template| template["spec"]["hostNetwork"] == true,
+    },
+    PodDefault {
+        field: "/spec/containers/0/securityContext/appArmorProfile",
+        sources: &["template:/metadata/annotations"],
+        applies: |template| {
+            let annotations = template["metadata"]["annotations"].as_object();
+            annotations
+                .is_some_and(|all| all.keys().any(|key| key.starts_with(APPARMOR_ANNOTATION)))
+        },
+    },
+    PodDefault {
+        field: "/spec/containers/0/resources/requests",
+        sources: &[
+            "template:/spec/containers/*/resources",
+            "template:/spec/initContainers/*/resources",
+        ],
+        applies: |template| {
+            let lists = CONTAINER_LISTS
+                .iter()
+                .filter_map(|list| template["spec"][list].as_array());
+            lists.flatten().any(has_limit_without_request)
+        },
+    },
+    PodDefault {
+        field: "/spec/resources",
+        sources: &["template:/spec/resources"],
+        applies: |template| template["spec"]["resources"].is_object(),
+    },
+    PodDefault {
+        field: "/spec/enableServiceLinks",
+        sources: &["template:/spec/enableServiceLinks"],
+        applies: |template| template["spec"]["enableServiceLinks"].is_null(),
+    },
+];
+
+fn has_limit_without_request(container: &Value) -> bool {
+    let resources = &container["resources"];
+    let limits = resources["limits"].as_object();
+    limits.is_some_and(|all| all.keys().any(|name| resources["requests"][name].is_null()))
+}
+
 /// An AppArmor annotation is copied to its container, unless that would repeat the Pod's profile.
 fn apparmor_fields(spec: &mut Value, annotations: &Value) {
     let inherited = spec["securityContext"]["appArmorProfile"].clone();

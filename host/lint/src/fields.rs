@@ -5,7 +5,7 @@ use usher_contract::{
 };
 use usher_kubernetes::schema::{NoSuchField, Schema};
 
-use crate::catalog::Kind;
+use crate::catalog::{Kind, is_subresource_kind};
 use crate::{Check, path_of, suggestion};
 
 pub(crate) fn check(check: &mut Check) {
@@ -28,9 +28,21 @@ pub(crate) fn check(check: &mut Check) {
         }
         if schemas.len() == before {
             schemas.push((pattern.to_string(), Schema::custom(serde_json::Value::Null)));
-        } else if schemas[before..].iter().any(|(_, it)| !it.is_known()) {
+        } else if !is_subresource_kind(pattern)
+            && schemas[before..].iter().any(|(_, it)| !it.is_known())
+        {
             check.skip(pattern.to_string());
         }
+    }
+    // These subresources are sent an object of their parent's kind. Any other has its own.
+    let is_like_parent = |name: &String| {
+        matches!(
+            &**name,
+            "ephemeralcontainers" | "resize" | "scale" | "status"
+        )
+    };
+    if !policy.needs().subresources.iter().all(is_like_parent) {
+        schemas.push((String::new(), Schema::custom(serde_json::Value::Null)));
     }
     let has_workloads = catalog.matching(covered).any(|it| it.workload().is_some());
     for rule in rules {
@@ -118,6 +130,7 @@ fn secret_values(check: &mut Check, rule: &Rule, covered: &[KindPattern]) {
             [_, next] => next != PRESENCE,
             _ => true,
         },
+        [] => true,
         _ => false,
     };
     if check.catalog.matching(&named).any(is_secret) && rule.reads.iter().any(reads_a_value) {

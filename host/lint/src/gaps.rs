@@ -40,7 +40,7 @@ pub(crate) fn check(check: &mut Check) {
             && !is_sent(Gap::Scale)
             && reads
                 .iter()
-                .any(|it| pointer::is_within(it, "/spec/replicas"))
+                .any(|it| it == "/spec" || pointer::is_within(it, "/spec/replicas"))
         {
             report(
                 check,
@@ -53,10 +53,13 @@ pub(crate) fn check(check: &mut Check) {
         if !has_pods || reads.iter().any(|path| path.starts_with(CONTAINER_PREFIX)) {
             continue;
         }
-        let mut any_list = fields("containers").chain(fields("ephemeralContainers"));
-        let sees_debugging =
-            is_sent(Gap::EphemeralContainers) && fields("ephemeralContainers").next().is_some();
-        if !sees_debugging && any_list.any(|it| it != "name" && debug_containers_have(it)) {
+        let reads_them = reads
+            .iter()
+            .any(|path| path.contains("/spec/ephemeralContainers"));
+        let mut read = fields("containers").chain(fields("ephemeralContainers"));
+        let could_break = read.any(|it| it != "name" && debug_containers_have(it))
+            || (reads_them && fields("containers").next().is_none());
+        if could_break && !(reads_them && is_sent(Gap::EphemeralContainers)) {
             report(
                 check,
                 rule,
@@ -65,7 +68,11 @@ pub(crate) fn check(check: &mut Check) {
                 listed,
             );
         }
-        if !is_sent(Gap::Resize) && fields("containers").any(|field| field == "resources") {
+        if !is_sent(Gap::Resize)
+            && fields("containers")
+                .chain(fields("initContainers"))
+                .any(|field| field == "resources")
+        {
             report(
                 check,
                 rule,

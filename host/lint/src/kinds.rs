@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use usher_contract::KindPattern;
+use usher_contract::{KindPattern, Operation};
 use usher_kubernetes::kinds::is_built_in_group;
 use usher_pipeline::{Policy, any_glob};
 
@@ -35,19 +35,14 @@ pub(crate) fn check(check: &mut Check, set: &[Arc<Policy>]) {
         }
     }
     for (at, kind) in spec.matches.kinds.iter().enumerate() {
-        let path = format!("/spec/match/kinds/{at}");
-        if exists(check, kind, &path) && !is_handled(policy, kind) {
-            let handled = policy.needs().kinds.join(", ");
-            let message = format!("the module never judges {kind}; it handles {handled}");
-            check.report("never-matches", path, message);
-        }
+        named_in_match(check, kind, format!("/spec/match/kinds/{at}"));
     }
     for (index, exception) in spec.exceptions.iter().enumerate() {
         for (at, kind) in exception.matches.kinds.iter().enumerate() {
-            exists(
+            named_in_match(
                 check,
                 kind,
-                &format!("/spec/exceptions/{index}/match/kinds/{at}"),
+                format!("/spec/exceptions/{index}/match/kinds/{at}"),
             );
         }
     }
@@ -55,6 +50,14 @@ pub(crate) fn check(check: &mut Check, set: &[Arc<Policy>]) {
     subresources(check);
     namespaces(check);
     versions(check, set);
+}
+
+fn named_in_match(check: &mut Check, kind: &KindPattern, path: String) {
+    if exists(check, kind, &path) && !is_handled(check.policy, kind) {
+        let handled = check.policy.needs().kinds.join(", ");
+        let message = format!("the module never judges {kind}; it handles {handled}");
+        check.report("never-matches", path, message);
+    }
 }
 
 /// The path of a value in one of the settings' lists, if it came from there.
@@ -170,7 +173,25 @@ fn lookups(check: &mut Check) {
 
 fn subresources(check: &mut Check) {
     let policy = check.policy;
+    let connects = policy.needs().operations.contains(&Operation::Connect);
+    if connects && policy.needs().subresources.is_empty() {
+        let message =
+            "only a subresource is connected to; name one, such as `exec`, under `subresources`";
+        check.report(
+            "never-matches",
+            setting_with(policy, "operations", "CONNECT"),
+            message.to_owned(),
+        );
+    }
     for name in &policy.needs().subresources {
+        if !connects && matches!(&**name, "attach" | "exec" | "portforward" | "proxy") {
+            let message = format!("`{name}` comes only as a CONNECT; add that to `operations`");
+            check.report(
+                "never-matches",
+                setting_with(policy, "subresources", name),
+                message,
+            );
+        }
         let lower = name.to_lowercase();
         let own = lower.rsplit('/').next().unwrap_or_default();
         let likely = (SUBRESOURCES.into_iter()).find(|it| strsim::osa_distance(it, own) <= 1);
@@ -197,7 +218,18 @@ fn namespaces(check: &mut Check) {
             && kinds.peek().is_some()
             && kinds.all(|kind| kind.is_cluster_scoped && kind.name != "Namespace")
     };
+    let has_namespace = |kind: &Kind| !kind.is_cluster_scoped;
     let message = match &matches.namespaces[..] {
+        [] if is_excluded(&"*".to_owned())
+            && check.catalog.matching(covered).all(has_namespace) =>
+        {
+            let path = "/spec/match/excludeNamespaces".to_owned();
+            return check.report(
+                "never-matches",
+                path,
+                "this leaves out every namespace".to_owned(),
+            );
+        }
         [] => return,
         names if names.iter().all(is_excluded) => {
             "`excludeNamespaces` leaves out every one of these"

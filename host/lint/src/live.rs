@@ -9,7 +9,7 @@ use usher_contract::KindPattern;
 use usher_kubernetes::kinds::{group_of, is_built_in_group};
 use usher_pipeline::{Lookups, Policy};
 
-use crate::Catalog;
+use crate::{Catalog, assess};
 
 const CRD_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -20,13 +20,20 @@ pub struct Survey {
 }
 
 impl Survey {
-    /// Adds the cluster's kinds, with the schemas of the custom ones that these policies name.
+    /// Adds the cluster's kinds, with the schemas of the custom ones that these
+    /// policies name. It asks nothing if they name only kinds that the catalog has.
     pub async fn add_kinds(
         &mut self,
         cluster: &Cluster,
         policies: &[Arc<Policy>],
         catalog: &mut Catalog,
     ) -> Result<(), ApiError> {
+        let offline = assess(policies, catalog);
+        if offline.unchecked.is_empty()
+            && offline.problems.iter().all(|it| it.code != "unknown-kind")
+        {
+            return Ok(());
+        }
         self.discovery.refresh(cluster).await?;
         let covered = policies.iter().flat_map(|policy| policy.covered_kinds());
         let named: Vec<_> = covered.filter(|pattern| pattern.kind.is_some()).collect();
@@ -54,12 +61,13 @@ impl Survey {
 
     /// Notes the lookups that RBAC forbids a user, by default the client's own.
     pub async fn add_access(
-        &self,
+        &mut self,
         cluster: &Cluster,
         user: Option<&str>,
         policies: &[Arc<Policy>],
         catalog: &mut Catalog,
     ) -> Result<(), ApiError> {
+        self.discovery.refresh(cluster).await?;
         let needs = policies.iter().flat_map(|policy| policy.lookup_needs());
         for spelled in BTreeSet::from_iter(needs.map(|need| need.kind)) {
             let Ok(mut kind) = spelled.parse::<KindPattern>() else {

@@ -35,7 +35,9 @@ pub enum Problem {
     RecursiveAlias,
     #[error("a key must be a string, number or boolean (is this an unrendered template?)")]
     Key,
-    #[error("duplicate key \"kind\": a Secret runs into this object; put `---` between them")]
+    #[error(
+        "duplicate key \"kind\": a Secret and another object run together; put `---` between them"
+    )]
     MergedSecret,
     #[error("`<<` takes a map or a list of maps")]
     Merge,

@@ -22,10 +22,12 @@ const OWN_READS: [&str; 6] = [
 /// All that a phase reads of a new object.
 fn needed(policies: &[Arc<Policy>], phase: Phase) -> Option<Arc<Projection>> {
     let policies = policies.iter().filter(|policy| policy.phase() == phase);
+    let defaults = policies.clone().flat_map(|policy| &policy.pod_defaults);
     let needs = policies.map(|policy| policy.needs());
     let writes = needs.clone().flat_map(|needs| &needs.writes);
     let paths: Vec<_> = (needs.flat_map(Needs::paths))
         .chain(writes.filter_map(|path| list_around(path)))
+        .chain(defaults.flat_map(|default| default.sources.iter().copied()))
         .chain(OWN_READS)
         .collect();
     Projection::new(&paths).ok().map(Arc::new)

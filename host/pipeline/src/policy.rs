@@ -4,9 +4,11 @@ use std::sync::Arc;
 
 use futures::future::{BoxFuture, ready};
 use usher_contract::{
-    CONTAINER_PREFIX, InvalidKind, InvalidPath, KindPattern, LookupNeed, Needs, Phase, Projection,
-    WorkloadKind, pointer, resolve_path,
+    CONTAINER_PREFIX, Finding, InvalidKind, InvalidPath, KindPattern, LookupNeed, Needs, Phase,
+    Projection, WorkloadKind, pointer, resolve_path,
 };
+
+use usher_kubernetes::controllers::{POD_DEFAULTS, PodDefault};
 
 use crate::load::Held;
 use crate::lookups::{Permit, Permits};
@@ -39,6 +41,8 @@ pub struct Policy {
     kinds: Vec<KindPattern>,
     covered: Vec<KindPattern>,
     pinned: Vec<KindPattern>,
+    /// The defaults of a Pod that it reads, if it judges Pods.
+    pub(crate) pod_defaults: Vec<&'static PodDefault>,
     pub(crate) visible: Projection,
     pub(crate) writable: Projection,
     pub(crate) permits: Arc<Permits>,
@@ -68,12 +72,21 @@ impl Policy {
         let kinds = needs.kinds.iter().map(|kind| kind.parse());
         let kinds: Vec<KindPattern> = kinds.collect::<Result<_, _>>()?;
         let covered = spec.matches.narrow(&kinds);
+        let visible = needs.visible()?;
+        let judges_pods =
+            phase == Phase::Validate && covered.iter().any(|it| it.matches("", "Pod"));
+        let is_read = |default: &&PodDefault| {
+            let in_pod = visible.of(Some(WorkloadKind::Pod));
+            let in_init = default.field.replace("/containers/", "/initContainers/");
+            judges_pods && (in_pod.reaches(default.field) || in_pod.reaches(&in_init))
+        };
         Ok(Self {
+            pod_defaults: POD_DEFAULTS.iter().filter(is_read).collect(),
             name: name.into(),
             kinds,
             pinned: versions::pinned(&covered, &needs),
             covered,
-            visible: needs.visible()?,
+            visible,
             writable: needs.writable()?,
             permits: Arc::new(permits(&needs, &spec)?),
             spec,
@@ -171,6 +184,11 @@ impl Policy {
     pub(crate) fn reads_of<'a>(&'a self, rule: &'a str) -> impl Iterator<Item = &'a str> {
         let rules = self.needs.rules.iter().filter(move |own| own.id == rule);
         rules.flat_map(|rule| &rule.reads).map(String::as_str)
+    }
+
+    /// Whether the finding says that a part of the policy could not be evaluated.
+    pub(crate) fn is_failure(&self, finding: &Finding) -> bool {
+        (self.needs.rules.iter()).any(|rule| rule.failure && rule.id == finding.rule)
     }
 
     /// Whether one of its `controllers` sent the request.

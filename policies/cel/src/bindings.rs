@@ -34,6 +34,9 @@ pub fn namespace<'v>(request: &Request<'v>, inputs: Inputs) -> Namespace<'v> {
     }
 }
 
+/// One of a pod spec's lists of containers, by name.
+pub type List<'a, 'v> = (&'static str, &'a [Node<'v>]);
+
 pub struct Bindings<'p, 'v> {
     context: Context<'p, 'v>,
     /// Names that have no value, and why. That matters only to an expression that gets to one.
@@ -41,12 +44,12 @@ pub struct Bindings<'p, 'v> {
 }
 
 impl<'v> Bindings<'_, 'v> {
-    /// With `containers`, those stand in the place of the Pod's own.
+    /// The `lists` stand in the place of the Pod's own.
     pub fn new(
         program: &'v Program,
         request: &'v Request,
         namespace: &'v Namespace,
-        containers: Option<&[Node<'v>]>,
+        lists: &[List<'_, 'v>],
     ) -> Self {
         let mut bindings = Self {
             context: Context::with_env(Arc::clone(&program.env)),
@@ -54,13 +57,14 @@ impl<'v> Bindings<'_, 'v> {
         };
         for (input, name, _) in INPUTS {
             if program.inputs.has(input) {
-                let convert = |node| match (input, node, containers) {
-                    (Input::Object, Some(pod), Some(list)) => {
-                        replaced(pod, &["spec", "containers"], list)
+                let convert = |node| match (input, node) {
+                    (Input::Object, Some(pod)) if !lists.is_empty() => {
+                        map(pod, |key, member| match key {
+                            "spec" => replaced(member, lists),
+                            _ => value(member),
+                        })
                     }
-                    (Input::PodSpec, Some(spec), Some(list)) => {
-                        replaced(spec, &["containers"], list)
-                    }
+                    (Input::PodSpec, Some(spec)) => replaced(spec, lists),
                     _ => optional_value(node),
                 };
                 bindings.bind(name, node(input, request, namespace).map(convert));
@@ -154,16 +158,14 @@ fn optional_value<'v>(node: Option<Node<'v>>) -> Box<dyn Val + 'v> {
     node.map_or_else(|| Box::new(CelNull) as _, value)
 }
 
-/// The node's value, with these items as the list at a path.
-fn replaced<'v>(node: Node<'v>, path: &[&str], items: &[Node<'v>]) -> Box<dyn Val + 'v> {
-    let [first, rest @ ..] = path else {
-        return Box::new(CelList::from(Vec::from_iter(
-            items.iter().copied().map(value),
-        )));
-    };
-    map(node, |key, member| match key == *first {
-        true => replaced(member, rest, items),
-        false => value(member),
+fn replaced<'v>(pod_spec: Node<'v>, lists: &[List<'_, 'v>]) -> Box<dyn Val + 'v> {
+    map(pod_spec, |key, member| {
+        match lists.iter().find(|(name, _)| *name == key) {
+            Some((_, items)) => Box::new(CelList::from(Vec::from_iter(
+                items.iter().copied().map(value),
+            ))),
+            None => value(member),
+        }
     })
 }
 

@@ -80,6 +80,8 @@ pub struct Compiler {
     current: Inputs,
     reads: Reads,
     locals: Vec<(String, Origins)>,
+    /// For each local, the strings that it goes through, if those are written out.
+    choices: Vec<Option<Vec<String>>>,
     depth: usize,
 }
 
@@ -96,6 +98,7 @@ impl Compiler {
             variables: Vec::new(),
             current: Inputs::default(),
             locals: Vec::new(),
+            choices: Vec::new(),
             depth: 0,
         }
     }
@@ -240,7 +243,17 @@ impl Compiler {
         self.locals
             .push((fold.accu_var.clone(), Origins::default()));
         self.locals.push((fold.iter_var.clone(), item));
+        let written = match &fold.iter_range.expr {
+            Expr::List(list) => list
+                .elements
+                .iter()
+                .map(|it| Some(string(it)?.to_owned()))
+                .collect(),
+            _ => None,
+        };
+        self.choices.extend([None, written]);
         let gathered = self.walk(&mut fold.loop_step);
+        self.choices.truncate(outer);
         self.locals.truncate(outer);
         gathered
     }
@@ -287,29 +300,62 @@ impl Compiler {
     /// What a function reads of its operands, and which of them its result may hold.
     fn apply(&mut self, name: &str, trees: &[&mut IdedExpr], operands: Vec<Origins>) -> Origins {
         let is_null = |at: usize| matches!(trees[at].expr, Expr::Literal(LiteralValue::Null));
-        if let (INDEX | OPT_INDEX | OPT_SELECT, [parent, key]) = (name, &operands[..]) {
-            self.reads.consume(key.clone());
-            let key = match &trees[1].expr {
-                Expr::Literal(LiteralValue::String(key)) => literal_key(key.inner()).to_owned(),
-                Expr::Literal(LiteralValue::Int(index)) => index.inner().to_string(),
-                _ => "*".to_owned(),
-            };
-            return self.reads.reach(parent.clone().child(&key));
+        let is_empty = |at: usize| match &trees[at].expr {
+            Expr::List(list) => list.elements.is_empty(),
+            Expr::Map(map) => map.entries.is_empty(),
+            _ => false,
+        };
+        match (name, &operands[..]) {
+            (INDEX | OPT_INDEX | OPT_SELECT, [parent, key]) => {
+                self.reads.consume(key.clone());
+                let keys = match &trees[1].expr {
+                    Expr::Literal(LiteralValue::Int(index)) => {
+                        Some(vec![index.inner().to_string()])
+                    }
+                    _ => self.keys(trees[1]),
+                };
+                let children = keys.unwrap_or(vec!["*".to_owned()]).into_iter();
+                let children = children.map(|key| parent.clone().child(&key));
+                return self
+                    .reads
+                    .reach(children.fold(Origins::default(), Origins::or));
+            }
+            (IN, [sought, within]) => {
+                self.reads.consume(sought.clone());
+                // In a list, a string of digits would be taken for an index.
+                let is_word = |key: &String| !key.starts_with(|c: char| c.is_ascii_digit());
+                match self.keys(trees[0]).filter(|keys| keys.iter().all(is_word)) {
+                    Some(keys) => keys
+                        .iter()
+                        .for_each(|key| self.reads.search(within.clone(), key)),
+                    None => self.reads.consume(within.clone().child(EACH)),
+                }
+                return Origins::default();
+            }
+            _ => {}
         }
         let any = operands.into_iter().fold(Origins::default(), Origins::or);
-        match (name, trees.first().and_then(|tree| string(tree))) {
-            (ADD, _) => return any.joined(),
-            (CONDITIONAL | "or" | "orValue" | "value" | "dyn" | "optional.of", _) => return any,
-            ("hasValue" | "type", _) => self.reads.test(any),
-            (EQUALS | NOT_EQUALS, _) if is_null(0) || is_null(1) => self.reads.test(any),
-            // In a list, a string of digits would be taken for an index.
-            (IN, Some(key)) if !key.starts_with(|c: char| c.is_ascii_digit()) => {
-                self.reads.search(any, literal_key(key));
+        match name {
+            ADD => return any.joined(),
+            CONDITIONAL | "or" | "orValue" | "value" | "dyn" | "optional.of" => return any,
+            "hasValue" | "type" => self.reads.test(any),
+            EQUALS | NOT_EQUALS if is_null(0) || is_null(1) => self.reads.test(any),
+            EQUALS | NOT_EQUALS if is_empty(0) || is_empty(1) => {
+                drop(self.reads.reach(any.child(EACH)))
             }
-            ("size", _) => drop(self.reads.reach(any.child(EACH))),
+            "size" => drop(self.reads.reach(any.child(EACH))),
             _ => self.reads.consume(any),
         }
         Origins::default()
+    }
+
+    /// Every key that the tree can stand for, if they are written out.
+    fn keys(&self, tree: &IdedExpr) -> Option<Vec<String>> {
+        let keys = string(tree).map(|key| vec![key.to_owned()]).or_else(|| {
+            let name = ident(tree)?;
+            self.choices[self.locals.iter().rposition(|(local, _)| local == name)?].clone()
+        })?;
+        Some(keys.iter().map(|key| literal_key(key).to_owned()).collect())
     }
 }
 

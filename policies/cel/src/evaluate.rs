@@ -25,7 +25,7 @@ pub fn run(program: &Program, request: &Request, reply: &mut Reply) {
         return;
     }
     let namespace = bindings::namespace(request, program.inputs);
-    let bindings = Bindings::new(program, request, &namespace, None);
+    let bindings = Bindings::new(program, request, &namespace, &[]);
     let (mut is_refused, mut failures) = (false, Vec::new());
     let mut record = |rule: &Rule, judgement: Judgement| match judgement {
         Ok(None) => {}
@@ -36,7 +36,8 @@ pub fn run(program: &Program, request: &Request, reply: &mut Reply) {
         Err(failure) => failures.push(failure),
     };
     for rule in whole {
-        match rule.scope.misses_debug_containers && request.subresource() == DEBUG {
+        let sees_them = rule.scope.misses_debug_containers || rule.scope.reads_debug_containers;
+        match sees_them && request.subresource() == DEBUG {
             true => record(rule, judge_debugging(program, rule, request, &namespace)),
             false => record(rule, rule.judge(workload, None, &bindings)),
         }
@@ -84,7 +85,7 @@ fn containers<'a>(request: &'a Request, workload: Workload<'a>) -> Vec<(&'static
     CONTAINER_LISTS.into_iter().flat_map(of_list).collect()
 }
 
-/// Holds new debug containers to a rule on `containers`. They break it if it
+/// Holds new debug containers to a rule on a list of containers. They break it if it
 /// fails both with them added and with them alone, so that neither an old
 /// violation nor a rule that some container must meet is blamed on them.
 fn judge_debugging(
@@ -97,14 +98,30 @@ fn judge_debugging(
     let added: Vec<_> = request.requested_containers().collect();
     let own = workload.into_iter().flat_map(Workload::containers);
     let all: Vec<_> = own.chain(added.iter().copied()).collect();
-    let judge = |containers| {
-        let bindings = Bindings::new(program, request, namespace, Some(containers));
-        rule.judge(workload, None, &bindings)
+    let judge = |lists: &[_]| {
+        rule.judge(
+            workload,
+            None,
+            &Bindings::new(program, request, namespace, lists),
+        )
     };
-    match judge(&all)? {
-        Some(_) if !added.is_empty() => Ok(
-            judge(&added)?.map(|(_, message)| ("/spec/ephemeralContainers".to_owned(), message))
+    let (together, alone): (&[_], &[_]) = match rule.scope.misses_debug_containers {
+        true => (
+            &[("containers", &*all)],
+            &[("containers", &*added), ("initContainers", &[])],
         ),
-        _ => Ok(None),
-    }
+        false => (
+            &[],
+            &[
+                ("containers", &[][..]),
+                ("initContainers", &[]),
+                ("ephemeralContainers", &added),
+            ],
+        ),
+    };
+    let Some(found) = judge(together)? else {
+        return Ok(None);
+    };
+    let found = judge(alone).unwrap_or(Some(found));
+    Ok(found.map(|(_, message)| ("/spec/ephemeralContainers".to_owned(), message)))
 }

@@ -16,7 +16,7 @@ use cel_lang::Env;
 use usher_sdk::ScaleView;
 use usher_sdk::prelude::*;
 
-use crate::compile::{Compiler, Inputs, Variable};
+use crate::compile::{Compiler, Input, Inputs, Variable};
 use crate::scope::{DEBUG, SCALE};
 use crate::validation::{Rule, Validation};
 
@@ -128,6 +128,9 @@ impl Program {
             if rule.reads.is_empty() {
                 rule = rule.reads(["/kind"]);
             }
+            if scope.reads_debug_containers {
+                needs = needs.reads_containers(["name"]);
+            }
             if scope.is_per_container() {
                 needs = needs.reads_containers(["name", "restartPolicy"]);
             }
@@ -146,6 +149,20 @@ impl Program {
             (rule.setting, rule.subresources) = (Some(setting), Some(subresources));
             needs = needs.rules([rule]);
         }
+        let per_container = self
+            .rules
+            .iter()
+            .any(|it| it.scope.own_subresources().contains(&DEBUG));
+        if !needs.operations.contains(&Operation::Update) {
+            if per_container {
+                let message = "debug containers come in an UPDATE, so they are not judged; add it";
+                needs = needs.caution("/operations", message);
+            }
+            if self.inputs.has(Input::OldObject) && !needs.operations.contains(&Operation::Delete) {
+                let message = "`oldObject` is null in these operations; add UPDATE";
+                needs = needs.caution("/operations", message);
+            }
+        }
         if self.sees_scaled_workloads {
             let mut scopes = self.rules.iter().map(|rule| &rule.scope);
             let is_whole = scopes.any(|it| it.concerns_scaling() && it.needs_whole_workload());
@@ -157,7 +174,9 @@ impl Program {
         }
         needs.subresources.sort();
         needs.subresources.dedup();
-        needs.rules([EVALUATION_ERROR])
+        let mut failure = usher_sdk::Rule::new(EVALUATION_ERROR);
+        failure.failure = true;
+        needs.rules([failure])
     }
 }
 

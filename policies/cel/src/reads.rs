@@ -103,6 +103,7 @@ impl Reads {
 
     /// Notes that anything inside this value may matter.
     pub fn consume(&mut self, value: Origins) {
+        let value = self.reach(value);
         add(&mut self.whole, paths_of(&value));
     }
 

@@ -3,7 +3,8 @@
 use usher_sdk::pointer;
 use usher_sdk::prelude::*;
 use usher_sdk::rule::{
-    CONTAINER_PREFIX, PRESENCE, container_field, debug_containers_have, is_for_running_containers,
+    CONTAINER_PREFIX, EACH, PRESENCE, container_field, debug_containers_have,
+    is_for_running_containers,
 };
 
 use crate::compile::{Expression, Input, Inputs};
@@ -45,7 +46,10 @@ pub struct Scope {
     container_fields: Vec<String>,
     /// It reads `containers` in fields that a debug container has, and forgets those.
     pub misses_debug_containers: bool,
+    pub reads_debug_containers: bool,
     reads_replicas: bool,
+    /// The fields of `request.userInfo` that it reads.
+    user_fields: Vec<String>,
 }
 
 impl Scope {
@@ -57,6 +61,7 @@ impl Scope {
             Vec::from_iter(firsts.filter(|field| field != PRESENCE).map(String::from))
         };
         let (request_fields, mut container_fields) = (fields(REQUEST), fields(CONTAINER_PREFIX));
+        let user_fields = fields("request:/userInfo");
         container_fields.retain(|field| field != "name");
         reads.retain(|path| !path.starts_with(REQUEST) && !path.starts_with(NAMESPACE));
         let in_list = |list| {
@@ -64,11 +69,16 @@ impl Scope {
                 .iter()
                 .filter_map(move |path| container_field(path, list))
         };
+        let reads_debug_containers = reads
+            .iter()
+            .any(|path| path.contains("/spec/ephemeralContainers"));
         Self {
+            reads_debug_containers,
+            user_fields,
             inputs: expression.inputs,
             misses_debug_containers: !expression.inputs.is_per_container()
                 && in_list("containers").any(|it| it != "name" && debug_containers_have(it))
-                && in_list("ephemeralContainers").next().is_none(),
+                && !reads_debug_containers,
             reads_replicas: reads.iter().any(|path| {
                 pointer::is_within(path, "/spec/replicas")
                     || pointer::is_within("/spec/replicas", path)
@@ -95,14 +105,22 @@ impl Scope {
 
     /// What to say of a field that `request` does not have.
     pub fn request_fault(&self) -> Option<String> {
+        let fault = |name, fields: &[String], known: &[&str]| {
+            let is_known = |field: &str| known.contains(&field) || matches!(field, "" | "*" | EACH);
+            let field = fields.iter().find(|field| !is_known(field))?;
+            Some(format!(
+                "`{name}` has no field `{field}`; it has {}",
+                known.join(", ")
+            ))
+        };
         let known = [&REQUEST_IDENTITY[..], &REQUEST_CHANGE].concat();
-        let is_known =
-            |field: &&String| known.contains(&&***field) || matches!(&***field, "" | "*");
-        let field = self.request_fields.iter().find(|it| !is_known(it))?;
-        Some(format!(
-            "`request` has no field `{field}`; it has {}",
-            known.join(", ")
-        ))
+        fault("request", &self.request_fields, &known).or_else(|| {
+            fault(
+                "request.userInfo",
+                &self.user_fields,
+                &["username", "uid", "groups", "extra"],
+            )
+        })
     }
 
     /// Whether a container could satisfy it. One that cannot have any of the

@@ -133,6 +133,14 @@ impl PathSet {
             .is_some_and(Self::is_whole)
     }
 
+    /// Whether anything at or below a plain pointer is in the set.
+    pub fn reaches(&self, path: &str) -> bool {
+        let mut segments = pointer::segments(path);
+        segments
+            .try_fold(self, |set, segment| set.child(&segment))
+            .is_some()
+    }
+
     /// A view of the value that serializes only what is in the set.
     pub fn prune<'a>(&'a self, value: &'a Value) -> Pruned<'a> {
         Pruned { set: self, value }

@@ -26,6 +26,10 @@ pub struct Rule {
     /// The subresources that it is applied to, if not all of the policy's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub subresources: Option<Vec<String>>,
+    /// Its findings say that another rule could not be evaluated. They are listed
+    /// beside a denial, and are otherwise the policy's failure.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub failure: bool,
     /// A JSON Pointer to the setting that defines it, if one does.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub setting: Option<String>,
@@ -38,6 +42,7 @@ impl Rule {
             id: id.into(),
             reads: Vec::new(),
             subresources: None,
+            failure: false,
             setting: None,
         }
     }

@@ -132,6 +132,20 @@ impl Check {
         self.judge(self.context, pod, context, reply);
     }
 
+    /// Judges the Pod's setting again if a container has dropped its own, and so
+    /// falls back on it. An old violation excuses only one of the two findings.
+    pub fn judge_fallback(&self, pod: &Pod, [old, new]: [Node; 2], reply: &mut Reply) {
+        let field = self
+            .context
+            .and_then(|(fields, _)| fields[0].split('/').next());
+        let has = |container: Node, field| container.find(["securityContext", field]).is_some();
+        if self.applies(pod.level, pod.version)
+            && field.is_some_and(|it| has(old, it) && !has(new, it))
+        {
+            self.judge(self.context, pod, pod.spec.find(["securityContext"]), reply);
+        }
+    }
+
     #[inline(always)]
     fn judge(&self, part: Part, pod: &Pod, node: Option<Node>, reply: &mut Reply) {
         if let (Some((_, judge)), Some(node)) = (part, node)

@@ -1,6 +1,8 @@
 mod check;
 mod checks;
 
+use std::collections::BTreeMap;
+
 use usher_sdk::prelude::*;
 
 use crate::check::{Level, Pod};
@@ -113,7 +115,17 @@ impl Policy for PodSecurity {
                 |check| check.judge_pod(&pod, context, reply),
             );
         }
+        let stored = request
+            .old_workload()
+            .into_iter()
+            .flat_map(Workload::all_containers);
+        let stored: BTreeMap<_, _> = stored.map(|it| (it.get("name").text(), it)).collect();
         for container in request.requested_containers() {
+            if !stored.is_empty()
+                && let Some(old) = stored.get(container.get("name").text())
+            {
+                checks::each(|check| check.judge_fallback(&pod, [*old, container], reply));
+            }
             let context = container.find(["securityContext"]);
             checks::each(
                 #[inline(always)]

@@ -260,10 +260,11 @@ impl Members {
                         earlier_line: earlier.key.line,
                     });
                 }
-                let is_kind = name == "kind" && !names_secret(&node.value);
+                let is_kind = name == "kind";
+                let is_secret = names_secret(&node.value);
                 let lost = self.values.insert(name, node.value);
                 // Its values would pass for the other object's, and be shown as those are.
-                if is_kind && lost.as_ref().is_some_and(names_secret) {
+                if is_kind && lost.is_some_and(|lost| names_secret(&lost) != is_secret) {
                     return Err(Problem::MergedSecret);
                 }
             }

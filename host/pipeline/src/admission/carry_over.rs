@@ -6,13 +6,14 @@ use usher_kubernetes::{controllers, defaults};
 
 use super::call::Caller;
 use super::owners::{self, Owner};
+use super::tolerance;
 use super::waivers::{Judged, Waiver, apply_exception, standing, violations};
 use crate::Policy;
 use crate::guards::existing::Pair;
-use crate::guards::reads::GrownList;
+use crate::guards::reads::Addition;
 
-/// Each list that a webhook added to costs four evaluations.
-const MAX_GROWN_LISTS: usize = 32;
+/// Each thing that a webhook added costs four evaluations.
+const MAX_ADDITIONS: usize = 100;
 
 pub(super) async fn apply<'p>(
     policy: &'p Policy,
@@ -60,6 +61,10 @@ async fn inherit(
     // wrong only in a Pod could be slipped in through any template.
     let owners_caller = caller.about(&owner.request);
     let mut broken = violations(policy, owner.object(), &owners_caller).await;
+    if broken.is_empty() {
+        let defaulted = tolerance::with_pod_defaults(owner.object(), owner.kind.template_path());
+        broken = violations(policy, &defaulted, &owners_caller).await;
+    }
     let expected = controllers::expected_child((owner.kind, owner.object()), (kind, child));
     let Some(expected) = expected.filter(|_| !broken.is_empty()) else {
         return;
@@ -89,7 +94,7 @@ async fn inherit(
             continue;
         };
         let rule = &judged.finding.rule;
-        if !(injected.break_rule(policy, rule, child, &growth.lists, caller)).await {
+        if !(injected.break_rule(policy, rule, child, &growth, caller)).await {
             let name = format!("{} {}", owner.kind.name(), owner.request.name);
             judged.waiver = Some(Waiver::Inherited(name));
         }
@@ -108,49 +113,49 @@ fn with_template(owner: &Owner, template: Option<&Value>) -> Value {
     object
 }
 
-/// The rules that items injected by a webhook break, by the path of their list.
+/// The rules that a webhook's additions break, by the path of each.
 #[derive(Default)]
 struct Injected(Vec<(String, Vec<String>)>);
 
 impl Injected {
-    /// Whether any of these items breaks the rule by itself. A finding that
-    /// does not point at one item cannot say, so the policy is asked about them alone.
+    /// Whether any of these additions breaks the rule by itself. A finding that
+    /// covers the template's part too cannot say, so the policy is asked about each alone.
     async fn break_rule(
         &mut self,
         policy: &Policy,
         rule: &str,
         child: &Value,
-        lists: &[GrownList],
+        additions: &[Addition],
         caller: &Caller<'_>,
     ) -> bool {
-        for list in lists {
-            if self.0.iter().all(|(path, _)| *path != list.path) {
-                if self.0.len() == MAX_GROWN_LISTS {
+        for addition in additions {
+            if self.0.iter().all(|(path, _)| *path != addition.path) {
+                if self.0.len() == MAX_ADDITIONS {
                     return true;
                 }
-                let rules = rules_broken_by(policy, child, list, caller).await;
-                self.0.push((list.path.clone(), rules));
+                let rules = rules_broken_by(policy, child, addition, caller).await;
+                self.0.push((addition.path.clone(), rules));
             }
         }
-        let is_read = |path: &String| lists.iter().any(|list| list.path == *path);
+        let is_read = |path: &String| additions.iter().any(|addition| addition.path == *path);
         (self.0.iter()).any(|(path, rules)| is_read(path) && rules.iter().any(|own| own == rule))
     }
 }
 
-/// The rules that have more findings with the items than without them. That is
-/// tried in the object and in a bare one, since the object's own violation can hide theirs.
+/// The rules that have more findings with the addition than without it. That is
+/// tried in the object and in a bare one, since the object's own violation can hide another.
 async fn rules_broken_by(
     policy: &Policy,
     child: &Value,
-    list: &GrownList,
+    addition: &Addition,
     caller: &Caller<'_>,
 ) -> Vec<String> {
-    let path: Vec<String> = pointer::segments(&list.path).map(Into::into).collect();
+    let path: Vec<String> = pointer::segments(&addition.path).map(Into::into).collect();
     let mut rules = Vec::new();
     for is_bare in [false, true] {
-        let with = |items: &[Value]| narrowed(child, &path, items, is_bare);
-        let mut without = violations(policy, &with(&[]), caller).await;
-        for finding in violations(policy, &with(&list.added), caller).await {
+        let with = |value| narrowed(child, &path, value, is_bare);
+        let mut without = violations(policy, &with(&addition.nothing), caller).await;
+        for finding in violations(policy, &with(&addition.added), caller).await {
             match without.iter().rposition(|other| other.rule == finding.rule) {
                 Some(at) => drop(without.swap_remove(at)),
                 None => rules.push(finding.rule),
@@ -160,21 +165,28 @@ async fn rules_broken_by(
     rules
 }
 
-/// The value with these items as the list at a path, and nothing else in the
-/// lists on the way. A bare one keeps only what names each map on the way.
-fn narrowed(value: &Value, path: &[String], items: &[Value], is_bare: bool) -> Value {
+/// The value with `end` at a path, and no other item in the lists on the way.
+/// A bare one keeps only what names each map on the way, and its lists emptied.
+fn narrowed(value: &Value, path: &[String], end: &Value, is_bare: bool) -> Value {
     let [first, rest @ ..] = path else {
-        return items.into();
+        return end.clone();
     };
     if let Some(item) = pointer::index(first).and_then(|index| value.get(index)) {
-        return json!([narrowed(item, rest, items, is_bare)]);
+        return json!([narrowed(item, rest, end, is_bare)]);
     }
-    let is_kept =
-        |key: &str| !is_bare || matches!(key, "apiVersion" | "kind" | "metadata" | "name");
-    let members = value.as_object().into_iter().flatten();
-    let mut map: Map<_, _> = (members.filter(|(key, _)| is_kept(key)))
-        .map(|(key, member)| (key.clone(), member.clone()))
+    let kept = |(key, member): (&String, &Value)| {
+        let names = matches!(&**key, "apiVersion" | "kind" | "metadata" | "name");
+        match !is_bare || names {
+            true => Some((key.clone(), member.clone())),
+            false => member.is_array().then(|| (key.clone(), json!([]))),
+        }
+    };
+    let mut map: Map<_, _> = value
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter_map(kept)
         .collect();
-    map.insert(first.clone(), narrowed(&value[first], rest, items, is_bare));
+    map.insert(first.clone(), narrowed(&value[first], rest, end, is_bare));
     map.into()
 }

@@ -17,6 +17,7 @@ use serde_json::Value;
 use usher_contract::{Edit, Phase, pointer};
 
 use self::call::Caller;
+use self::waivers::Judged;
 use crate::guards::exempt::{self, FinalizerRemoval};
 use crate::guards::{edits, update};
 use crate::{
@@ -170,7 +171,18 @@ impl<'a> Admission<'a> {
         let outcome = evaluation.result?;
 
         let edited = self.edit(policy, outcome.edits, run)?;
-        let judged = waivers::judge(policy, outcome.findings, object, caller).await;
+        let (failures, findings): (Vec<_>, _) =
+            (outcome.findings.into_iter()).partition(|finding| policy.is_failure(finding));
+        let mut judged = waivers::judge(policy, findings, object, caller).await;
+        // A waiver must not change what a failure does, so without a denial `onError` decides.
+        if judged.iter().any(Judged::stands) {
+            judged.extend(failures.into_iter().map(Judged::new));
+        } else if !failures.is_empty() {
+            let causes: Vec<_> = failures.into_iter().map(|it| it.message).collect();
+            let findings = judged.into_iter().map(|it| report::judged(policy, it));
+            self.verdict.findings.extend(findings);
+            return Err(PolicyError::Reported(causes.join("; ")));
+        }
         let mut findings: Vec<_> = judged
             .into_iter()
             .map(|j| report::judged(policy, j))

@@ -11,18 +11,14 @@ use super::waivers::{Judged, Waiver, apply_exceptions, standing, violations};
 use crate::guards::existing::{self, Pair};
 use crate::{Policy, Request};
 
-pub(super) async fn apply<'p>(
-    policy: &'p Policy,
+pub(super) async fn apply(
+    policy: &Policy,
     object: &Value,
-    findings: &mut Vec<Judged<'p>>,
+    findings: &mut [Judged<'_>],
     caller: &Caller<'_>,
 ) {
-    let Some(old) = existing::baseline(caller.request, policy, object) else {
-        return;
-    };
-    tolerate(policy, old, object, findings, caller).await;
-    if !findings.iter().any(Judged::stands) {
-        findings.extend(new_in_pods(policy, old, object, caller).await);
+    if let Some(old) = existing::baseline(caller.request, policy, object) {
+        tolerate(policy, old, object, findings, caller).await;
     }
 }
 
@@ -44,7 +40,7 @@ async fn tolerate(
     let found: Vec<_> = candidates.iter().map(|judged| &judged.finding).collect();
     let growths = Pair::new(policy, request, old, object).recognise(&known, &found);
     for (judged, growth) in candidates.into_iter().zip(growths) {
-        if growth.is_some_and(|growth| growth.is_none()) {
+        if growth.is_some_and(|growth| growth.is_empty()) {
             judged.waiver = Some(Waiver::Existing);
         }
     }
@@ -71,36 +67,60 @@ async fn stored_violations(policy: &Policy, old: &Value, caller: &Caller<'_>) ->
     known
 }
 
-/// A tolerated workload's Pods may keep whatever its template yields. So a new
-/// template must not yield a new violation, as a new port does under `hostNetwork`.
-async fn new_in_pods<'p>(
+/// A workload's Pods may keep whatever its template yields. So a new template must not
+/// yield a new violation, as a port does under `hostNetwork`, or a limit as a request.
+pub(super) async fn new_in_pods<'p>(
     policy: &'p Policy,
-    old: &Value,
     object: &Value,
     caller: &Caller<'_>,
 ) -> Vec<Judged<'p>> {
-    let kind = caller.request.workload_kind();
-    let Some(path) = (kind.filter(|kind| *kind != WorkloadKind::Pod))
-        .map(WorkloadKind::template_path)
-        .filter(|path| old.pointer(path) != object.pointer(path))
-    else {
+    let request = caller.request;
+    let Some(kind) = request.workload_kind() else {
         return Vec::new();
     };
-    let [old, object] = [old, object].map(|workload| {
-        let mut workload = workload.clone();
-        workload.pointer_mut(path).map(default_as_pod);
-        workload
-    });
-    let request = caller.request.with_objects(None, Some(old.clone()));
+    let path = kind.template_path();
+    let whole = request.whole_object();
+    let object = with_pod_defaults(whole.as_ref().unwrap_or(object), path);
+    let old = request
+        .old_object
+        .as_ref()
+        .map(|old| with_pod_defaults(old, path));
+    let request = request.with_objects(None, old.clone());
     let caller = caller.about(&request).rechecking();
     let found = violations(policy, &object, &caller).await;
     let mut findings: Vec<_> = found.into_iter().map(Judged::new).collect();
     apply_exceptions(policy, Some(&object), &mut findings, &caller).await;
-    tolerate(policy, &old, &object, &mut findings, &caller).await;
+    if let Some(old) = &old {
+        tolerate(policy, old, &object, &mut findings, &caller).await;
+    }
     findings.retain(Judged::stands);
     for judged in &mut findings {
         judged.finding.message +=
             " (in its Pods, once the API server has filled in their defaults)";
     }
     findings
+}
+
+/// Whether the request brings a template whose Pods the policy would see differently.
+pub(super) fn may_differ_in_pods(policy: &Policy, object: &Value, request: &Request) -> bool {
+    let kind = request
+        .workload_kind()
+        .filter(|kind| *kind != WorkloadKind::Pod);
+    let Some(path) = kind.map(WorkloadKind::template_path) else {
+        return false;
+    };
+    let is_new = |template| {
+        (request.old_object.as_ref()).is_none_or(|old| old.pointer(path) != Some(template))
+    };
+    !policy.pod_defaults.is_empty()
+        && object.pointer(path).is_some_and(|template| {
+            policy.pod_defaults.iter().any(|it| (it.applies)(template)) && is_new(template)
+        })
+}
+
+/// The workload with the defaults of a Pod in the template at this path.
+pub(super) fn with_pod_defaults(workload: &Value, template: &str) -> Value {
+    let mut workload = workload.clone();
+    workload.pointer_mut(template).map(default_as_pod);
+    workload
 }

@@ -54,11 +54,21 @@ pub(super) async fn judge<'p>(
     let mut findings: Vec<_> = findings.into_iter().map(Judged::new).collect();
     apply_exceptions(policy, object, &mut findings, caller).await;
     // The rest cost an evaluation or a call to the API server, and only lift denials.
-    if let (Mode::Enforce, Some(object)) = (policy.spec().mode, object)
-        && findings.iter().any(Judged::stands)
-    {
+    let (Mode::Enforce, Some(object)) = (policy.spec().mode, object) else {
+        return findings;
+    };
+    let is_excepted = findings.iter().any(|judged| judged.waiver.is_some());
+    if findings.iter().any(Judged::stands) {
         Box::pin(tolerance::apply(policy, object, &mut findings, caller)).await;
         Box::pin(carry_over::apply(policy, object, &mut findings, caller)).await;
+    }
+    // What a controller makes has been judged in its owner, and an exception covers what follows from it.
+    if tolerance::may_differ_in_pods(policy, object, caller.request)
+        && !(is_excepted
+            || findings.iter().any(Judged::stands)
+            || policy.trusts_controller(caller.request))
+    {
+        findings.extend(Box::pin(tolerance::new_in_pods(policy, object, caller)).await);
     }
     findings
 }
@@ -137,6 +147,7 @@ pub(super) async fn violations(
 ) -> Vec<Finding> {
     let evaluation = caller.call(policy, Some(object)).await;
     let mut findings = evaluation.result.unwrap_or_default().findings;
-    findings.retain(|finding| finding.severity == Severity::Violation);
+    findings
+        .retain(|finding| finding.severity == Severity::Violation && !policy.is_failure(finding));
     findings
 }

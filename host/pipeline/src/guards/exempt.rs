@@ -6,7 +6,6 @@ use serde_json::Value;
 use usher_contract::Operation;
 
 use super::existing::remove_server_metadata;
-use super::reads::Reads;
 use crate::{Request, Skip};
 
 /// The owner reference of the object's controller.
@@ -59,11 +58,7 @@ pub fn finalizer_removal(request: &Request, object: Option<&Value>) -> Option<Fi
     }
     remove_server_metadata(&mut old);
     remove_server_metadata(&mut new);
-    let is_alone = || {
-        let growth = Reads::new(&[Vec::new()]).growth(&old, &new, "");
-        !adds && growth.is_some_and(|growth| growth.is_none())
-    };
-    removes.then(|| match is_alone() {
+    removes.then_some(match !adds && old == new {
         true => FinalizerRemoval::Alone,
         false => FinalizerRemoval::WithChanges,
     })

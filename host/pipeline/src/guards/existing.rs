@@ -92,9 +92,7 @@ impl<'a> Pair<'a> {
             for scope in reads.scopes(earlier, place) {
                 let key = (rule, scope.after.clone());
                 let growth = compared.entry(key).or_insert_with(|| self.compare(&scope));
-                let growth = growth.as_ref()?;
-                all.has_fields |= growth.has_fields;
-                all.lists.extend(growth.lists.iter().cloned());
+                all.extend(growth.clone()?);
             }
             Some(all)
         };

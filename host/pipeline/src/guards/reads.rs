@@ -12,27 +12,19 @@ pub struct Reads<'a> {
     paths: Vec<&'a [String]>,
 }
 
-/// How the later object differs from the earlier one, if it has lost and changed nothing.
-#[derive(Clone, Default)]
-pub struct Growth {
-    /// Whether a map gained a key.
-    pub has_fields: bool,
-    /// The lists that gained items.
-    pub lists: Vec<GrownList>,
-}
-
+/// A field, or items of a list, that only the later of two objects has.
 #[derive(Clone)]
-pub struct GrownList {
+pub struct Addition {
     /// A JSON Pointer into the later object.
     pub path: String,
-    pub added: Vec<Value>,
+    /// The field's value, or a list of just the new items.
+    pub added: Value,
+    /// What stands there without them: null, or an empty list.
+    pub nothing: Value,
 }
 
-impl Growth {
-    pub fn is_none(&self) -> bool {
-        !self.has_fields && self.lists.is_empty()
-    }
-}
+/// How the later object differs from the earlier one, if it has lost and changed nothing.
+pub type Growth = Vec<Addition>;
 
 impl<'a> Reads<'a> {
     pub fn new(paths: &'a [Vec<String>]) -> Self {
@@ -98,11 +90,8 @@ impl<'a> Reads<'a> {
             return true;
         }
         // A parent that is only passed through may come and go, as `annotations` does.
-        if self.has(PRESENCE) {
-            growth.has_fields |= before.is_null();
-            if after.is_null() {
-                return false;
-            }
+        if self.has(PRESENCE) && (before.is_null() || after.is_null()) {
+            return note_field(after, path, growth);
         }
         match (before, after) {
             (Value::Object(_) | Value::Null, Value::Object(_) | Value::Null) => {
@@ -111,10 +100,7 @@ impl<'a> Reads<'a> {
             (Value::Array(_) | Value::Null, Value::Array(_) | Value::Null) => {
                 self.compare_lists(items(before), items(after), path, growth)
             }
-            (Value::Null, _) => {
-                growth.has_fields = true;
-                true
-            }
+            (Value::Null, _) => note_field(after, path, growth),
             _ => false,
         }
     }
@@ -131,14 +117,11 @@ impl<'a> Reads<'a> {
         let sees_keys = self.has("*") || self.has(EACH);
         keys.into_iter().all(|key| {
             let (before, after) = (&before[key], &after[key]);
-            if sees_keys && before.is_null() != after.is_null() {
-                growth.has_fields = true;
-                if after.is_null() {
-                    return false;
-                }
-            }
             descend(path, key, |path| {
-                self.member(key).compare(before, after, path, growth)
+                match sees_keys && before.is_null() != after.is_null() {
+                    true => note_field(after, path, growth),
+                    false => self.member(key).compare(before, after, path, growth),
+                }
             })
         })
     }
@@ -174,7 +157,7 @@ impl<'a> Reads<'a> {
             for to in read(after) {
                 let is_same = |from: &usize| {
                     let mut own = Growth::default();
-                    compare(*from, to, &mut own) && own.is_none()
+                    compare(*from, to, &mut own) && own.is_empty()
                 };
                 if earlier.next_if(is_same).is_none() {
                     added.push(after[to].clone());
@@ -183,8 +166,11 @@ impl<'a> Reads<'a> {
             earlier.next().is_none()
         };
         if !added.is_empty() {
-            let path = path.clone();
-            growth.lists.push(GrownList { path, added });
+            growth.push(Addition {
+                path: path.clone(),
+                added: added.into(),
+                nothing: Value::Array(Vec::new()),
+            });
         }
         is_all_kept
     }
@@ -199,6 +185,16 @@ impl<'a> Reads<'a> {
         let placed = keys.into_iter().enumerate();
         Some(placed.map(|(at, key)| format!("{at}:{key}")).collect())
     }
+}
+
+/// Notes a field that only one object has. False if that is the earlier one.
+fn note_field(after: &Value, path: &str, growth: &mut Growth) -> bool {
+    growth.push(Addition {
+        path: path.to_owned(),
+        added: after.clone(),
+        nothing: Value::Null,
+    });
+    !after.is_null()
 }
 
 fn items(list: &Value) -> &[Value] {
