@@ -2,15 +2,14 @@
 
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
-use std::time::Instant;
 
 use serde_json::Value;
 use tokio::runtime::Runtime;
+use usher_dry_run::Subject;
 use usher_kubernetes::defaults;
 use usher_loader::{Config, Loader, PolicyDocument, Purpose};
 use usher_objects::State;
 use usher_pipeline::{Lookups, NoLookups, Pipeline, Request, Verdict};
-use usher_testkit::PATIENCE;
 
 const NAMESPACE: &str = "default";
 
@@ -27,7 +26,7 @@ fn load_config(mut config: Config) -> Result<Pipeline, String> {
         policy.spec.limits.timeout = serde_json::from_value("10s".into()).expect("a timeout");
     }
     match RUNTIME.block_on(LOADER.load_all(&config)) {
-        Ok(policies) => Ok(Pipeline::new(policies, Arc::new(NoLookups))),
+        Ok(pipeline) => Ok(pipeline),
         Err(failures) => Err(failures.iter().map(|e| format!("{e}\n")).collect()),
     }
 }
@@ -36,6 +35,7 @@ fn load_config(mut config: Config) -> Result<Pipeline, String> {
 pub fn load(policy: &Value) -> Result<Pipeline, String> {
     load_config(Config {
         policies: vec![PolicyDocument::from_value(policy)?],
+        workloads: Vec::new(),
     })
 }
 
@@ -74,10 +74,10 @@ pub fn request(uid: &str, object: &Value, old: Option<&Value>) -> Request {
 
 /// Runs the mutators.
 pub fn mutate(pipeline: &Pipeline, request: &Request) -> Verdict {
-    RUNTIME.block_on(pipeline.mutate(request, Instant::now() + PATIENCE))
+    RUNTIME.block_on(Subject::of_request(request.clone()).mutate(pipeline))
 }
 
 /// Runs the mutators, then the validators.
 pub fn admit(pipeline: &Pipeline, request: &Request) -> Verdict {
-    RUNTIME.block_on(pipeline.admit(request, Instant::now() + PATIENCE, defaults::apply))
+    RUNTIME.block_on(Subject::of_request(request.clone()).admit(pipeline))
 }

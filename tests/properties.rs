@@ -37,11 +37,11 @@ fn patched(pipeline: &Pipeline, request: &Request) -> Value {
     assert!(verdict.allowed(), "{:?}", verdict.findings);
     let patch: json_patch::Patch =
         serde_json::from_value(json!(verdict.patch)).expect("a JSON Patch");
-    let mut object = request.object.clone().unwrap_or_default();
+    let mut object = request.object().unwrap_or_default().into_owned();
     json_patch::patch(&mut object, &patch).expect("the patch applies");
     assert_eq!(
         Some(&object),
-        verdict.object.as_ref().or(request.object.as_ref())
+        verdict.object.as_ref().or(request.object().as_deref())
     );
     object
 }
@@ -131,7 +131,7 @@ fn an_older_workload_keeps_its_pod_spec_through_a_new_image() {
             spec
         };
         let result = patched(&CLUSTER, &update);
-        assert_eq!(pod_spec(&result), pod_spec(update.object.as_ref().unwrap()));
+        assert_eq!(pod_spec(&result), pod_spec(&update.object().unwrap()));
     });
 }
 

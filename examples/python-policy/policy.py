@@ -27,6 +27,7 @@ class Admission(usher.Policy):
         lists = ["containers", "initContainers", "ephemeralContainers"]
         return {
             "kinds": usher.WORKLOADS,
+            "customWorkloads": True,
             "subresources": ["ephemeralcontainers"],
             "reads": [f"template:/spec/{field}/*/image" for field in lists],
             "lookups": [{"kind": "core/Namespace", "reads": ["/metadata/labels/environment"]}],

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use usher_cluster::Change;
 use usher_contract::WorkloadKind;
 use usher_inventory::{Event, Tracker};
+use usher_kubernetes::workloads::{WorkloadType, WorkloadTypes};
 use usher_testkit::{ControlPlane, Daemon, Scratch, Signal};
 
 use super::{workload, workloads};
@@ -93,9 +94,9 @@ fn pod(name: &str, uid: &str) -> Value {
 }
 
 fn started(now: Instant) -> Tracker {
-    let mut tracker = Tracker::default();
-    for kind in WorkloadKind::ALL {
-        tracker.apply(kind, Change::Listed, now);
+    let mut tracker = Tracker::new(&WorkloadTypes::default());
+    for kind in WorkloadTypes::default().all() {
+        tracker.apply(kind.clone(), Change::Listed, now);
     }
     tracker
 }
@@ -112,7 +113,9 @@ fn a_new_list_gives_only_the_differences() {
             .chain([Change::Listed]);
         words(
             changes
-                .flat_map(|change| tracker.apply(WorkloadKind::Pod, change, now))
+                .flat_map(|change| {
+                    tracker.apply(WorkloadType::BuiltIn(WorkloadKind::Pod), change, now)
+                })
                 .collect(),
         )
     };
@@ -138,14 +141,18 @@ fn a_pod_has_a_row_only_while_its_owner_stays_missing() {
         json!([{"apiVersion": "batch/v1", "kind": "Job", "name": "once"}]);
     assert!(
         tracker
-            .apply(WorkloadKind::Pod, Change::Put(early), now)
+            .apply(
+                WorkloadType::BuiltIn(WorkloadKind::Pod),
+                Change::Put(early),
+                now
+            )
             .is_empty()
     );
     let later = now + Duration::from_secs(60);
     assert_eq!(words(tracker.sweep(later)), ["Added early"]);
     let job = Change::Put(workload("batch/v1", "Job", "once"));
     assert_eq!(
-        words(tracker.apply(WorkloadKind::Job, job, later)),
+        words(tracker.apply(WorkloadType::BuiltIn(WorkloadKind::Job), job, later)),
         ["Added once"]
     );
     assert_eq!(words(tracker.sweep(later)), ["Deleted early"]);

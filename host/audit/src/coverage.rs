@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use usher_contract::{KindPattern, Operation, WorkloadKind};
+use usher_contract::{KindPattern, Operation};
 use usher_pipeline::{Pipeline, Policy};
 
 /// The kinds that some policies judge.
@@ -18,7 +18,7 @@ impl Coverage {
     /// What it takes to audit with these policies.
     pub fn of(pipeline: &Pipeline) -> Self {
         let mut coverage = Self::default();
-        let workloads = WorkloadKind::ALL.map(|kind| KindPattern::exact(kind.group(), kind.name()));
+        let workloads = pipeline.workloads().all().map(|kind| kind.pattern());
         coverage.judged.extend(workloads);
         for policy in pipeline.policies() {
             coverage.add(policy);
@@ -42,7 +42,7 @@ impl Coverage {
         for kind in policy.covered_kinds() {
             let mut kind = qualified(kind.clone());
             if let (Some(group), Some(own)) = (&kind.group, &kind.kind) {
-                let is_workload = WorkloadKind::find(group, own).is_some();
+                let is_workload = policy.workloads().find(group, own).is_some();
                 let version = policy.versions_of(group, own).find(|_| !is_workload);
                 kind.version = version.map(str::to_owned);
             }

@@ -2,7 +2,7 @@
 //!
 //! [`Objects`] are read once and fall into [`Family`]s, each a top owner with
 //! all that it owns. A [`Judge`] turns a family into [`Row`]s, a [`Preview`]
-//! into [`Change`]s, and a [`Reporter`] keeps a cluster's Reports current.
+//! into [`Difference`]s, and a [`Reporter`] keeps a cluster's Reports current.
 
 mod coverage;
 mod judge;
@@ -18,8 +18,8 @@ mod workload;
 pub use coverage::Coverage;
 pub use judge::Judge;
 pub use lookups::lookups_in;
-pub use objects::{Family, Objects, Subject};
+pub use objects::{Family, ObjectRef, Objects};
 pub use parallel::on_every_core;
-pub use preview::{Change, Effect, Field, Preview};
+pub use preview::{Difference, Effect, FieldDiff, Preview};
 pub use reports::Reporter;
 pub use rows::Row;

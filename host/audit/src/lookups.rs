@@ -6,8 +6,8 @@ use std::time::Instant;
 use futures::future::{BoxFuture, ready};
 use serde_json::{Value, json};
 use usher_cluster::ListError;
-use usher_contract::{Filter, KindPattern, LookupNeed, Unknown, WorkloadKind};
-use usher_inventory::{Gap, Id, Source};
+use usher_contract::{Filter, KindPattern, LookupNeed, Unknown};
+use usher_inventory::{Gap, Source};
 use usher_objects::State;
 use usher_pipeline::{Lookups, Pipeline};
 
@@ -22,10 +22,10 @@ pub async fn lookups_in(
     namespace: Option<&str>,
     objects: Arc<Objects>,
 ) -> Result<Arc<dyn Lookups>, ListError> {
-    let declared = match source.cluster() {
-        Some(_) => Arc::new(listed(source, policies, namespace).await?),
-        None => source.lookups(policies),
-    };
+    let declared = Arc::new(match source.state() {
+        Some(dumped) => dumped,
+        None => listed(source, policies, namespace).await?,
+    });
     Ok(Arc::new(Settled {
         objects,
         declared,
@@ -48,6 +48,14 @@ async fn listed(
         }
     }
     let mut kept = Vec::new();
+    // A StatefulSet's Pod is compared with the revision that it was made from.
+    if let Some(cluster) = source.cluster() {
+        let (revisions, keep) = (KindPattern::exact("apps", "ControllerRevision"), |it| {
+            kept.push(it)
+        });
+        // Without them it is compared with the set's own template, which can only add findings.
+        cluster.list_all(&revisions, namespace, keep).await.ok();
+    }
     for (kind, needs) in needs {
         let visible = union(needs).and_then(|need| need.visible().ok());
         let keep = |object: Value| {
@@ -91,14 +99,6 @@ impl Settled {
     fn is_unread(&self, kind: &KindPattern) -> bool {
         (self.gaps.iter()).any(|gap| Some(&gap.kind) == kind.kind.as_ref())
     }
-
-    fn workload(&self, kind: &KindPattern, namespace: &str, name: &str) -> Option<Value> {
-        self.objects.workload(&Id {
-            kind: WorkloadKind::find(kind.group.as_ref()?, kind.kind.as_ref()?)?,
-            namespace: namespace.to_owned(),
-            name: name.to_owned(),
-        })
-    }
 }
 
 impl Lookups for Settled {
@@ -117,7 +117,7 @@ impl Lookups for Settled {
             let declared = self.declared.get(kind, namespace, name, false, deadline);
             match declared.await {
                 Ok(Some(found)) => Ok(Some(found)),
-                miss => (self.workload(kind, namespace, name))
+                miss => (self.objects.workload(kind, namespace, name))
                     .map_or(miss, |owner| Ok(Some(Arc::new(owner)))),
             }
         })

@@ -6,7 +6,9 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::Value;
 use usher_cluster::ListError;
+use usher_contract::KindPattern;
 use usher_inventory::{Id, Owners, Source};
+use usher_kubernetes::workloads::WorkloadTypes;
 use usher_pipeline::{GroupVersionKind, Request};
 
 use crate::Coverage;
@@ -15,7 +17,7 @@ use crate::workload::{is_finished, is_history};
 /// Names an object of any kind.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Subject {
+pub struct ObjectRef {
     /// `kind:namespace:name`.
     pub id: String,
     pub api_version: String,
@@ -27,7 +29,7 @@ pub struct Subject {
     pub uid: Option<String>,
 }
 
-impl Subject {
+impl ObjectRef {
     fn new(of: &GroupVersionKind, namespace: &str, name: &str, uid: Option<&str>) -> Self {
         Self {
             id: format!("{}:{namespace}:{name}", of.kind.to_ascii_lowercase()),
@@ -54,24 +56,26 @@ impl Subject {
 
 /// An object as text, which takes a tenth of the memory of its tree.
 struct Stored {
-    subject: Arc<Subject>,
+    reference: Arc<ObjectRef>,
     json: Box<str>,
     is_finished: bool,
     is_history: bool,
 }
 
 impl Stored {
-    fn new(mut object: Value) -> Option<Self> {
-        let subject = Arc::new(Subject::of(&object)?);
+    fn new(mut object: Value, id: Option<&Id>) -> Option<Self> {
+        let mut reference = ObjectRef::of(&object)?;
+        reference.id = id.map_or(reference.id, Id::to_string);
+        let reference = Arc::new(reference);
         let (is_finished, is_history) = (is_finished(&object), is_history(&object));
         let members = object.as_object_mut()?;
         members.remove("status");
-        if subject.api_version == "v1" && subject.kind == "ConfigMap" {
+        if reference.api_version == "v1" && reference.kind == "ConfigMap" {
             // Added for lookups: a request would not have it.
             members.remove("keys");
         }
         Some(Self {
-            subject,
+            reference,
             json: object.to_string().as_str().into(),
             is_finished,
             is_history,
@@ -95,15 +99,16 @@ pub struct Objects {
     others: BTreeMap<[String; 4], Stored>,
 }
 
-impl FromIterator<Value> for Objects {
-    fn from_iter<I: IntoIterator<Item = Value>>(given: I) -> Self {
-        let mut objects = Self::default();
+impl Objects {
+    pub fn new(types: &WorkloadTypes, given: impl IntoIterator<Item = Value>) -> Self {
+        let mut objects = Self {
+            owners: Owners::new(types),
+            ..Self::default()
+        };
         given.into_iter().for_each(|object| objects.insert(object));
         objects
     }
-}
 
-impl Objects {
     /// Lists each kind once. In one namespace, cluster-scoped objects are left out.
     pub async fn read(
         source: &Source,
@@ -111,7 +116,7 @@ impl Objects {
         namespace: Option<&str>,
         mut tick: impl FnMut(),
     ) -> Result<Self, ListError> {
-        let mut objects = Self::default();
+        let mut objects = Self::new(source.workloads(), []);
         for kind in &coverage.judged {
             let is_global =
                 (kind.group.as_ref().zip(kind.kind.as_ref())).is_some_and(|(group, kind)| {
@@ -133,15 +138,15 @@ impl Objects {
 
     fn insert(&mut self, object: Value) {
         let (id, of) = (self.owners.insert(&object), GroupVersionKind::of(&object));
-        let Some(stored) = Stored::new(object) else {
+        let Some(stored) = Stored::new(object, id.as_ref()) else {
             return;
         };
         if let Some(id) = id {
             self.workloads.insert(id, stored);
         } else {
-            let Subject {
+            let ObjectRef {
                 namespace, name, ..
-            } = &*stored.subject;
+            } = &*stored.reference;
             let key = [namespace.clone(), of.kind, name.clone(), of.group];
             self.others.insert(key, stored);
         }
@@ -152,8 +157,21 @@ impl Objects {
         self.workloads.len() + self.others.len()
     }
 
-    pub(crate) fn workload(&self, id: &Id) -> Option<Value> {
-        self.workloads.get(id).map(Stored::unpack)
+    pub(crate) fn workload(
+        &self,
+        kind: &KindPattern,
+        namespace: &str,
+        name: &str,
+    ) -> Option<Value> {
+        let id = Id {
+            kind: self
+                .owners
+                .types()
+                .find(kind.group.as_ref()?, kind.kind.as_ref()?)?,
+            namespace: namespace.to_owned(),
+            name: name.to_owned(),
+        };
+        self.workloads.get(&id).map(Stored::unpack)
     }
 
     /// Every object in exactly one family, sorted by namespace and id.
@@ -161,7 +179,7 @@ impl Objects {
         let mut by_top = HashMap::<Id, Vec<_>>::new();
         for (id, stored) in &self.workloads {
             let top = self.owners.top(id);
-            let rank = (*id != top, stored.subject.kind == "Pod", id);
+            let rank = (*id != top, stored.reference.kind == "Pod", id);
             if *id == top || !stored.is_history {
                 by_top.entry(top).or_default().push((rank, stored));
             }
@@ -172,7 +190,8 @@ impl Objects {
         });
         let others = self.others.values().map(|stored| Family(vec![stored]));
         let mut families: Vec<_> = workloads.chain(others).collect();
-        families.sort_by_key(|family| (&family.0[0].subject.namespace, &family.0[0].subject.id));
+        families
+            .sort_by_key(|family| (&family.0[0].reference.namespace, &family.0[0].reference.id));
         families
     }
 }
@@ -186,8 +205,8 @@ pub(crate) struct Member {
 }
 
 impl Family<'_> {
-    pub(crate) fn top(&self) -> &Arc<Subject> {
-        &self.0[0].subject
+    pub(crate) fn top(&self) -> &Arc<ObjectRef> {
+        &self.0[0].reference
     }
 
     pub(crate) fn members(&self) -> impl Iterator<Item = Member> {

@@ -2,23 +2,31 @@
 
 use serde_json::Value;
 use usher_contract::{WorkloadKind, pointer};
-use usher_inventory::workload_kind;
+use usher_kubernetes::workloads::{WorkloadTypes, built_in_kind};
 
 /// Where the owner's pod template has this field of the child's.
-pub(crate) fn in_template(path: &str, child: &Value, owner: &Value) -> Option<String> {
-    let roots = (
-        workload_kind(child)?.template_path(),
-        workload_kind(owner)?.template_path(),
-    );
+pub(crate) fn in_template(
+    path: &str,
+    child: &Value,
+    owner: &Value,
+    types: &WorkloadTypes,
+) -> Option<String> {
+    let kinds = (types.of(child)?, types.of(owner)?);
+    let roots = (kinds.0.template_path(), kinds.1.template_path());
     translate(path, child, owner, roots)
 }
 
 /// Every place in the owner that the field could have come from, likeliest first.
-pub(crate) fn sources(path: &str, child: &Value, owner: &Value) -> Vec<String> {
-    let of_job = (workload_kind(owner) == Some(WorkloadKind::CronJob))
+pub(crate) fn sources(
+    path: &str,
+    child: &Value,
+    owner: &Value,
+    types: &WorkloadTypes,
+) -> Vec<String> {
+    let of_job = (built_in_kind(owner) == Some(WorkloadKind::CronJob))
         .then(|| translate(path, child, owner, ("", "/spec/jobTemplate")));
     let places = [
-        in_template(path, child, owner),
+        in_template(path, child, owner, types),
         of_job.flatten(),
         translate(path, child, owner, ("", "")),
     ];

@@ -5,15 +5,16 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::Value;
 use usher_contract::WorkloadKind;
-use usher_inventory::workload_kind;
+use usher_dry_run::Subject;
+use usher_kubernetes::workloads::built_in_kind;
 use usher_objects::State;
 use usher_pipeline::patch::{self, Operation};
-use usher_pipeline::{Action, Request, controller_of};
+use usher_pipeline::{Action, controller_of};
 
-use crate::judge::{Judge, UID, creation};
-use crate::objects::{Family, Subject};
+use crate::judge::Judge;
+use crate::objects::{Family, ObjectRef};
 use crate::rows::{Rollup, Row};
-use crate::workload::child_of;
+use crate::workload::{UID, child_of};
 
 /// How an object fares differently under the new policies.
 #[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd, Serialize)]
@@ -56,9 +57,9 @@ impl Effect {
 
 /// One effect on one top owner or recorded request.
 #[derive(Debug, Serialize)]
-pub struct Change {
+pub struct Difference {
     #[serde(flatten)]
-    pub subject: Arc<Subject>,
+    pub subject: Arc<ObjectRef>,
     /// Where the request was recorded.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<String>,
@@ -66,22 +67,22 @@ pub struct Change {
     pub effect: Effect,
     /// The findings that appear or, where something is allowed again, go.
     pub findings: Vec<Row>,
-    pub fields: Vec<Field>,
+    pub fields: Vec<FieldDiff>,
 }
 
 /// A field that the two sets leave different.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Field {
+pub struct FieldDiff {
     pub found_in: String,
     pub path: String,
     pub before: Option<Value>,
     pub after: Option<Value>,
 }
 
-/// How one subject fares under one set.
+/// What one set of policies makes of one object, and of the Pods that it would need next.
 #[derive(Default)]
-struct Fate {
+struct Outcome {
     object: Value,
     rows: Vec<Row>,
     next_pod: Value,
@@ -96,59 +97,67 @@ pub struct Preview {
 
 impl Preview {
     /// The changes for what exists.
-    pub async fn of_family(&self, family: &Family<'_>) -> Vec<Change> {
-        let (old, new) = (fate(&self.old, family).await, fate(&self.new, family).await);
+    pub async fn of_family(&self, family: &Family<'_>) -> Vec<Difference> {
+        let (old, new) = (
+            outcome(&self.old, family).await,
+            outcome(&self.new, family).await,
+        );
         compare(family.top(), None, &old, &new)
     }
 
     /// The changes for a request that was recorded at `source`.
-    pub async fn of_request(&self, source: &str, request: &Request) -> Vec<Change> {
-        let subject = Arc::new(Subject::of_request(request));
-        let old = answer(&self.old, &subject, request.clone()).await;
-        let new = answer(&self.new, &subject, request.clone()).await;
+    pub async fn of_request(&self, source: &str, request: &Subject) -> Vec<Difference> {
+        let subject = Arc::new(ObjectRef::of_request(&request.request));
+        let old = answer(&self.old, &subject, request).await;
+        let new = answer(&self.new, &subject, request).await;
         compare(&subject, Some(source), &old, &new)
     }
 }
 
-async fn answer(judge: &Judge, subject: &Arc<Subject>, request: Request) -> Fate {
+async fn answer(judge: &Judge, subject: &Arc<ObjectRef>, request: &Subject) -> Outcome {
     let (object, findings) = judge.admit(request).await;
-    let mut rollup = Rollup::new(subject);
+    let mut rollup = Rollup::new(subject, judge.pipeline.workloads());
     rollup.add(serde_json::json!({"kind": subject.kind}), findings);
-    Fate {
+    Outcome {
         object,
         rows: rollup.into_rows(),
-        ..Fate::default()
+        ..Outcome::default()
     }
 }
 
-async fn fate(judge: &Judge, family: &Family<'_>) -> Fate {
+async fn outcome(judge: &Judge, family: &Family<'_>) -> Outcome {
     let mut members = family.members();
     let Some(top) = members.next() else {
-        return Fate::default();
+        return Outcome::default();
     };
-    let mut fate = answer(judge, family.top(), creation(top.object.clone())).await;
+    let mut outcome = answer(
+        judge,
+        family.top(),
+        &Subject::recreating(top.object.clone()),
+    )
+    .await;
     if top.is_finished {
-        return fate;
+        return outcome;
     }
-    if workload_kind(&top.object) == Some(WorkloadKind::Pod) {
+    if built_in_kind(&top.object) == Some(WorkloadKind::Pod) {
         // A controller that is not a workload can only be taken to make the same again.
-        if controller_of(&top.object).is_some_and(|owner| workload_kind(owner).is_none()) {
-            fate.restart = fate.rows.clone();
+        if controller_of(&top.object).is_some_and(|owner| built_in_kind(owner).is_none()) {
+            outcome.restart = outcome.rows.clone();
         }
-        return fate;
+        return outcome;
     }
-    let mut restart = Rollup::new(family.top());
+    let mut restart = Rollup::new(family.top(), judge.pipeline.workloads());
     restart.add(top.object.clone(), Vec::new());
-    fate.next_pod = next_pod(judge, top.object, &mut restart).await;
+    outcome.next_pod = next_pod(judge, top.object, &mut restart).await;
     // Whatever was injected into a running Pod will be injected into its replacement.
     for member in members.filter(|member| !member.is_finished) {
-        if workload_kind(&member.object) == Some(WorkloadKind::Pod) {
-            let (pod, findings) = judge.admit(creation(member.object)).await;
+        if built_in_kind(&member.object) == Some(WorkloadKind::Pod) {
+            let (pod, findings) = judge.admit(&Subject::recreating(member.object)).await;
             restart.add(pod, findings);
         }
     }
-    fate.restart = restart.into_rows();
-    fate
+    outcome.restart = restart.into_rows();
+    outcome
 }
 
 /// Plays the controllers, down to a Pod, and returns it as mutated.
@@ -159,12 +168,12 @@ async fn next_pod(judge: &Judge, mut top: Value, rollup: &mut Rollup) -> Value {
     let mut chain: Vec<_> = std::iter::successors(Some(top), child_of).collect();
     let made = chain[1..].to_vec();
     chain.retain(|object| object["kind"] != "Pod");
-    let owners = State::new(chain, "").in_front_of(Arc::clone(&judge.lookups));
+    let owners = State::new(chain, "").in_front_of(Arc::clone(judge.pipeline.lookups()));
     let judge = judge.looking_in(Arc::new(owners));
     let mut last = Value::Null;
     // A restart needs no new ReplicaSet, but each run of a CronJob needs a Job.
     for object in made.into_iter().filter(|o| o["kind"] != "ReplicaSet") {
-        let (object, findings) = judge.admit(creation(object)).await;
+        let (object, findings) = judge.admit(&Subject::recreating(object)).await;
         rollup.add(object.clone(), findings);
         last = object;
     }
@@ -182,7 +191,12 @@ fn denies(rows: &[Row]) -> bool {
     rows.iter().any(|row| row.action == Action::Deny)
 }
 
-fn compare(subject: &Arc<Subject>, source: Option<&str>, old: &Fate, new: &Fate) -> Vec<Change> {
+fn compare(
+    subject: &Arc<ObjectRef>,
+    source: Option<&str>,
+    old: &Outcome,
+    new: &Outcome,
+) -> Vec<Difference> {
     let lifted = |old: &[Row], new: &[Row]| match denies(new) {
         true => Vec::new(),
         false => only_in(old, Action::Deny, new),
@@ -201,7 +215,7 @@ fn compare(subject: &Arc<Subject>, source: Option<&str>, old: &Fate, new: &Fate)
         (Effect::Allowed, lifted(&old.rows, &new.rows)),
         (Effect::RestartWorks, lifted(&old.restart, &new.restart)),
     ];
-    let change = |effect, findings, fields| Change {
+    let change = |effect, findings, fields| Difference {
         subject: Arc::clone(subject),
         source: source.map(str::to_owned),
         effect,
@@ -220,7 +234,7 @@ fn compare(subject: &Arc<Subject>, source: Option<&str>, old: &Fate, new: &Fate)
     changes
 }
 
-fn differences(old: &Value, new: &Value) -> Vec<Field> {
+fn differences(old: &Value, new: &Value) -> Vec<FieldDiff> {
     let kind = new["kind"].as_str().unwrap_or_default();
     let shown = |value: &Value| match kind {
         "Secret" => "(hidden)".into(),
@@ -233,7 +247,7 @@ fn differences(old: &Value, new: &Value) -> Vec<Field> {
             Operation::Replace { value, .. } => (before, Some(value)),
             Operation::Remove { .. } => (before, None),
         };
-        Field {
+        FieldDiff {
             found_in: kind.to_owned(),
             path: operation.path().to_owned(),
             before: before.map(shown),

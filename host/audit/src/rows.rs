@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use serde_json::Value;
+use usher_kubernetes::workloads::WorkloadTypes;
 use usher_pipeline::{Action, Finding, controller_of};
 
-use crate::objects::Subject;
+use crate::objects::ObjectRef;
 use crate::place;
 
 /// One finding, however many objects of a family have it.
@@ -16,7 +17,7 @@ use crate::place;
 pub struct Row {
     /// The top owner.
     #[serde(flatten)]
-    pub owner: Arc<Subject>,
+    pub owner: Arc<ObjectRef>,
     pub policy: Arc<str>,
     pub rule: String,
     pub action: Action,
@@ -50,7 +51,8 @@ struct Key {
 
 /// Gathers a family's findings. Owners are added before what they own.
 pub(crate) struct Rollup {
-    top: Arc<Subject>,
+    top: Arc<ObjectRef>,
+    types: WorkloadTypes,
     owners: Vec<Value>,
     rows: BTreeMap<Key, Row>,
 }
@@ -60,9 +62,10 @@ fn kind_name(object: &Value) -> String {
 }
 
 impl Rollup {
-    pub fn new(top: &Arc<Subject>) -> Self {
+    pub fn new(top: &Arc<ObjectRef>, types: &WorkloadTypes) -> Self {
         Self {
             top: Arc::clone(top),
+            types: types.clone(),
             owners: Vec::new(),
             rows: BTreeMap::new(),
         }
@@ -124,7 +127,7 @@ impl Rollup {
         };
         let flagged = |owner| {
             let places = match &key.path {
-                Some(path) => (place::sources(path, object, owner).into_iter())
+                Some(path) => (place::sources(path, object, owner, &self.types).into_iter())
                     .map(Some)
                     .collect(),
                 None => vec![None],
@@ -134,7 +137,7 @@ impl Rollup {
         };
         flagged(top).or_else(|| flagged(parent?)).or_else(|| {
             let path = key.path.as_ref()?;
-            let place = place::in_template(path, object, top)?;
+            let place = place::in_template(path, object, top, &self.types)?;
             (object.pointer(path) == top.pointer(&place)).then(|| at(top, Some(place)))
         })
     }

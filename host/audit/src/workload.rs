@@ -2,11 +2,12 @@
 
 use serde_json::{Value, json};
 use usher_contract::WorkloadKind;
-use usher_inventory::workload_kind;
 use usher_kubernetes::server;
+use usher_kubernetes::workloads::built_in_kind;
 use usher_pipeline::controller_of;
 
-use crate::judge::UID;
+/// Stands in for the uid of an object that has yet to be made.
+pub(crate) const UID: &str = "00000000-0000-8000-8000-000000000000";
 
 /// Whether it has run to its end, so that nothing will restart.
 pub(crate) fn is_finished(object: &Value) -> bool {
@@ -15,7 +16,7 @@ pub(crate) fn is_finished(object: &Value) -> bool {
         condition["status"] == "True"
             && matches!(condition["type"].as_str(), Some("Complete" | "Failed"))
     };
-    match workload_kind(object) {
+    match built_in_kind(object) {
         Some(WorkloadKind::Pod) => matches!(status["phase"].as_str(), Some("Succeeded" | "Failed")),
         Some(WorkloadKind::Job) => {
             (status["conditions"].as_array()).is_some_and(|all| all.iter().any(ends))
@@ -27,13 +28,13 @@ pub(crate) fn is_finished(object: &Value) -> bool {
 /// Whether it is only a Deployment's record of an earlier revision.
 pub(crate) fn is_history(object: &Value) -> bool {
     object["spec"]["replicas"] == 0
-        && workload_kind(object) == Some(WorkloadKind::ReplicaSet)
+        && built_in_kind(object) == Some(WorkloadKind::ReplicaSet)
         && controller_of(object).is_some_and(|owner| owner["kind"] == "Deployment")
 }
 
-/// The next object that a workload's controller would create.
+/// The next object that a workload's controller would create. What a custom controller makes is not known.
 pub(crate) fn child_of(owner: &Value) -> Option<Value> {
-    let kind = workload_kind(owner)?;
+    let kind = built_in_kind(owner)?;
     let (api_version, child, source) = match kind {
         WorkloadKind::Pod => return None,
         WorkloadKind::CronJob => ("batch/v1", "Job", owner.pointer("/spec/jobTemplate")?),

@@ -9,8 +9,8 @@ use usher_contract::{KindPattern, WorkloadKind};
 use usher_pipeline::LabelSelector;
 
 use crate::rollout::{condition, items, pod_reason, text};
-use crate::summary::{strings, template};
-use crate::{Gap, Id, Owners, Source, Summary, pattern};
+use crate::summary::strings;
+use crate::{Gap, Id, Owners, Source, Summary};
 
 /// Why there is nothing to show.
 #[derive(Debug, thiserror::Error)]
@@ -100,11 +100,7 @@ impl Detail {
     pub async fn read(source: &Source, asked: &Id) -> Result<Self, DetailError> {
         let (members, top) = members(source, asked).await?;
         let (id, object) = &members[0];
-        let pods = || {
-            members
-                .iter()
-                .filter(|(id, _)| id.kind == WorkloadKind::Pod)
-        };
+        let pods = || members.iter().filter(|(id, _)| id.kind.is_pod());
         let mut by_phase = BTreeMap::<_, Vec<_>>::new();
         for (id, object) in pods() {
             let phase = object["status"]["phase"].as_str().unwrap_or("Unknown");
@@ -115,7 +111,7 @@ impl Detail {
         }
         let labelled = members[..1].iter().chain(pods());
         let labels: Vec<_> = labelled
-            .map(|(id, it)| &template(id, it)["metadata"]["labels"])
+            .map(|(id, it)| &id.kind.template(it)["metadata"]["labels"])
             .collect();
         let (mut events, mut services) = (Vec::new(), Vec::new());
         let (namespace, core) = (Some(id.namespace.as_str()), |kind| {
@@ -135,7 +131,7 @@ impl Detail {
         Ok(Self {
             summary: Summary::new(id.clone(), object),
             owner: Some(top).filter(|top| top != id),
-            containers: containers(&template(id, object)["spec"]).collect(),
+            containers: containers(&id.kind.template(object)["spec"]).collect(),
             pods: by_phase,
             events,
             services,
@@ -147,11 +143,11 @@ impl Detail {
 
 /// The workload to show, first, and what it owns. Also its top owner.
 async fn members(source: &Source, asked: &Id) -> Result<(Vec<(Id, Value)>, Id), DetailError> {
-    let (mut owners, mut texts) = (Owners::default(), BTreeMap::new());
-    for kind in WorkloadKind::ALL {
+    let (mut owners, mut texts) = (Owners::new(source.workloads()), BTreeMap::new());
+    for kind in source.workloads().all() {
         let keep = |object| texts.extend(owners.insert(&object).map(|id| (id, object.to_string())));
         source
-            .each(&pattern(kind), Some(&asked.namespace), keep)
+            .each(&kind.pattern(), Some(&asked.namespace), keep)
             .await?;
     }
     if !texts.contains_key(asked) {
@@ -165,11 +161,7 @@ async fn members(source: &Source, asked: &Id) -> Result<(Vec<(Id, Value)>, Id), 
         });
     }
     let top = owners.top(asked);
-    let root = if asked.kind == WorkloadKind::Pod {
-        &top
-    } else {
-        asked
-    };
+    let root = if asked.kind.is_pod() { &top } else { asked };
     let unpack =
         |(id, text): (&Id, &String)| (id.clone(), serde_json::from_str(text).unwrap_or_default());
     let (owned, others): (Vec<_>, Vec<_>) = texts
@@ -178,9 +170,7 @@ async fn members(source: &Source, asked: &Id) -> Result<(Vec<(Id, Value)>, Id), 
     let mut members: Vec<(Id, Value)> = owned.into_iter().map(unpack).collect();
     let selectors: Vec<_> = members.iter().filter_map(job_selector).collect();
     if !selectors.is_empty() {
-        let pods = others
-            .into_iter()
-            .filter(|(id, _)| id.kind == WorkloadKind::Pod);
+        let pods = others.into_iter().filter(|(id, _)| id.kind.is_pod());
         let is_selected = |pod: &Value| {
             selectors
                 .iter()
@@ -194,7 +184,8 @@ async fn members(source: &Source, asked: &Id) -> Result<(Vec<(Id, Value)>, Id), 
 
 fn job_selector((id, object): &(Id, Value)) -> Option<LabelSelector> {
     let selector = LabelSelector::deserialize(&object["spec"]["selector"]).ok()?;
-    (id.kind == WorkloadKind::Job && selector != LabelSelector::default()).then_some(selector)
+    (id.kind.built_in() == Some(WorkloadKind::Job) && selector != LabelSelector::default())
+        .then_some(selector)
 }
 
 fn containers(spec: &Value) -> impl Iterator<Item = Image> {

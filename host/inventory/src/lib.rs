@@ -9,7 +9,7 @@ mod summary;
 mod tracker;
 
 pub use detail::{Detail, DetailError, Image, LogSource, Pod, Service, Warning};
-pub use id::{Id, InvalidId, pattern, workload_kind};
+pub use id::{Id, InvalidId};
 pub use owners::Owners;
 pub use rollout::{Rollout, Stage};
 pub use source::{Gap, Source};

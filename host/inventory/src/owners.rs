@@ -4,11 +4,16 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use crate::{Id, workload_kind};
+use usher_kubernetes::workloads::WorkloadTypes;
+
+use crate::Id;
 
 /// The owner references among workloads.
 #[derive(Default)]
-pub struct Owners(HashMap<Id, Node>);
+pub struct Owners {
+    types: WorkloadTypes,
+    nodes: HashMap<Id, Node>,
+}
 
 struct Node {
     uid: Option<Box<str>>,
@@ -16,33 +21,45 @@ struct Node {
 }
 
 impl Owners {
+    pub fn new(types: &WorkloadTypes) -> Self {
+        Self {
+            types: types.clone(),
+            nodes: HashMap::new(),
+        }
+    }
+
+    /// The kinds that count as workloads.
+    pub fn types(&self) -> &WorkloadTypes {
+        &self.types
+    }
+
     /// Records a workload and returns its id. Anything else is ignored.
     pub fn insert(&mut self, object: &Value) -> Option<Id> {
-        let id = Id::of(object)?;
+        let id = Id::of(object, &self.types)?;
         let metadata = &object["metadata"];
         let node = Node {
             uid: metadata["uid"].as_str().map(Box::from),
-            owner: owner(metadata, &id.namespace),
+            owner: owner(metadata, &id.namespace, &self.types),
         };
-        self.0.insert(id.clone(), node);
+        self.nodes.insert(id.clone(), node);
         Some(id)
     }
 
     /// Forgets a workload. What it owned now stands alone.
     pub fn remove(&mut self, id: &Id) {
-        self.0.remove(id);
+        self.nodes.remove(id);
     }
 
     /// The direct owner, if it has been inserted and is not a later namesake.
     pub fn parent(&self, id: &Id) -> Option<&Id> {
-        let (owner, wanted) = self.0.get(id)?.owner.as_ref()?;
-        let actual = &self.0.get(owner)?.uid;
+        let (owner, wanted) = self.nodes.get(id)?.owner.as_ref()?;
+        let actual = &self.nodes.get(owner)?.uid;
         (wanted.is_none() || actual.is_none() || wanted == actual).then_some(owner)
     }
 
     /// Whether it names a workload as its owner, known or not.
     pub fn names_owner(&self, id: &Id) -> bool {
-        self.0.get(id).is_some_and(|node| node.owner.is_some())
+        self.nodes.get(id).is_some_and(|node| node.owner.is_some())
     }
 
     /// The workload, then its owners from the nearest up, each once.
@@ -70,13 +87,17 @@ impl Owners {
 }
 
 /// The controller if it is a workload, or else the first owner that is one.
-fn owner(metadata: &Value, namespace: &str) -> Option<(Id, Option<Box<str>>)> {
+fn owner(
+    metadata: &Value,
+    namespace: &str,
+    types: &WorkloadTypes,
+) -> Option<(Id, Option<Box<str>>)> {
     let reference = (metadata["ownerReferences"].as_array()?.iter())
-        .filter(|reference| workload_kind(reference).is_some())
+        .filter(|reference| types.of(reference).is_some())
         .min_by_key(|reference| reference["controller"] != true)?;
     let id = Id {
         namespace: namespace.to_owned(),
-        kind: workload_kind(reference)?,
+        kind: types.of(reference)?,
         name: reference["name"].as_str()?.to_owned(),
     };
     Some((id, reference["uid"].as_str().map(Box::from)))

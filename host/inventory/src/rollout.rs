@@ -20,6 +20,8 @@ pub enum Stage {
     Scheduled,
     Suspended,
     Terminating,
+    /// A custom kind's status does not say.
+    Unknown,
 }
 
 impl Stage {
@@ -37,6 +39,7 @@ impl Stage {
             Self::Scheduled => "scheduled",
             Self::Suspended => "suspended",
             Self::Terminating => "terminating",
+            Self::Unknown => "unknown",
         }
     }
 }
@@ -51,40 +54,57 @@ pub struct Rollout {
 }
 
 /// Pods that are ready and Pods that are wanted. For a Job, completions.
-pub(crate) fn counts(kind: WorkloadKind, object: &Value) -> Option<(u64, u64)> {
+pub(crate) fn counts(kind: Option<WorkloadKind>, object: &Value) -> Option<(u64, u64)> {
     let (spec, status) = (&object["spec"], &object["status"]);
-    Some(match kind {
-        WorkloadKind::CronJob => return None,
-        WorkloadKind::Pod => (condition(object, "Ready").is_some().into(), 1),
-        WorkloadKind::DaemonSet => (
-            number(&status["numberReady"]),
-            number(&status["desiredNumberScheduled"]),
-        ),
-        WorkloadKind::Job => {
-            let wanted = spec["completions"]
-                .as_u64()
-                .or(spec["parallelism"].as_u64());
-            (number(&status["succeeded"]), wanted.unwrap_or(1))
-        }
-        _ => (
-            number(&status["readyReplicas"]),
-            spec["replicas"].as_u64().unwrap_or(1),
-        ),
-    })
+    let counts_replicas = spec["replicas"].is_u64() || status["readyReplicas"].is_u64();
+    Some(
+        match kind.or(counts_replicas.then_some(WorkloadKind::ReplicaSet))? {
+            WorkloadKind::CronJob => return None,
+            WorkloadKind::Pod => (condition(object, "Ready").is_some().into(), 1),
+            WorkloadKind::DaemonSet => (
+                number(&status["numberReady"]),
+                number(&status["desiredNumberScheduled"]),
+            ),
+            WorkloadKind::Job => {
+                let wanted = spec["completions"]
+                    .as_u64()
+                    .or(spec["parallelism"].as_u64());
+                (number(&status["succeeded"]), wanted.unwrap_or(1))
+            }
+            _ => (
+                number(&status["readyReplicas"]),
+                spec["replicas"].as_u64().unwrap_or(1),
+            ),
+        },
+    )
 }
 
-pub(crate) fn assess(kind: WorkloadKind, object: &Value) -> (Stage, Rollout) {
+pub(crate) fn assess(kind: Option<WorkloadKind>, object: &Value) -> (Stage, Rollout) {
     let (stage, message) = match kind {
         _ if object["metadata"]["deletionTimestamp"].is_string() => {
             (Stage::Terminating, String::new())
         }
-        WorkloadKind::Pod => pod(object),
-        WorkloadKind::Job => job(object),
-        WorkloadKind::CronJob => cron_job(object),
-        _ => replicated(kind, object),
+        None => custom(object),
+        Some(WorkloadKind::Pod) => pod(object),
+        Some(WorkloadKind::Job) => job(object),
+        Some(WorkloadKind::CronJob) => cron_job(object),
+        Some(kind) => replicated(kind, object),
     };
     let state = stage.phrase();
     (stage, Rollout { state, message })
+}
+
+/// A custom kind's status has no fixed form, so this goes by the usual conditions and counts.
+fn custom(object: &Value) -> (Stage, String) {
+    let ready = items(&object["status"]["conditions"]).find(|it| it["type"] == "Ready");
+    match (ready, counts(None, object)) {
+        _ if object["spec"]["paused"] == true => (Stage::Paused, String::new()),
+        (Some(ready), _) if ready["status"] == "True" => (Stage::Ready, String::new()),
+        (Some(ready), _) => (Stage::Waiting, text(&ready["message"])),
+        (None, Some((ready, desired))) if ready >= desired => (Stage::Ready, String::new()),
+        (None, Some((ready, desired))) => (Stage::Waiting, format!("{ready} of {desired} ready")),
+        (None, None) => (Stage::Unknown, String::new()),
+    }
 }
 
 /// The API server leaves out a count of zero.
@@ -179,7 +199,7 @@ fn replicated(kind: WorkloadKind, object: &Value) -> (Stage, String) {
     if let Some(cause) = condition(object, "ReplicaFailure").or(late) {
         return (Stage::Stalled, text(&cause["message"]));
     }
-    let (ready, desired) = counts(kind, object).unwrap_or_default();
+    let (ready, desired) = counts(Some(kind), object).unwrap_or_default();
     if let Some(message) = update(kind, object, desired) {
         let stage = if spec["paused"] == true {
             Stage::Paused

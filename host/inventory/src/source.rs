@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::Value;
 use usher_cluster::{Cluster, ListError};
 use usher_contract::KindPattern;
-use usher_pipeline::{Lookups, Pipeline};
+use usher_kubernetes::workloads::WorkloadTypes;
 
 use usher_objects::{Dump, State};
 
@@ -52,23 +52,40 @@ enum Origin {
 /// Objects, and the kinds that turned out to be unreadable.
 pub struct Source {
     origin: Origin,
+    workloads: WorkloadTypes,
     gaps: Mutex<BTreeSet<Gap>>,
 }
 
 impl Source {
     /// Each read is a paged list.
-    pub fn live(cluster: Arc<Cluster>) -> Self {
-        Self::new(Origin::Live(cluster))
+    pub fn live(cluster: Arc<Cluster>, workloads: &WorkloadTypes) -> Self {
+        Self::new(Origin::Live(cluster), workloads)
     }
 
     /// What is not in the dump does not exist.
-    pub fn dump(dump: Dump) -> Self {
-        Self::new(Origin::Dump(dump))
+    pub fn dump(dump: Dump, workloads: &WorkloadTypes) -> Self {
+        Self::new(Origin::Dump(dump), workloads)
     }
 
-    fn new(origin: Origin) -> Self {
-        let gaps = Mutex::default();
-        Self { origin, gaps }
+    fn new(origin: Origin, workloads: &WorkloadTypes) -> Self {
+        Self {
+            origin,
+            workloads: workloads.clone(),
+            gaps: Mutex::default(),
+        }
+    }
+
+    /// The kinds that count as workloads.
+    pub fn workloads(&self) -> &WorkloadTypes {
+        &self.workloads
+    }
+
+    /// Answers lookups, if this is a dump.
+    pub fn state(&self) -> Option<State> {
+        match &self.origin {
+            Origin::Live(_) => None,
+            Origin::Dump(dump) => Some(dump.state()),
+        }
     }
 
     /// The cluster, unless this is a dump.
@@ -107,20 +124,5 @@ impl Source {
 
     fn recorded(&self) -> MutexGuard<'_, BTreeSet<Gap>> {
         self.gaps.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// Answers a pipeline's lookups. On a cluster each is a rate-limited request.
-    pub fn lookups(&self, pipeline: &Pipeline) -> Arc<dyn Lookups> {
-        let dump = match &self.origin {
-            Origin::Live(cluster) => return Arc::clone(cluster) as _,
-            Origin::Dump(dump) => dump,
-        };
-        let needs = pipeline.lookup_needs();
-        let kinds: BTreeSet<KindPattern> = (needs.iter().map(|need| need.kind.as_str()))
-            .chain(["CustomResourceDefinition"])
-            .filter_map(|kind| kind.parse().ok())
-            .collect();
-        let objects = kinds.iter().flat_map(|kind| dump.objects(kind, None));
-        Arc::new(State::new(objects, dump.default_namespace()))
     }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 use serde_json::Value;
+use usher_kubernetes::workloads::WorkloadTypes;
 
 use crate::rollout::{self, items, text};
 use crate::{Id, Owners, Rollout, Stage};
@@ -14,11 +15,11 @@ use crate::{Id, Owners, Rollout, Stage};
 #[allow(missing_docs)]
 pub struct Summary {
     pub id: Id,
-    pub kind: &'static str,
+    pub kind: String,
     pub namespace: String,
     pub name: String,
     pub uid: Option<String>,
-    /// None, like `desired`, for a CronJob.
+    /// None, like `desired`, for a CronJob and for a custom kind that counts no replicas.
     pub ready: Option<u64>,
     pub desired: Option<u64>,
     pub status: Stage,
@@ -34,11 +35,11 @@ pub struct Summary {
 
 impl Summary {
     pub(crate) fn new(id: Id, object: &Value) -> Self {
-        let (metadata, pod) = (&object["metadata"], &template(&id, object)["spec"]);
-        let (ready, desired) = rollout::counts(id.kind, object).unzip();
-        let (status, rollout) = rollout::assess(id.kind, object);
+        let (metadata, pod) = (&object["metadata"], &id.kind.template(object)["spec"]);
+        let (ready, desired) = rollout::counts(id.kind.built_in(), object).unzip();
+        let (status, rollout) = rollout::assess(id.kind.built_in(), object);
         Self {
-            kind: id.kind.name(),
+            kind: id.kind.name().to_owned(),
             namespace: id.namespace.clone(),
             name: id.name.clone(),
             uid: metadata["uid"].as_str().map(str::to_owned),
@@ -54,12 +55,6 @@ impl Summary {
             created: metadata["creationTimestamp"].as_str().map(str::to_owned),
         }
     }
-}
-
-pub(crate) fn template<'a>(id: &Id, object: &'a Value) -> &'a Value {
-    object
-        .pointer(id.kind.template_path())
-        .unwrap_or(&Value::Null)
 }
 
 pub(crate) fn strings(map: &Value) -> BTreeMap<String, String> {
@@ -88,13 +83,19 @@ fn images(containers: &Value) -> Vec<String> {
 }
 
 /// Workloads of every kind, owned ones included.
-#[derive(Default)]
 pub struct Inventory {
     pub(crate) owners: Owners,
     pub(crate) all: BTreeMap<Id, Summary>,
 }
 
 impl Inventory {
+    pub fn new(types: &WorkloadTypes) -> Self {
+        Self {
+            owners: Owners::new(types),
+            all: BTreeMap::new(),
+        }
+    }
+
     /// Adds or replaces a workload, and returns its id.
     pub fn insert(&mut self, object: &Value) -> Option<Id> {
         let id = self.owners.insert(object)?;

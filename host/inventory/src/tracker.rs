@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use serde::Serialize;
 use usher_cluster::Change;
-use usher_contract::WorkloadKind;
+use usher_kubernetes::workloads::{WorkloadType, WorkloadTypes};
 
 use crate::{Id, Inventory, Summary};
 
@@ -27,26 +27,36 @@ pub enum EventType {
 pub type Event = (EventType, Summary);
 
 /// The list as it is, and as it was last reported.
-#[derive(Default)]
 pub struct Tracker {
     inventory: Inventory,
     shown: BTreeMap<Id, Summary>,
     /// For each kind that is being listed, what has yet to be seen again.
-    unseen: HashMap<WorkloadKind, HashSet<Id>>,
+    unseen: HashMap<WorkloadType, HashSet<Id>>,
     /// The kinds that have been listed or refused.
-    settled: BTreeSet<WorkloadKind>,
+    settled: BTreeSet<WorkloadType>,
     orphaned_at: HashMap<Id, Instant>,
     has_started: bool,
 }
 
 impl Tracker {
+    pub fn new(types: &WorkloadTypes) -> Self {
+        Self {
+            inventory: Inventory::new(types),
+            shown: BTreeMap::new(),
+            unseen: HashMap::new(),
+            settled: BTreeSet::new(),
+            orphaned_at: HashMap::new(),
+            has_started: false,
+        }
+    }
+
     /// Whether the first list has been reported. It waits for every kind.
     pub fn has_started(&self) -> bool {
         self.has_started
     }
 
     /// Takes in a change, and returns what it does to the list.
-    pub fn apply(&mut self, kind: WorkloadKind, change: Change, now: Instant) -> Vec<Event> {
+    pub fn apply(&mut self, kind: WorkloadType, change: Change, now: Instant) -> Vec<Event> {
         let touched = self.record(kind, change);
         if self.has_started {
             return touched
@@ -54,7 +64,7 @@ impl Tracker {
                 .flat_map(|id| self.reconcile(id, now))
                 .collect();
         }
-        if self.settled.len() < WorkloadKind::ALL.len() {
+        if self.settled.len() < self.inventory.owners.types().all().count() {
             return Vec::new();
         }
         self.has_started = true;
@@ -89,7 +99,7 @@ impl Tracker {
             .collect()
     }
 
-    fn record(&mut self, kind: WorkloadKind, change: Change) -> Vec<Id> {
+    fn record(&mut self, kind: WorkloadType, change: Change) -> Vec<Id> {
         let mut gone = Vec::new();
         match change {
             Change::Put(object) => {
@@ -99,13 +109,14 @@ impl Tracker {
                 }
                 return Vec::from_iter(id);
             }
-            Change::Deleted(object) => gone.extend(Id::of(&object)),
+            Change::Deleted(object) => gone.extend(Id::of(&object, self.inventory.owners.types())),
             Change::Listing => {
                 let known = self.inventory.all.keys().filter(|id| id.kind == kind);
-                self.unseen.insert(kind, known.cloned().collect());
+                let known = known.cloned().collect();
+                self.unseen.insert(kind, known);
             }
             Change::Listed => {
-                self.settled.insert(kind);
+                self.settled.insert(kind.clone());
                 gone.extend(self.unseen.remove(&kind).into_iter().flatten());
             }
             // What can no longer be seen has not been deleted.

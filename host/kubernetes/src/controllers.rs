@@ -3,22 +3,19 @@
 mod additions;
 
 use serde_json::{Value, json};
-use usher_contract::WorkloadKind;
 
 use crate::defaults::{self, Fields};
+use crate::workloads::WorkloadType;
 
 const CONTAINER_LISTS: [&str; 2] = ["initContainers", "containers"];
 const APPARMOR_ANNOTATION: &str = "container.apparmor.security.beta.kubernetes.io/";
 
-/// Whether a built-in controller makes objects of one kind for the other.
-pub fn makes(owner: WorkloadKind, child: WorkloadKind) -> bool {
-    use WorkloadKind::{CronJob, Deployment, Job, Pod, ReplicaSet};
-    match owner {
-        Pod => false,
-        Deployment => child == ReplicaSet,
-        CronJob => child == Job,
-        _ => child == Pod,
-    }
+/// Gives a template the form and the defaults that it has in a built-in workload.
+pub fn default_template(template: &mut Value) {
+    let mut workload = json!({"apiVersion": "apps/v1", "kind": "ReplicaSet", "spec": {"template": template.take()}});
+    crate::schema::normalise(&mut workload);
+    defaults::apply(&mut workload);
+    *template = workload["spec"]["template"].take();
 }
 
 /// Gives a Pod, or a template, what the API server works out from a new Pod's
@@ -124,10 +121,13 @@ pub fn template_of_revision(revision: &Value) -> Option<Value> {
 /// The object that a controller sent, as it would be had no webhook touched it:
 /// made from the owner's template, with only what the control plane adds.
 pub fn expected_child(
-    (owner_kind, owner): (WorkloadKind, &Value),
-    (kind, sent): (WorkloadKind, &Value),
+    (owner_kind, owner): (&WorkloadType, &Value),
+    (kind, sent): (&WorkloadType, &Value),
 ) -> Option<Value> {
-    let source = owner.pointer(owner_kind.template_path())?;
+    let mut source = owner.pointer(owner_kind.template_path())?.clone();
+    if owner_kind.built_in().is_none() {
+        default_template(&mut source);
+    }
     let sent_template = sent.pointer(kind.template_path())?;
     let mut expected = sent.clone();
     let template = expected.pointer_mut(kind.template_path())?;
@@ -137,9 +137,9 @@ pub fn expected_child(
         additions::copy_keys(metadata, &sent_template["metadata"], map);
     }
     template["spec"] = source["spec"].as_object()?.clone().into();
-    if kind == WorkloadKind::Pod {
+    if kind.is_pod() {
         default_as_pod(template);
-        additions::copy_to_pod(&mut template["spec"], sent, (owner_kind, owner));
+        additions::copy_to_pod(&mut template["spec"], sent, (owner_kind.built_in(), owner));
     } else {
         defaults::apply(&mut expected);
     }

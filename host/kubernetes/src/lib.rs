@@ -7,3 +7,4 @@ pub mod kinds;
 pub mod lists;
 pub mod schema;
 pub mod server;
+pub mod workloads;

@@ -27,6 +27,14 @@ pub(crate) fn check(check: &mut Check) {
             schemas.extend(kinds.map(|kind| (pattern.to_string(), kind.schema())));
         }
         if schemas.len() == before {
+            if pattern.kind.is_some()
+                && rules
+                    .clone()
+                    .flat_map(|it| &it.reads)
+                    .any(|path| in_a_pod(path).is_none())
+            {
+                check.skip(pattern.to_string());
+            }
             schemas.push((pattern.to_string(), Schema::custom(serde_json::Value::Null)));
         } else if !is_subresource_kind(pattern)
             && schemas[before..].iter().any(|(_, it)| !it.is_known())
@@ -44,7 +52,13 @@ pub(crate) fn check(check: &mut Check) {
     if !policy.needs().subresources.iter().all(is_like_parent) {
         schemas.push((String::new(), Schema::custom(serde_json::Value::Null)));
     }
-    let has_workloads = catalog.matching(covered).any(|it| it.workload().is_some());
+    let is_workload = |it: &KindPattern| {
+        policy
+            .workloads()
+            .all()
+            .any(|own| it.matches(own.group(), own.name()))
+    };
+    let has_workloads = covered.iter().any(is_workload);
     for rule in rules {
         for path in &rule.reads {
             match in_a_pod(path) {

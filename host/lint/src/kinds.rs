@@ -55,7 +55,10 @@ pub(crate) fn check(check: &mut Check, set: &[Arc<Policy>]) {
 fn named_in_match(check: &mut Check, kind: &KindPattern, path: String) {
     if exists(check, kind, &path) && !is_handled(check.policy, kind) {
         let handled = check.policy.needs().kinds.join(", ");
-        let message = format!("the module never judges {kind}; it handles {handled}");
+        let mut message = format!("the module never judges {kind}; it handles {handled}");
+        if check.policy.needs().custom_workloads {
+            message += ", and custom kinds that a WorkloadKind declares";
+        }
         check.report("never-matches", path, message);
     }
 }
@@ -96,11 +99,23 @@ fn any_version(kind: &KindPattern) -> KindPattern {
     }
 }
 
-/// False if it has been reported. Without a cluster, a custom kind may exist unseen.
+/// False if it has been reported.
 fn exists(check: &mut Check, pattern: &KindPattern, path: &str) -> bool {
-    let catalog = check.catalog;
+    match verify(check.catalog, pattern) {
+        Ok(true) => {}
+        Ok(false) => check.skip(pattern.to_string()),
+        Err(message) => {
+            check.report("unknown-kind", path.to_owned(), message);
+            return false;
+        }
+    }
+    true
+}
+
+/// Whether the kind is known, or why it cannot exist. Without a cluster, a custom one may exist unseen.
+pub(crate) fn verify(catalog: &Catalog, pattern: &KindPattern) -> Result<bool, String> {
     if catalog.kinds.iter().any(|kind| kind.is_matched_by(pattern)) {
-        return true;
+        return Ok(true);
     }
     let likely = likely(catalog, pattern);
     let group = pattern.group.as_deref();
@@ -109,17 +124,12 @@ fn exists(check: &mut Check, pattern: &KindPattern, path: &str) -> bool {
         // A custom resource's group has a dot.
         None => likely.is_some() || group.is_some_and(|group| !group.contains('.')),
     };
-    if is_certain {
-        let advice = match likely {
-            None => "; correct it, or install its CustomResourceDefinition".to_owned(),
-            likely => suggestion(likely),
-        };
-        let message = format!("there is no kind {pattern}{advice}");
-        check.report("unknown-kind", path.to_owned(), message);
-    } else {
-        check.skip(pattern.to_string());
-    }
-    !is_certain
+    let advice = match likely {
+        _ if !is_certain => return Ok(false),
+        None => "; correct it, or install its CustomResourceDefinition".to_owned(),
+        likely => suggestion(likely),
+    };
+    Err(format!("there is no kind {pattern}{advice}"))
 }
 
 /// The known kind that this is a slip for. Many custom kinds are close to a

@@ -9,6 +9,7 @@ mod fields;
 mod gaps;
 mod kinds;
 mod live;
+mod workloads;
 
 use std::sync::Arc;
 
@@ -18,6 +19,7 @@ use usher_pipeline::Policy;
 
 pub use catalog::Catalog;
 pub use live::Survey;
+pub use workloads::workload_problem;
 
 /// Something that keeps a rule from doing what it says.
 #[derive(Clone, Debug, Eq, PartialEq, Serialize)]

@@ -29,7 +29,11 @@ impl Survey {
         catalog: &mut Catalog,
     ) -> Result<(), ApiError> {
         let offline = assess(policies, catalog);
-        if offline.unchecked.is_empty()
+        let has_custom = policies
+            .iter()
+            .any(|it| it.workloads().custom().next().is_some());
+        if !has_custom
+            && offline.unchecked.is_empty()
             && offline.problems.iter().all(|it| it.code != "unknown-kind")
         {
             return Ok(());

@@ -1,13 +1,16 @@
-//! The configuration file: a stream of Policy documents.
+//! The configuration file: a stream of Policy and WorkloadKind documents.
 
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
-use serde::de::IgnoredAny;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
+use usher_kubernetes::workloads::{CustomWorkload, WorkloadTypes};
 use usher_manifest::SourceMap;
 use usher_manifest::files::{self, Entry};
 use usher_pipeline::PolicySpec;
+
+use crate::WorkloadKindSpec;
 
 /// The `apiVersion` of a Policy.
 pub const API_VERSION: &str = "usher.dev/v1alpha1";
@@ -45,7 +48,15 @@ pub struct PolicyDocument {
     pub source: DocumentSource,
 }
 
-/// Where a Policy was written. One that is in no file has the default.
+/// One WorkloadKind.
+#[derive(Clone, Debug)]
+pub struct WorkloadDocument {
+    pub name: String,
+    pub declared: CustomWorkload,
+    pub source: DocumentSource,
+}
+
+/// Where a document was written. One that is in no file has the default.
 #[derive(Clone, Debug, Default)]
 pub struct DocumentSource {
     pub file: PathBuf,
@@ -64,21 +75,29 @@ impl DocumentSource {
     }
 }
 
+/// `file:line`.
+impl std::fmt::Display for DocumentSource {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}:{}", self.file.display(), self.line(""))
+    }
+}
+
 /// A set of policies to run, in which each name stands once.
 #[derive(Clone, Debug, Default)]
 pub struct Config {
     pub policies: Vec<PolicyDocument>,
+    pub workloads: Vec<WorkloadDocument>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
-struct Document {
+struct Document<S> {
     #[serde(rename = "apiVersion")]
     _api_version: IgnoredAny,
     #[serde(rename = "kind")]
     _kind: IgnoredAny,
     metadata: serde_json::Map<String, Value>,
-    spec: PolicySpec,
+    spec: S,
     #[serde(default, rename = "status")]
     _status: IgnoredAny,
 }
@@ -100,33 +119,51 @@ const METADATA_KEYS: [&str; 13] = [
     "uid",
 ];
 
+/// A document's name and spec, or which field is wrong and why.
+fn read_document<S: DeserializeOwned>(value: &Value, kind: &str) -> Result<(String, S), String> {
+    if value["apiVersion"] != API_VERSION || value["kind"] != kind {
+        return Err(format!(
+            "apiVersion must be {API_VERSION} and kind must be Policy or WorkloadKind"
+        ));
+    }
+    let Document { metadata, spec, .. } =
+        serde_path_to_error::deserialize(value).map_err(|error| error.to_string())?;
+    if let Some(key) = metadata
+        .keys()
+        .find(|key| !METADATA_KEYS.contains(&key.as_str()))
+    {
+        return Err(format!("metadata: unknown field `{key}`"));
+    }
+    let name = (metadata.get("name").and_then(Value::as_str))
+        .filter(|name| is_name(name))
+        .ok_or("metadata.name: give a name of lower-case letters, digits, `-` and `.`")?;
+    Ok((name.to_owned(), spec))
+}
+
 impl PolicyDocument {
     /// Reads one document, or says which field is wrong and why.
     pub fn from_value(value: &Value) -> Result<Self, String> {
-        if value["apiVersion"] != API_VERSION || value["kind"] != "Policy" {
-            return Err(format!(
-                "apiVersion must be {API_VERSION} and kind must be Policy"
-            ));
-        }
-        let Document { metadata, spec, .. } =
-            serde_path_to_error::deserialize(value).map_err(|error| error.to_string())?;
-        if let Some(key) = metadata
-            .keys()
-            .find(|key| !METADATA_KEYS.contains(&key.as_str()))
-        {
-            return Err(format!("metadata: unknown field `{key}`"));
-        }
-        let name = (metadata.get("name").and_then(Value::as_str))
-            .filter(|name| is_name(name))
-            .ok_or("metadata.name: give a name of lower-case letters, digits, `-` and `.`")?;
+        let (name, spec): (_, PolicySpec) = read_document(value, "Policy")?;
         match spec.fault() {
             Some(fault) => Err(format!("spec.{fault}")),
             None => Ok(Self {
-                name: name.to_owned(),
+                name,
                 spec,
                 source: DocumentSource::default(),
             }),
         }
+    }
+}
+
+impl WorkloadDocument {
+    /// Reads one document, or says which field is wrong and why.
+    pub fn from_value(value: &Value) -> Result<Self, String> {
+        let (name, spec): (_, WorkloadKindSpec) = read_document(value, "WorkloadKind")?;
+        Ok(Self {
+            name,
+            declared: spec.declared()?,
+            source: DocumentSource::default(),
+        })
     }
 }
 
@@ -145,7 +182,7 @@ impl Config {
     pub fn read(paths: &[PathBuf]) -> Result<Self, ConfigError> {
         let (mut config, default) = (Self::default(), [PathBuf::from(DEFAULT_SET)]);
         for path in if paths.is_empty() { &default } else { paths } {
-            let before = config.policies.len();
+            let before = config.policies.len() + config.workloads.len();
             if path == Path::new(DEFAULT_SET) {
                 config.add(DEFAULT_CONFIG, path)?;
                 continue;
@@ -156,7 +193,7 @@ impl Config {
                     Entry::load(entry).map_err(|why| ConfigError::Read(file.clone(), why))?;
                 config.add(&text, &file)?;
             }
-            if config.policies.len() == before {
+            if config.policies.len() + config.workloads.len() == before {
                 return Err(ConfigError::Empty(path.clone()));
             }
         }
@@ -171,10 +208,12 @@ impl Config {
             (documents, None) => documents,
         };
         for (index, document) in documents.iter().enumerate() {
+            let is_workload_kind = document.value["kind"] == "WorkloadKind";
             let fault = |line, cause| ConfigError::Document {
                 file: file.into(),
                 line,
                 document: match document.value["metadata"]["name"].as_str() {
+                    Some(name) if is_workload_kind => format!("workload kind {name:?}"),
                     Some(name) => format!("policy {name:?}"),
                     None => format!("document {}", index + 1),
                 },
@@ -186,21 +225,60 @@ impl Config {
                     format!("duplicate key `{}`", key.name),
                 ));
             }
-            let line = document.source.span().line;
-            let mut policy =
-                PolicyDocument::from_value(&document.value).map_err(|why| fault(line, why))?;
-            if let Some(other) = self.find(&policy.name) {
-                let (file, first) = (other.source.file.display(), other.source.line(""));
-                let cause = format!("an earlier policy has the same name, at {file}:{first}");
-                return Err(fault(line, cause));
-            }
-            policy.source = DocumentSource {
+            let source = DocumentSource {
                 file: file.into(),
                 map: document.source.clone(),
             };
-            self.policies.push(policy);
+            let added = match is_workload_kind {
+                true => self.add_workload(&document.value, source),
+                false => self.add_policy(&document.value, source),
+            };
+            added.map_err(|cause| fault(document.source.span().line, cause))?;
         }
         Ok(())
+    }
+
+    fn add_policy(&mut self, value: &Value, source: DocumentSource) -> Result<(), String> {
+        let policy = PolicyDocument {
+            source,
+            ..PolicyDocument::from_value(value)?
+        };
+        if let Some(other) = self.find(&policy.name) {
+            return Err(format!(
+                "an earlier policy has the same name, at {}",
+                other.source
+            ));
+        }
+        self.policies.push(policy);
+        Ok(())
+    }
+
+    fn add_workload(&mut self, value: &Value, source: DocumentSource) -> Result<(), String> {
+        let new = WorkloadDocument {
+            source,
+            ..WorkloadDocument::from_value(value)?
+        };
+        let kind = |it: &WorkloadDocument| (it.declared.group.clone(), it.declared.kind.clone());
+        if let Some(other) = self
+            .workloads
+            .iter()
+            .find(|it| it.name == new.name || kind(it) == kind(&new))
+        {
+            return Err(format!(
+                "an earlier one has the same name or kind, at {}",
+                other.source
+            ));
+        }
+        self.workloads.push(new);
+        Ok(())
+    }
+
+    /// The built-in workload kinds, and those that it declares.
+    pub fn workload_types(&self) -> WorkloadTypes {
+        self.workloads
+            .iter()
+            .map(|it| it.declared.clone())
+            .collect()
     }
 
     /// The policy of this name.

@@ -4,11 +4,14 @@ mod config;
 mod loader;
 mod oci;
 mod source;
+mod workload_kind;
 
 pub use config::{
     API_VERSION, Config, ConfigError, DEFAULT_CONFIG, DocumentSource, PolicyDocument,
+    WorkloadDocument,
 };
 pub use loader::{Cause, Loaded, Loader, PolicyLoadError, Purpose, default_cache_dir};
 pub use oci::{read_key, registry_options, set_registry_options};
 pub use source::{CONFIG_MAP_SCHEME, SourceError, read_module, read_policy_module};
 pub use usher_registry::SCHEME as OCI_SCHEME;
+pub use workload_kind::WorkloadKindSpec;

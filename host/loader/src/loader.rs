@@ -8,7 +8,7 @@ use std::sync::Arc;
 use futures::{StreamExt, stream};
 use serde_json::Value;
 use usher_contract::Descriptor;
-use usher_pipeline::{InvalidNeeds, Policy};
+use usher_pipeline::{InvalidNeeds, NoLookups, Pipeline, Policy};
 use usher_sandbox::{EngineError, LoadError, Module, Options, Sandbox};
 
 use crate::{Config, PolicyDocument, SourceError, read_policy_module};
@@ -100,11 +100,8 @@ impl Loader {
         &self.sandbox
     }
 
-    /// Loads every policy, or gives every failure.
-    pub async fn load_all(
-        &self,
-        config: &Config,
-    ) -> Result<Vec<Arc<Policy>>, Vec<PolicyLoadError>> {
+    /// Loads every policy into a pipeline that has nowhere to look yet, or gives every failure.
+    pub async fn load_all(&self, config: &Config) -> Result<Pipeline, Vec<PolicyLoadError>> {
         let (mut policies, mut failures) = (Vec::new(), Vec::new());
         for result in self.load_each(config).await {
             match result {
@@ -113,7 +110,8 @@ impl Loader {
             }
         }
         if failures.is_empty() {
-            Ok(policies)
+            let pipeline = Pipeline::new(policies, Arc::new(NoLookups));
+            Ok(pipeline.with_workloads(&config.workload_types()))
         } else {
             Err(failures)
         }

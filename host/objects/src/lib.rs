@@ -11,8 +11,8 @@ mod registries;
 mod state;
 mod table;
 
-pub use dump::{Dump, DumpError};
+pub use dump::{Dump, DumpError, ReadDumpError};
 pub use packed::Packed;
 pub use reduce::reduce;
-pub use state::{State, cluster_scoped_crd};
+pub use state::State;
 pub use table::{Table, name_of};

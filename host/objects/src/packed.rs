@@ -1,11 +1,13 @@
 //! Objects at rest. As text, one takes a tenth of the memory of its tree.
 
+use std::sync::Arc;
+
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
 #[derive(Clone)]
 pub enum Packed {
-    Text(Box<str>),
+    Text(Arc<str>),
     /// What the parser would not give back, such as very deep nesting.
     Tree(Box<Value>),
 }

@@ -7,17 +7,28 @@ use std::time::Instant;
 use futures::future::BoxFuture;
 use serde_json::Value;
 use usher_contract::{Filter, KindPattern, Unknown};
-use usher_pipeline::Lookups;
+use usher_pipeline::{GroupVersionKind, Lookups};
 
+use crate::Packed;
 use crate::reduce::{group_and_kind, reduce};
 use crate::table::{Table, name_of};
 use usher_kubernetes::kinds;
 
 /// A fixed set of objects, standing in for a cluster.
 pub struct State {
-    /// By kind, then group. The lock lets a list index its path on first use.
-    tables: BTreeMap<String, BTreeMap<String, Mutex<Table>>>,
+    /// By kind, then group.
+    kinds: BTreeMap<String, BTreeMap<String, Mutex<Kind>>>,
+    /// The custom kinds whose CRDs say that they have no namespace.
+    cluster_scoped: HashSet<KindPattern>,
+    default_namespace: String,
     rest: Rest,
+}
+
+/// The objects of one kind. They are indexed when one is first looked up.
+#[derive(Default)]
+struct Kind {
+    unread: Vec<Packed>,
+    table: Option<Table>,
 }
 
 /// What is known of the objects that are not in the files.
@@ -33,30 +44,38 @@ impl State {
     /// One with no namespace goes in `default_namespace`. Of two with the same
     /// name the later wins. One with no kind or name is left out.
     pub fn new(objects: impl IntoIterator<Item = Value>, default_namespace: &str) -> Self {
-        let named = objects
+        let packed = objects
             .into_iter()
-            .filter(|object| name_of(object).is_some());
-        let objects: Vec<Value> = named.map(reduce).collect();
-        let custom: HashSet<_> = objects.iter().filter_map(cluster_scoped_crd).collect();
-        let mut tables = BTreeMap::<_, BTreeMap<_, _>>::new();
-        for mut object in objects {
-            let Some((group, kind)) = group_and_kind(&object) else {
-                continue;
-            };
-            let (group, kind) = (group.to_owned(), kind.to_owned());
-            let namespaced = !kinds::is_cluster_scoped(&group, &kind)
-                && !custom.contains(&KindPattern::exact(&group, &kind));
-            if namespaced {
-                default_to_namespace(&mut object, default_namespace);
-            } else if group.is_empty() && kind == "Namespace" {
-                label_with_name(&mut object);
+            .map(|it| (GroupVersionKind::of(&it), it.into()));
+        Self::of_packed(packed, default_namespace)
+    }
+
+    /// As [`Self::new`]. It costs next to nothing for the kinds that are never looked up.
+    pub fn of_packed(
+        objects: impl IntoIterator<Item = (GroupVersionKind, Packed)>,
+        default_namespace: &str,
+    ) -> Self {
+        let mut state = Self {
+            kinds: BTreeMap::new(),
+            cluster_scoped: HashSet::new(),
+            default_namespace: default_namespace.to_owned(),
+            rest: Rest::Absent,
+        };
+        for (GroupVersionKind { group, kind, .. }, object) in objects {
+            if kind == "CustomResourceDefinition" {
+                state
+                    .cluster_scoped
+                    .extend(cluster_scoped_crd(&object.unpack()));
             }
-            let table = (tables.entry(kind).or_default().entry(group))
-                .or_insert_with(|| Mutex::new(Table::new(namespaced)));
-            lock(table).insert(object);
+            let of_kind = state
+                .kinds
+                .entry(kind)
+                .or_default()
+                .entry(group)
+                .or_default();
+            lock(of_kind).unread.push(object);
         }
-        let rest = Rest::Absent;
-        Self { tables, rest }
+        state
     }
 
     /// Objects that were listed from a cluster. They are reduced already, and
@@ -64,16 +83,37 @@ impl State {
     pub fn listed(objects: impl IntoIterator<Item = Value>) -> Self {
         let mut state = Self::new([], "");
         for object in objects {
-            let Some((group, kind)) = group_and_kind(&object) else {
-                continue;
-            };
+            let GroupVersionKind { group, kind, .. } = GroupVersionKind::of(&object);
             let namespaced = object["metadata"]["namespace"].is_string();
-            let groups = state.tables.entry(kind.to_owned()).or_default();
-            let table = (groups.entry(group.to_owned()))
-                .or_insert_with(|| Mutex::new(Table::new(namespaced)));
-            lock(table).insert(object);
+            let of_kind = state
+                .kinds
+                .entry(kind)
+                .or_default()
+                .entry(group)
+                .or_default();
+            (lock(of_kind)
+                .table
+                .get_or_insert_with(|| Table::new(namespaced)))
+            .insert(object);
         }
         state
+    }
+
+    /// The namespace that an object would be stored in. It is empty for a cluster-scoped kind.
+    pub fn namespace_of<'a>(&'a self, object: &'a Value) -> &'a str {
+        let (group, kind) = group_and_kind(object).unwrap_or_default();
+        let written = object["metadata"]["namespace"]
+            .as_str()
+            .filter(|name| !name.is_empty());
+        match self.is_namespaced(group, kind) {
+            true => written.unwrap_or(&self.default_namespace),
+            false => "",
+        }
+    }
+
+    fn is_namespaced(&self, group: &str, kind: &str) -> bool {
+        !kinds::is_cluster_scoped(group, kind)
+            && !self.cluster_scoped.iter().any(|it| it.matches(group, kind))
     }
 
     /// Only some of the objects that exist: a miss or an empty list is unknown.
@@ -88,16 +128,32 @@ impl State {
         Self { rest, ..self }
     }
 
-    fn table(&self, pattern: &KindPattern) -> Option<&Mutex<Table>> {
-        let groups = self.tables.get(pattern.kind.as_deref()?)?;
-        match kinds::group_of(pattern) {
-            Some(group) => groups.get(group),
-            None => groups.values().next(),
+    fn read<T>(&self, pattern: &KindPattern, read: impl FnOnce(&mut Table) -> T) -> Option<T> {
+        let kind = pattern.kind.as_deref()?;
+        let groups = self.kinds.get(kind)?;
+        let (group, objects) = match kinds::group_of(pattern) {
+            Some(group) => groups.get_key_value(group),
+            None => groups.iter().next(),
+        }?;
+        let Kind { unread, table } = &mut *lock(objects);
+        let table = table.get_or_insert_with(|| Table::new(self.is_namespaced(group, kind)));
+        let named = unread
+            .drain(..)
+            .map(|it| it.unpack())
+            .filter(|it| name_of(it).is_some());
+        for mut object in named.map(reduce) {
+            match self.namespace_of(&object).to_owned() {
+                _ if group.is_empty() && kind == "Namespace" => label_with_name(&mut object),
+                namespace if namespace.is_empty() => {}
+                namespace => object["metadata"]["namespace"] = namespace.into(),
+            }
+            table.insert(object);
         }
+        Some(read(table))
     }
 
     fn own(&self, kind: &KindPattern, namespace: &str, name: &str) -> Option<Arc<Value>> {
-        lock(self.table(kind)?).get(namespace, name)
+        self.read(kind, |table| table.get(namespace, name))?
     }
 
     fn own_list(
@@ -106,13 +162,13 @@ impl State {
         namespace: &str,
         filter: Option<&Filter>,
     ) -> Vec<Arc<Value>> {
-        let Some(mut table) = self.table(kind).map(lock) else {
-            return Vec::new();
+        let list = |table: &mut Table| {
+            if let Some(filter) = filter {
+                table.index(&filter.path);
+            }
+            table.list(namespace, filter)
         };
-        if let Some(filter) = filter {
-            table.index(&filter.path);
-        }
-        table.list(namespace, filter)
+        self.read(kind, list).unwrap_or_default()
     }
 }
 
@@ -163,23 +219,16 @@ impl Lookups for State {
     }
 }
 
-fn lock(table: &Mutex<Table>) -> MutexGuard<'_, Table> {
-    table.lock().unwrap_or_else(PoisonError::into_inner)
+fn lock(kind: &Mutex<Kind>) -> MutexGuard<'_, Kind> {
+    kind.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// The kind that a CustomResourceDefinition defines, if it has no namespace.
-pub fn cluster_scoped_crd(object: &Value) -> Option<KindPattern> {
+fn cluster_scoped_crd(object: &Value) -> Option<KindPattern> {
     let spec = &object["spec"];
     let (group, kind) = (spec["group"].as_str()?, spec["names"]["kind"].as_str()?);
     (object["kind"] == "CustomResourceDefinition" && spec["scope"] == "Cluster")
         .then(|| KindPattern::exact(group, kind))
-}
-
-fn default_to_namespace(named: &mut Value, default: &str) {
-    let namespace = &mut named["metadata"]["namespace"];
-    if namespace.as_str().is_none_or(str::is_empty) {
-        *namespace = default.into();
-    }
 }
 
 /// The API server gives every Namespace this label, and selectors rely on it.

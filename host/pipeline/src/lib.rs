@@ -22,6 +22,7 @@ mod versions;
 
 pub use exception::{Exception, Expiry};
 pub use guards::exempt::controller_of;
+pub use guards::secrets::without_secret_values;
 pub use guest::{Call, Evaluation, Guest, LogLevel, LogLine, Outcome, PolicyError, halfway_to};
 pub use load::{Capacity, Load, Share};
 pub use lookups::{Answer, CacheStatus, LookupRecord, LookupScope, Lookups, NoLookups};
@@ -33,5 +34,5 @@ pub use review::ReviewError;
 pub use spec::{Existing, Gap, Grants, Limits, Mode, OnError, PolicySpec, Signature};
 pub use units::{ByteSize, Timeout};
 pub use verdict::{
-    Action, Change, ERROR_RULE, Finding, HOST_RULES, Run, RunOutcome, Urgency, Verdict,
+    Action, ERROR_RULE, FieldChange, Finding, HOST_RULES, Run, RunOutcome, Urgency, Verdict,
 };

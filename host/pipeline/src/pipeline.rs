@@ -3,8 +3,9 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use serde_json::Value;
 use usher_contract::{LookupNeed, Needs, Phase, Projection, pointer};
+
+use usher_kubernetes::workloads::WorkloadTypes;
 
 use crate::admission::{Admission, annotation};
 use crate::{CacheStatus, Lookups, Policy, Request, ReviewError, Share, Verdict, review};
@@ -44,6 +45,7 @@ fn list_around(path: &str) -> Option<&str> {
 pub struct Pipeline {
     policies: Vec<Arc<Policy>>,
     lookups: Arc<dyn Lookups>,
+    workloads: WorkloadTypes,
     annotate: bool,
     mutators_need: Option<Arc<Projection>>,
     validators_need: Option<Arc<Projection>>,
@@ -58,6 +60,7 @@ impl Pipeline {
             validators_need: needed(&policies, Phase::Validate),
             policies,
             lookups,
+            workloads: WorkloadTypes::default(),
             annotate: false,
         }
     }
@@ -65,6 +68,36 @@ impl Pipeline {
     /// The same policies, looking elsewhere.
     pub fn with_lookups(self, lookups: Arc<dyn Lookups>) -> Self {
         Self { lookups, ..self }
+    }
+
+    /// The same policies, in a cluster that has these workload kinds.
+    pub fn with_workloads(mut self, workloads: &WorkloadTypes) -> Self {
+        if self.workloads != *workloads {
+            for policy in &mut self.policies {
+                *policy = Arc::new(policy.with_workloads(workloads));
+            }
+            self.workloads = workloads.clone();
+        }
+        self
+    }
+
+    /// The same policies, sent whole objects whatever they declared. One that
+    /// then answers differently reads more than it declared.
+    pub fn unpruned(&self) -> Self {
+        let policies = self
+            .policies
+            .iter()
+            .map(|it| Arc::new(it.unpruned()))
+            .collect();
+        Self {
+            policies,
+            ..self.clone()
+        }
+    }
+
+    /// The kinds that have a pod template.
+    pub fn workloads(&self) -> &WorkloadTypes {
+        &self.workloads
     }
 
     /// Whether a mutated object gets the annotation `usher.dev/defaulted-by`.
@@ -110,20 +143,17 @@ impl Pipeline {
             Phase::Mutate => &self.mutators_need,
             Phase::Validate => &self.validators_need,
         };
-        review::read(review, needed.as_deref())
+        let workloads = &self.workloads;
+        review::read(
+            review,
+            needed
+                .as_deref()
+                .map(|paths| review::Needed { paths, workloads }),
+        )
     }
 
-    /// Runs the mutators, each on the last one's result.
-    pub async fn mutate(&self, request: &Request, deadline: Instant) -> Verdict {
-        self.run(Phase::Mutate, request, deadline, None).await
-    }
-
-    /// Runs every validator.
-    pub async fn validate(&self, request: &Request, deadline: Instant) -> Verdict {
-        self.run(Phase::Validate, request, deadline, None).await
-    }
-
-    /// Runs one phase. With a `share`, a policy that is full fails at once.
+    /// Runs one phase: the mutators, each on the last one's result, or every validator.
+    /// With a `share`, a policy that is full fails at once.
     pub async fn run(
         &self,
         phase: Phase,
@@ -135,27 +165,5 @@ impl Pipeline {
         admission.share = share;
         admission.run(&self.policies, phase).await;
         admission.finish(self.annotate)
-    }
-
-    /// Does what the API server does with both webhooks: mutates, applies its
-    /// own `defaults` to the result, and validates that. The verdict's object
-    /// and patch have only the mutators' changes.
-    pub async fn admit(
-        &self,
-        request: &Request,
-        deadline: Instant,
-        defaults: impl FnOnce(&mut Value),
-    ) -> Verdict {
-        let mut verdict = self.mutate(request, deadline).await;
-        let mut admission = Admission::new(request, &self.lookups, deadline);
-        if let Some(mut object) = verdict.object.clone() {
-            defaults(&mut object);
-            admission.replace_object(object);
-        }
-        admission.run(&self.policies, Phase::Validate).await;
-        let validation = admission.into_report();
-        verdict.findings.extend(validation.findings);
-        verdict.runs.extend(validation.runs);
-        verdict
     }
 }

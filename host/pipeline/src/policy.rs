@@ -5,15 +5,18 @@ use std::sync::Arc;
 use futures::future::{BoxFuture, ready};
 use usher_contract::{
     CONTAINER_PREFIX, Finding, InvalidKind, InvalidPath, KindPattern, LookupNeed, Needs, Phase,
-    Projection, WorkloadKind, pointer, resolve_path,
+    Projection, pointer, resolve_path,
 };
 
 use usher_kubernetes::controllers::{POD_DEFAULTS, PodDefault};
+use usher_kubernetes::workloads::{WorkloadType, WorkloadTypes};
 
 use crate::load::Held;
 use crate::lookups::{Permit, Permits};
 use crate::matching::any_glob;
-use crate::{Call, Evaluation, Guest, PolicyError, PolicySpec, Request, Skip, versions};
+use crate::{
+    Call, Evaluation, GroupVersionKind, Guest, PolicyError, PolicySpec, Request, Skip, versions,
+};
 
 /// Needs that the host cannot meet.
 #[derive(Debug, thiserror::Error)]
@@ -33,6 +36,7 @@ pub enum InvalidNeeds {
 }
 
 /// A policy that is ready to run.
+#[derive(Clone)]
 pub struct Policy {
     name: Arc<str>,
     spec: PolicySpec,
@@ -47,7 +51,8 @@ pub struct Policy {
     pub(crate) writable: Projection,
     pub(crate) permits: Arc<Permits>,
     pub(crate) guest: Arc<dyn Guest>,
-    pub(crate) held: Held,
+    pub(crate) held: Arc<Held>,
+    workloads: WorkloadTypes,
 }
 
 impl Policy {
@@ -67,7 +72,7 @@ impl Policy {
         }
         for path in needs.rules.iter().flat_map(|rule| &rule.reads) {
             let path = path.strip_prefix(CONTAINER_PREFIX).unwrap_or(path);
-            resolve_path(path, Some(WorkloadKind::Pod))?;
+            resolve_path(path, Some(""))?;
         }
         let kinds = needs.kinds.iter().map(|kind| kind.parse());
         let kinds: Vec<KindPattern> = kinds.collect::<Result<_, _>>()?;
@@ -76,7 +81,7 @@ impl Policy {
         let judges_pods =
             phase == Phase::Validate && covered.iter().any(|it| it.matches("", "Pod"));
         let is_read = |default: &&PodDefault| {
-            let in_pod = visible.of(Some(WorkloadKind::Pod));
+            let in_pod = visible.of(Some(""));
             let in_init = default.field.replace("/containers/", "/initContainers/");
             judges_pods && (in_pod.reaches(default.field) || in_pod.reaches(&in_init))
         };
@@ -93,7 +98,8 @@ impl Policy {
             phase,
             needs,
             guest,
-            held: Held::default(),
+            held: Arc::default(),
+            workloads: WorkloadTypes::default(),
         })
     }
 
@@ -119,14 +125,49 @@ impl Policy {
         Self::new(&self.name, spec.clone(), self.phase, needs, guest).ok()
     }
 
-    /// The same policy, sent whole objects whatever it declared. If it then
-    /// answers differently, it reads more than it declared.
-    pub fn unpruned(&self) -> Result<Self, InvalidNeeds> {
-        let (needs, guest) = (self.needs.clone(), Arc::clone(&self.guest));
-        Ok(Self {
-            visible: Projection::new(&[""])?,
-            ..Self::new(&self.name, self.spec.clone(), self.phase, needs, guest)?
-        })
+    pub(crate) fn unpruned(&self) -> Self {
+        let visible = Projection::new(&[""]).expect("the empty path is valid");
+        Self {
+            visible,
+            ..self.clone()
+        }
+    }
+
+    /// The same policy, also taking those custom workload kinds that it may be sent.
+    pub(crate) fn with_workloads(&self, workloads: &WorkloadTypes) -> Self {
+        let mut policy = Self {
+            workloads: workloads.clone(),
+            ..self.clone()
+        };
+        policy.kinds.truncate(self.needs.kinds.len());
+        let custom = workloads
+            .all()
+            .filter(|it| it.built_in().is_none() && self.may_see_template(it));
+        if self.needs.custom_workloads {
+            policy.kinds.extend(custom.map(|kind| kind.pattern()));
+        }
+        policy.covered = self.spec.matches.narrow(&policy.kinds);
+        policy
+    }
+
+    /// Every workload kind of its pipeline.
+    pub fn workloads(&self) -> &WorkloadTypes {
+        &self.workloads
+    }
+
+    /// The workload kind that it takes an object for, if any.
+    pub fn workload_of(&self, kind: &GroupVersionKind) -> Option<WorkloadType> {
+        let workload = self.workloads.find(&kind.group, &kind.kind)?;
+        self.may_see_template(&workload).then_some(workload)
+    }
+
+    /// Only its own controller knows what a change does to a custom kind, so a mutator must be told to make one.
+    fn may_see_template(&self, workload: &WorkloadType) -> bool {
+        let names_it =
+            |it: &KindPattern| it.kind.is_some() && it.matches(workload.group(), workload.name());
+        workload.built_in().is_some()
+            || self.phase == Phase::Validate
+            || self.spec.matches.kinds.iter().any(names_it)
     }
 
     /// The Policy's name.
@@ -149,7 +190,7 @@ impl Policy {
         &self.needs
     }
 
-    /// The kinds that its module asked for.
+    /// The kinds that its module asked for, then the custom workload kinds that it takes.
     pub fn kinds(&self) -> &[KindPattern] {
         &self.kinds
     }
@@ -191,9 +232,15 @@ impl Policy {
         (self.needs.rules.iter()).any(|rule| rule.failure && rule.id == finding.rule)
     }
 
-    /// Whether one of its `controllers` sent the request.
+    /// Whether one of its `controllers` sent the request, or the controller of the object's custom owner.
     pub(crate) fn trusts_controller(&self, request: &Request) -> bool {
-        any_glob(&self.spec.controllers, &request.user_info.username)
+        let user = &request.user_info.username;
+        let owner = request.needed_part().and_then(crate::controller_of);
+        any_glob(&self.spec.controllers, user)
+            || matches!(
+                owner.and_then(|owner| self.workloads.of(owner)),
+                Some(WorkloadType::Custom(owner)) if any_glob(&owner.controllers, user)
+            )
     }
 
     /// Whether the module asked for this kind, operation and subresource.

@@ -1,8 +1,10 @@
 //! An admission request, with its objects as raw JSON.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use usher_contract::{KindPattern, Operation, WorkloadKind};
+use usher_contract::{KindPattern, Operation};
 
 use crate::spec::null_as_default;
 
@@ -76,13 +78,21 @@ pub struct Request {
     pub options: Value,
     /// The object, without `managedFields`.
     #[serde(skip)]
-    pub object: Option<Value>,
+    pub(crate) object: Option<Object>,
     /// The stored object, without `managedFields`.
     #[serde(skip)]
     pub old_object: Option<Value>,
-    /// The review's text, if `object` has only what a pipeline's policies read.
-    #[serde(skip)]
-    pub unread: Option<Box<[u8]>>,
+}
+
+/// A request's object.
+#[derive(Clone, Debug)]
+pub(crate) enum Object {
+    Whole(Value),
+    /// Only the fields that a pipeline reads, and the AdmissionReview that has the rest.
+    Pruned {
+        part: Value,
+        review: Box<[u8]>,
+    },
 }
 
 impl Request {
@@ -100,7 +110,6 @@ impl Request {
             options: Value::Null,
             object: None,
             old_object: None,
-            unread: None,
         }
     }
 
@@ -130,14 +139,14 @@ impl Request {
             operation: old
                 .as_ref()
                 .map_or(Operation::Create, |_| Operation::Update),
-            object: Some(lean(object)),
+            object: Some(Object::Whole(lean(object))),
             old_object: old.map(lean),
             ..Self::blank()
         }
     }
 
     /// The same request about other objects.
-    pub(crate) fn with_objects(&self, object: Option<Value>, old_object: Option<Value>) -> Self {
+    pub fn with_objects(&self, object: Option<Value>, old_object: Option<Value>) -> Self {
         Self {
             uid: self.uid.clone(),
             kind: self.kind.clone(),
@@ -149,20 +158,39 @@ impl Request {
             user_info: self.user_info.clone(),
             dry_run: self.dry_run,
             options: self.options.clone(),
-            object,
+            object: object.map(Object::Whole),
             old_object,
-            unread: None,
         }
     }
 
-    /// Which workload kind the object is, if any.
-    pub fn workload_kind(&self) -> Option<WorkloadKind> {
-        WorkloadKind::find(&self.kind.group, &self.kind.kind)
+    /// The same request about another object.
+    pub fn with_object(&self, object: Value) -> Self {
+        self.with_objects(Some(object), self.old_object.clone())
+    }
+
+    /// The whole object. None for a deletion.
+    pub fn object(&self) -> Option<Cow<'_, Value>> {
+        match self.object.as_ref()? {
+            Object::Whole(object) => Some(Cow::Borrowed(object)),
+            Object::Pruned { review, .. } => crate::review::whole_object(review).map(Cow::Owned),
+        }
+    }
+
+    /// The object with at least the fields that the pipeline which read it needs.
+    pub(crate) fn needed_part(&self) -> Option<&Value> {
+        let (Object::Whole(value) | Object::Pruned { part: value, .. }) = self.object.as_ref()?;
+        Some(value)
+    }
+
+    /// All of the `current` object, which is the request's own unless a mutator has changed it.
+    pub(crate) fn whole<'a>(&'a self, current: &'a Value) -> Cow<'a, Value> {
+        let is_pruned = matches!(self.object, Some(Object::Pruned { .. }));
+        (is_pruned.then(|| self.object()).flatten()).unwrap_or(Cow::Borrowed(current))
     }
 
     /// The object's name or, while it has none, its `generateName`.
     pub fn display_name(&self) -> &str {
-        let written = |key| self.object.as_ref()?["metadata"][key].as_str();
+        let written = |key| self.needed_part()?["metadata"][key].as_str();
         [
             Some(self.name.as_str()),
             written("name"),

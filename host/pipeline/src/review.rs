@@ -6,9 +6,11 @@ mod part;
 use serde::Deserializer as _;
 use serde_json::{Deserializer, Value};
 use usher_contract::{Operation, Projection};
+use usher_kubernetes::workloads::WorkloadTypes;
 
 use self::envelope::{ReadReview, Review};
 use crate::Request;
+use crate::request::Object;
 
 /// A body that is not a usable AdmissionReview.
 #[derive(Debug, thiserror::Error)]
@@ -25,25 +27,27 @@ pub enum ReviewError {
 }
 
 impl Request {
-    /// Reads the request of an AdmissionReview.
-    pub fn from_review(body: &[u8]) -> Result<Self, ReviewError> {
-        read(body, None)
-    }
-
     /// Reads the request of an AdmissionReview that is already parsed.
-    pub fn from_review_value(review: &Value) -> Result<Self, ReviewError> {
+    pub fn from_review(review: &Value) -> Result<Self, ReviewError> {
         read(review.to_string().as_bytes(), None)
     }
+}
 
-    /// The object with whatever was left unread.
-    pub(crate) fn whole_object(&self) -> Option<Value> {
-        read(self.unread.as_deref()?, None).ok()?.object
-    }
+/// What a pipeline reads of a new object.
+#[derive(Clone, Copy)]
+pub(crate) struct Needed<'a> {
+    pub paths: &'a Projection,
+    pub workloads: &'a WorkloadTypes,
+}
+
+/// The object of a review that has been read before.
+pub(crate) fn whole_object(review: &[u8]) -> Option<Value> {
+    parse(review, None).ok()?.object
 }
 
 /// Of a new object, builds only the `needed` paths. The guards on an update
 /// compare whole objects, so those are built whole.
-pub(crate) fn read(body: &[u8], needed: Option<&Projection>) -> Result<Request, ReviewError> {
+pub(crate) fn read(body: &[u8], needed: Option<Needed<'_>>) -> Result<Request, ReviewError> {
     let review = parse(body, needed)?;
     if review.api_version != "admission.k8s.io/v1" || review.kind != "AdmissionReview" {
         return Err(ReviewError::WrongType);
@@ -53,7 +57,7 @@ pub(crate) fn read(body: &[u8], needed: Option<&Projection>) -> Result<Request, 
         return Err(ReviewError::Missing("request.uid"));
     }
     let stores = matches!(request.operation, Operation::Create | Operation::Update);
-    match (&request.object, &request.old_object) {
+    match (&review.object, &request.old_object) {
         (None, _) if stores => return Err(ReviewError::Missing("request.object")),
         (Some(new), _) if !new.is_object() => {
             return Err(ReviewError::NotAnObject("request.object"));
@@ -63,16 +67,22 @@ pub(crate) fn read(body: &[u8], needed: Option<&Projection>) -> Result<Request, 
         }
         (_, Some(_)) if review.is_cut => {
             // The request has been granted memory for one reading.
-            drop(request);
+            drop((request, review.object));
             return read(body, None);
         }
         _ => {}
     }
-    request.unread = review.is_cut.then(|| body.into());
+    request.object = review.object.map(|object| match review.is_cut {
+        true => Object::Pruned {
+            part: object,
+            review: body.into(),
+        },
+        false => Object::Whole(object),
+    });
     Ok(request)
 }
 
-fn parse(body: &[u8], needed: Option<&Projection>) -> serde_json::Result<Review> {
+fn parse(body: &[u8], needed: Option<Needed<'_>>) -> serde_json::Result<Review> {
     // Checking the encoding once spares checking each string.
     let text = std::str::from_utf8(body).map_err(serde::de::Error::custom)?;
     let mut json = Deserializer::from_str(text);
@@ -95,12 +105,22 @@ mod tests {
             sent["metadata"]["managedFields"] = json!([{}]);
             let request = json!({"uid": "1", "kind": {"kind": "A"}, "operation": "CREATE", "object": sent, "oldObject": old});
             let review = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request});
-            read(review.to_string().as_bytes(), Some(&needed)).unwrap()
+            read(
+                review.to_string().as_bytes(),
+                Some(Needed {
+                    paths: &needed,
+                    workloads: &WorkloadTypes::default(),
+                }),
+            )
+            .unwrap()
         };
         let created = read(Value::Null);
-        assert_eq!(created.object, Some(json!(needed.of(None).prune(&object))));
-        assert_eq!(created.whole_object().as_ref(), Some(&object));
-        assert_eq!(read(json!({})).object, Some(object.clone()));
+        assert_eq!(
+            created.needed_part(),
+            Some(&json!(needed.of(None).prune(&object)))
+        );
+        assert_eq!(created.object().as_deref(), Some(&object));
+        assert_eq!(read(json!({})).needed_part(), Some(&object));
     }
 
     #[test]
@@ -111,7 +131,13 @@ mod tests {
                 r#"{{"request": {{"uid": "1", {}}}, "apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview"}}"#,
                 fields.join(",")
             );
-            read(review.as_bytes(), Some(&needed))
+            read(
+                review.as_bytes(),
+                Some(Needed {
+                    paths: &needed,
+                    workloads: &WorkloadTypes::default(),
+                }),
+            )
         };
         let (pod, other) = (r#""kind": {"kind": "Pod"}"#, r#""kind": {"kind": "A"}"#);
         let (create, object) = (
@@ -124,8 +150,8 @@ mod tests {
             [create, object, pod],
         ] {
             assert_eq!(
-                read(&fields).unwrap().object,
-                Some(json!({"spec": {"a": 1}}))
+                read(&fields).unwrap().needed_part(),
+                Some(&json!({"spec": {"a": 1}}))
             );
         }
         let refusal = |fields| read(fields).unwrap_err().to_string();

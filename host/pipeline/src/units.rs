@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use usher_contract::quantity;
 
 /// A number followed by one of the units, in the smallest unit.
 fn parse(text: &str, units: &[(&str, u64)]) -> Option<u64> {
@@ -76,7 +77,8 @@ impl TryFrom<String> for ByteSize {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        parse(&text, Self::UNITS)
+        quantity::parse(&text)
+            .and_then(|size| u64::try_from(size.nanos / quantity::NANOS_PER_UNIT).ok())
             .filter(|bytes| ((64 << 10)..=(4 << 30)).contains(bytes))
             .map(Self)
             .ok_or_else(|| format!("{text:?} is not a size from 64Ki to 4Gi, such as 64Mi"))

@@ -28,7 +28,7 @@ pub struct Verdict {
     /// The least patch that makes those changes to the request's object.
     pub patch: Vec<Operation>,
     /// Which policy changed which field, in order.
-    pub changes: Vec<Change>,
+    pub changes: Vec<FieldChange>,
     pub findings: Vec<Finding>,
     /// Every policy of the phases that ran, whether it matched or not.
     pub runs: Vec<Run>,
@@ -48,7 +48,7 @@ impl Verdict {
 
 /// A field that a policy set or removed.
 #[derive(Clone, Debug, Eq, PartialEq, Serialize)]
-pub struct Change {
+pub struct FieldChange {
     pub policy: Arc<str>,
     pub path: String,
 }

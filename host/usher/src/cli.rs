@@ -11,8 +11,10 @@ use crate::{check, completions, config, policies};
 /// The exit code when Usher could not do the job.
 pub const FAILED: u8 = 2;
 
+pub type Fallible<T> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
+
 /// What a command returns. An error is printed, and exits with [`FAILED`].
-pub type Outcome = Result<ExitCode, Box<dyn std::error::Error + Send + Sync>>;
+pub type Outcome = Fallible<ExitCode>;
 
 /// Fills in what Kubernetes workloads left out and refuses what is wrong, with
 /// WebAssembly policies that give the same answer here as in the cluster.
@@ -94,4 +96,10 @@ pub fn print(text: &str) -> io::Result<()> {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         result => result,
     }
+}
+
+/// Does a command's work on this thread.
+pub fn block_on<T>(work: impl Future<Output = Fallible<T>>) -> Fallible<T> {
+    let mut runtime = tokio::runtime::Builder::new_current_thread();
+    runtime.enable_all().build()?.block_on(work)
 }

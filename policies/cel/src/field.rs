@@ -53,9 +53,7 @@ impl Field {
     pub fn path(&self, workload: Option<Workload>, container: Option<Node>) -> String {
         match (self.root, workload, container) {
             (Root::Object, ..) => self.pointer.clone(),
-            (Root::PodSpec, Some(workload), _) => {
-                [workload.kind().template_path(), "/spec", &self.pointer].concat()
-            }
+            (Root::PodSpec, Some(workload), _) => workload.pod_spec().path() + &self.pointer,
             (Root::Container, _, Some(container)) => container.path() + &self.pointer,
             _ => String::new(),
         }

@@ -26,8 +26,8 @@ const EVALUATION_ERROR: &str = "evaluation-error";
 /// Validates any object with CEL expressions, as a ValidatingAdmissionPolicy does.
 ///
 /// An expression sees `object`, `oldObject`, `request`, `namespaceObject`,
-/// `variables` and `podSpec`, which is the pod spec of any of the eight workload
-/// kinds. A validation that uses `podSpec` applies only to those.
+/// `variables` and `podSpec`, which is the pod spec of any workload
+/// kind. A validation that uses `podSpec` applies only to those.
 ///
 /// One that uses `container` is applied to each container on its own, init and
 /// debug containers included, and its finding points at that container.

@@ -9,6 +9,7 @@ mod lookup;
 mod needs;
 mod path_set;
 pub mod pointer;
+pub mod quantity;
 pub mod rule;
 mod workload;
 

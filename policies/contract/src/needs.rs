@@ -58,6 +58,13 @@ pub enum ScaleView {
 pub struct Needs {
     /// `Kind`, `group/Kind` or `*`.
     pub kinds: Vec<String>,
+    /// Whether it also takes the custom kinds that are declared to have a pod template.
+    #[serde(
+        default,
+        rename = "customWorkloads",
+        skip_serializing_if = "std::ops::Not::not"
+    )]
+    pub custom_workloads: bool,
     /// CREATE and UPDATE unless set.
     #[serde(default = "create_and_update")]
     pub operations: Vec<Operation>,
@@ -89,6 +96,7 @@ impl Needs {
     pub fn kinds<T: AsRef<str>>(kinds: impl IntoIterator<Item = T>) -> Self {
         Self {
             kinds: strings(kinds).collect(),
+            custom_workloads: false,
             operations: create_and_update(),
             subresources: Vec::new(),
             reads: Vec::new(),
@@ -100,12 +108,19 @@ impl Needs {
         }
     }
 
-    /// CREATE and UPDATE of all eight workload kinds.
+    /// CREATE and UPDATE of all eight workload kinds, and of [custom ones](Self::custom_workloads).
     pub fn workloads() -> Self {
-        Self::workloads_of(WorkloadKind::ALL)
+        Self::workloads_of(WorkloadKind::ALL).custom_workloads()
     }
 
-    /// CREATE and UPDATE of these workload kinds.
+    /// Also the custom kinds, such as Argo's Rollout, that a `WorkloadKind` declares.
+    /// A mutator is sent one only if its Policy's `match.kinds` names it.
+    pub fn custom_workloads(mut self) -> Self {
+        self.custom_workloads = true;
+        self
+    }
+
+    /// CREATE and UPDATE of just these workload kinds.
     pub fn workloads_of(kinds: impl IntoIterator<Item = WorkloadKind>) -> Self {
         Self::kinds(kinds.into_iter().map(|kind| match kind.group() {
             "" => ["core/", kind.name()].concat(),
@@ -242,6 +257,9 @@ impl LookupNeed {
         let workload = WorkloadKind::ALL
             .into_iter()
             .find(|kind| kind.name() == name);
-        PathSet::new(declared.chain(whole).chain(identity), workload)
+        PathSet::new(
+            declared.chain(whole).chain(identity),
+            workload.map(WorkloadKind::template_path),
+        )
     }
 }

@@ -30,14 +30,17 @@ impl std::error::Error for InvalidPath {}
 /// Far deeper than any object, and shallow enough to walk by recursion.
 const MAX_SEGMENTS: usize = 64;
 
-/// The plain pointer for a path in an object of the given kind.
-pub fn resolve_path(path: &str, kind: Option<WorkloadKind>) -> Result<Cow<'_, str>, InvalidPath> {
+/// The plain pointer for a path in an object whose pod template, if it has one, is at `template`.
+pub fn resolve_path<'a>(
+    path: &'a str,
+    template: Option<&str>,
+) -> Result<Cow<'a, str>, InvalidPath> {
     let relative = path.strip_prefix(TEMPLATE_PREFIX);
     let plain = relative.unwrap_or(path);
     let valid = pointer::is_valid(plain) && plain.matches('/').count() <= MAX_SEGMENTS;
-    match (relative, kind) {
+    match (relative, template) {
         (None, _) if valid => Ok(Cow::Borrowed(path)),
-        (Some(rest), Some(kind)) if valid => Ok([kind.template_path(), rest].concat().into()),
+        (Some(rest), Some(template)) if valid => Ok([template, rest].concat().into()),
         _ => Err(InvalidPath(path.to_owned())),
     }
 }
@@ -61,16 +64,16 @@ impl PathSet {
         }
     }
 
-    /// The set of these paths, for objects of the given kind. Paths that start
-    /// at the pod template are left out when there is none.
+    /// The set of these paths, for objects with this pod template. Paths that start
+    /// at it are left out when there is none.
     pub fn new<'a>(
         paths: impl IntoIterator<Item = &'a str>,
-        kind: Option<WorkloadKind>,
+        template: Option<&str>,
     ) -> Result<Self, InvalidPath> {
         let mut set = Self::default();
         for path in paths {
-            if kind.is_some() || !path.starts_with(TEMPLATE_PREFIX) {
-                let resolved = resolve_path(path, kind)?;
+            if template.is_some() || !path.starts_with(TEMPLATE_PREFIX) {
+                let resolved = resolve_path(path, template)?;
                 set.insert(&pointer::segments(&resolved).collect::<Vec<_>>());
             }
         }
@@ -170,30 +173,40 @@ impl Serialize for Pruned<'_> {
     }
 }
 
-/// Declared paths, worked out once for each place that a pod template can be.
+/// Where the built-in kinds have their pod template. Most custom kinds follow them.
+const USUAL_TEMPLATES: [Option<&str>; 4] = [
+    None,
+    Some(WorkloadKind::Pod.template_path()),
+    Some(WorkloadKind::Deployment.template_path()),
+    Some(WorkloadKind::CronJob.template_path()),
+];
+
+/// Declared paths, worked out in advance for the usual places of a pod template.
 #[derive(Clone, Debug)]
-pub struct Projection([PathSet; 4]);
+pub struct Projection {
+    paths: Vec<String>,
+    usual: [PathSet; 4],
+}
 
 impl Projection {
     /// Checks and indexes the paths.
     pub fn new(paths: &[&str]) -> Result<Self, InvalidPath> {
-        let set = |kind| PathSet::new(paths.iter().copied(), kind);
-        Ok(Self([
-            set(None)?,
-            set(Some(WorkloadKind::Pod))?,
-            set(Some(WorkloadKind::CronJob))?,
-            set(Some(WorkloadKind::Deployment))?,
-        ]))
+        let [a, b, c, d] = USUAL_TEMPLATES.map(|it| PathSet::new(paths.iter().copied(), it));
+        Ok(Self {
+            paths: paths.iter().map(|path| (*path).to_owned()).collect(),
+            usual: [a?, b?, c?, d?],
+        })
     }
 
-    /// The paths in an object of this kind.
-    pub fn of(&self, kind: Option<WorkloadKind>) -> &PathSet {
-        &self.0[match kind {
-            None => 0,
-            Some(WorkloadKind::Pod) => 1,
-            Some(WorkloadKind::CronJob) => 2,
-            Some(_) => 3,
-        }]
+    /// The paths in an object whose pod template, if it has one, is at this pointer.
+    pub fn of(&self, template: Option<&str>) -> Cow<'_, PathSet> {
+        match USUAL_TEMPLATES.iter().position(|usual| *usual == template) {
+            Some(at) => Cow::Borrowed(&self.usual[at]),
+            // The paths were checked when the usual sets were made.
+            None => Cow::Owned(
+                PathSet::new(self.paths.iter().map(String::as_str), template).unwrap_or_default(),
+            ),
+        }
     }
 }
 
@@ -225,9 +238,14 @@ mod tests {
     #[test]
     fn a_parent_of_a_declared_path_is_not_covered() {
         let projection = Projection::new(&["template:/spec/containers/*/name"]).unwrap();
-        let set = projection.of(Some(WorkloadKind::Job));
+        let set = projection.of(Some("/spec/template"));
         assert!(set.covers("/spec/template/spec/containers/3/name"));
         assert!(!set.covers("/spec/template/spec/containers/3"));
+        assert!(
+            projection
+                .of(Some("/a"))
+                .covers("/a/spec/containers/3/name")
+        );
         assert!(!projection.of(None).covers("/spec/containers/3/name"));
     }
 }

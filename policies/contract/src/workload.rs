@@ -1,4 +1,4 @@
-//! The eight kinds that carry a pod template.
+//! The eight built-in kinds that carry a pod template.
 
 /// A built-in kind with a pod template.
 #[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
@@ -59,7 +59,7 @@ impl WorkloadKind {
     }
 
     /// The path of the pod template. A Pod is its own.
-    pub fn template_path(self) -> &'static str {
+    pub const fn template_path(self) -> &'static str {
         match self {
             Self::Pod => "",
             Self::CronJob => "/spec/jobTemplate/spec/template",

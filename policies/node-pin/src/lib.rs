@@ -56,6 +56,7 @@ impl Policy for NodePin {
 
     fn configure(&mut self) -> Result<Needs, String> {
         Ok(defaults::needs(WorkloadKind::ALL)
+            .custom_workloads()
             .rules([
                 "no-such-node",
                 "node-unknown",

@@ -28,7 +28,9 @@ impl Policy for PortNames {
     fn configure(&mut self) -> Result<Needs, String> {
         let paths = |field| LISTS.map(|list| format!("template:/spec/{list}/*/{field}"));
         let reads = ["name", "ports/*/containerPort", "ports/*/protocol"];
-        Ok(defaults::needs(self.scope.kinds())
+        Ok(self
+            .scope
+            .needs()
             .reads(reads.into_iter().flat_map(paths))
             .writes(paths("ports/*/name")))
     }

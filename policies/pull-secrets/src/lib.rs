@@ -39,7 +39,7 @@ impl Policy for PullSecrets {
     const PHASE: Phase = Phase::Mutate;
 
     fn configure(&mut self) -> Result<Needs, String> {
-        Ok(lookups::declare(defaults::needs(self.scope.kinds()))
+        Ok(lookups::declare(self.scope.needs())
             .rules(["lookup-unknown"])
             .writes(["template:/spec/imagePullSecrets"])
             .writes([MARK, ADDED].map(defaults::annotation_path)))

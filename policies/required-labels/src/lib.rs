@@ -30,7 +30,7 @@ struct RequiredLabels {
     /// The annotations that must be there.
     #[serde(default)]
     annotations: Vec<Entry>,
-    /// `Kind`, `group/Kind` or `*`. By default the eight workload kinds.
+    /// `Kind`, `group/Kind` or `*`. By default the workload kinds.
     kinds: Option<Vec<String>>,
     /// Where they must be.
     #[serde(default)]
@@ -73,7 +73,8 @@ impl Policy for RequiredLabels {
                 DaemonSet,
                 StatefulSet,
                 CronJob,
-            ]),
+            ])
+            .custom_workloads(),
             (None, _) => Needs::workloads(),
         };
         let paths = self.required.iter().flat_map(|requirement| {

@@ -24,6 +24,14 @@ pub enum Scope {
 }
 
 impl Scope {
+    /// What [`needs`] gives for this scope, with custom workload kinds if it has templates.
+    pub fn needs(self) -> Needs {
+        match self {
+            Self::All => needs(self.kinds()).custom_workloads(),
+            Self::Pods => needs(self.kinds()),
+        }
+    }
+
     /// The kinds in this scope.
     pub fn kinds(self) -> impl Iterator<Item = WorkloadKind> {
         (WorkloadKind::ALL.into_iter())

@@ -13,12 +13,9 @@ use std::iter::Sum;
 use std::ops::Add;
 use std::str::FromStr;
 
-use crate::Node;
+use usher_contract::quantity::{BINARY_SUFFIXES, DECIMAL_SUFFIXES, NANOS_PER_UNIT, parse};
 
-const NANOS_PER_UNIT: i128 = 1_000_000_000;
-const BINARY_SUFFIXES: [&str; 6] = ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
-/// From 10⁻⁹ upwards, in steps of a thousand.
-const DECIMAL_SUFFIXES: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
+use crate::Node;
 
 /// An amount, ordered by value however it was written. The default is zero.
 ///
@@ -120,65 +117,9 @@ impl FromStr for Quantity {
     type Err = InvalidQuantity;
 
     fn from_str(text: &str) -> Result<Self, InvalidQuantity> {
-        let text = text.trim();
-        let (whole, rest) = split_digits(text.strip_prefix(['+', '-']).unwrap_or(text));
-        let (fraction, suffix) = rest.strip_prefix('.').map_or(("", rest), split_digits);
-        let (twos, tens) = powers(suffix).ok_or(InvalidQuantity)?;
-        // Kubernetes reads a bare `Mi` or `.` as zero, but only on its 64-bit path.
-        let has_digits = !whole.is_empty() || !fraction.is_empty();
-        if text.is_empty() || (!has_digits && (twos >= 50 || tens < -9)) {
-            return Err(InvalidQuantity);
-        }
-        let digits = whole.bytes().chain(fraction.bytes());
-        let mut nanos = scale(digits, twos, tens + 9 - fraction.len() as i64);
-        if twos > 0 {
-            nanos = nanos.min(Self::from(i64::MAX).nanos);
-        }
-        if text.starts_with('-') {
-            nanos = -nanos;
-        }
+        let nanos = parse(text.trim()).ok_or(InvalidQuantity)?.nanos;
         Ok(Self { nanos })
     }
-}
-
-fn split_digits(text: &str) -> (&str, &str) {
-    text.split_at(text.bytes().take_while(u8::is_ascii_digit).count())
-}
-
-/// The powers of two and of ten that a suffix stands for.
-fn powers(suffix: &str) -> Option<(u32, i64)> {
-    let position = |list: &[&str]| list.iter().position(|known| *known == suffix);
-    if let Some(step) = position(&BINARY_SUFFIXES) {
-        return Some((10 * (step as u32 + 1), 0));
-    }
-    if let Some(step) = position(&DECIMAL_SUFFIXES) {
-        return Some((0, 3 * step as i64 - 9));
-    }
-    // Kubernetes parses 64 bits of exponent and keeps 32.
-    let exponent: i64 = suffix.strip_prefix(['e', 'E'])?.parse().ok()?;
-    Some((0, i64::from(exponent as i32)))
-}
-
-/// `digits × 2^twos × 10^tens`, rounded up. Long multiplication, last digit
-/// first, keeps it exact for any number of digits.
-fn scale(digits: impl DoubleEndedIterator<Item = u8>, twos: u32, tens: i64) -> i128 {
-    let (mut total, mut is_inexact, mut place) = (0_i128, false, tens);
-    let mut digits = digits.rev().map(|digit| u64::from(digit - b'0'));
-    let mut carry = 0;
-    while let Some(digit) = digits.next().or((carry > 0).then_some(0)) {
-        let product = (digit << twos) + carry;
-        carry = product / 10;
-        match (product % 10, u32::try_from(place)) {
-            (0, _) => {}
-            (_, Err(_)) if place < 0 => is_inexact = true,
-            (digit, place) => {
-                let unit = 10_i128.saturating_pow(place.unwrap_or(u32::MAX));
-                total = total.saturating_add(unit.saturating_mul(digit.into()));
-            }
-        }
-        place += 1;
-    }
-    total.saturating_add(is_inexact.into())
 }
 
 #[cfg(test)]

@@ -1,5 +1,7 @@
 //! The request that a policy judges.
 
+use std::borrow::Cow;
+
 use usher_contract::{Operation, PathSet, WorkloadKind};
 
 use crate::document::{Document, NotJson};
@@ -14,7 +16,7 @@ pub struct Request<'a> {
     object: Document,
     old_object: Option<Document>,
     workload_kind: Option<WorkloadKind>,
-    visible: &'a PathSet,
+    visible: Cow<'a, PathSet>,
     declared: &'a Declared,
     source: &'a dyn Source,
 }
@@ -30,12 +32,20 @@ impl<'a> Request<'a> {
         let context = Document::parse(context)?;
         let kind = Node::root(&context, Document::ROOT, &WHOLE).get("kind");
         let workload_kind = WorkloadKind::find(kind.get("group").text(), kind.get("kind").text());
+        let custom = || {
+            Node::root(&context, Document::ROOT, &WHOLE)
+                .find(["podTemplate"])?
+                .as_str()
+        };
+        let visible = (declared.visible).of(workload_kind
+            .map(WorkloadKind::template_path)
+            .or_else(custom));
         Ok(Self {
             object: Document::parse(object.unwrap_or_else(|| "null".to_owned()))?,
             old_object: old_object.map(Document::parse).transpose()?,
             context,
             workload_kind,
-            visible: declared.visible.of(workload_kind),
+            visible,
             declared,
             source,
         })
@@ -43,23 +53,30 @@ impl<'a> Request<'a> {
 
     /// The object. It is absent for DELETE.
     pub fn object(&self) -> Node<'_> {
-        Node::root(&self.object, Document::ROOT, self.visible)
+        Node::root(&self.object, Document::ROOT, &self.visible)
     }
 
     /// The stored object, for UPDATE and DELETE.
     pub fn old_object(&self) -> Option<Node<'_>> {
         let document = self.old_object.as_ref()?;
-        Some(Node::root(document, Document::ROOT, self.visible))
+        Some(Node::root(document, Document::ROOT, &self.visible))
     }
 
-    /// The object as a workload, if it is one of the eight kinds.
+    /// The object as a workload, if it is one of the eight kinds or a custom kind with a pod template.
     pub fn workload(&self) -> Option<Workload<'_>> {
-        Some(Workload::new(self.workload_kind?, self.object().present()?))
+        self.as_workload(self.object().present()?)
     }
 
     /// The stored object as a workload.
     pub fn old_workload(&self) -> Option<Workload<'_>> {
-        Some(Workload::new(self.workload_kind?, self.old_object()?))
+        self.as_workload(self.old_object()?)
+    }
+
+    fn as_workload<'r>(&'r self, object: Node<'r>) -> Option<Workload<'r>> {
+        match self.workload_kind {
+            Some(kind) => Some(Workload::new(kind, object)),
+            None => Workload::custom(self.context().find(["podTemplate"])?.as_str()?, object),
+        }
     }
 
     /// Every container of the workload: init, ordinary and ephemeral.

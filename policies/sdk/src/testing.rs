@@ -20,6 +20,7 @@ pub struct Case {
     settings: Value,
     state: Option<Vec<Value>>,
     username: String,
+    pod_template: Option<String>,
 }
 
 /// What a policy made of a [`Case`].
@@ -62,6 +63,7 @@ impl Case {
             settings: json!({}),
             state: None,
             username: "test".to_owned(),
+            pod_template: None,
         }
     }
 
@@ -83,6 +85,12 @@ impl Case {
     /// Secret has `keys` and `registries`). Without this they answer unknown.
     pub fn state(mut self, objects: impl IntoIterator<Item = Value>) -> Self {
         self.state = Some(objects.into_iter().collect());
+        self
+    }
+
+    /// Makes a custom kind a workload, with its pod template at this JSON Pointer.
+    pub fn pod_template(mut self, path: &str) -> Self {
+        self.pod_template = Some(path.to_owned());
         self
     }
 
@@ -112,7 +120,8 @@ impl Case {
         let api_version = text(&self.object, "/apiVersion").unwrap_or_default();
         let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
         let kind = text(&self.object, "/kind").unwrap_or_default();
-        let workload = WorkloadKind::find(group, kind);
+        let built_in = WorkloadKind::find(group, kind).map(WorkloadKind::template_path);
+        let workload = built_in.or(self.pod_template.as_deref());
         let context = json!({
             "uid": "00000000-0000-4000-8000-000000000000",
             "kind": {"group": group, "version": version, "kind": kind},
@@ -120,6 +129,7 @@ impl Case {
             "name": text(&self.object, "/metadata/name"),
             "operation": if self.old_object.is_some() { "UPDATE" } else { "CREATE" },
             "userInfo": {"username": self.username},
+            "podTemplate": workload,
         });
         let visible = configured.declared.visible.of(workload);
         let cut = |object| json!(visible.prune(object)).to_string();

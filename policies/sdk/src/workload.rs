@@ -1,30 +1,55 @@
-//! One view of the eight workload kinds.
+//! One view of every kind that has a pod template.
 
 use usher_contract::WorkloadKind;
 
 use crate::Node;
 
-/// A Pod, or anything built in that makes Pods.
+/// A Pod, or anything that makes Pods.
 #[derive(Clone, Copy, Debug)]
 pub struct Workload<'a> {
-    kind: WorkloadKind,
+    kind: Option<WorkloadKind>,
+    template_path: &'a str,
     object: Node<'a>,
 }
 
 impl<'a> Workload<'a> {
     /// Views an object of the given kind, such as one that was looked up.
     pub fn new(kind: WorkloadKind, object: Node<'a>) -> Self {
-        Self { kind, object }
+        Self {
+            kind: Some(kind),
+            template_path: kind.template_path(),
+            object,
+        }
     }
 
-    /// Which of the eight it is.
+    /// None if it has no template, as an Argo Rollout that refers to a Deployment has none.
+    pub(crate) fn custom(template_path: &'a str, object: Node<'a>) -> Option<Self> {
+        let mut keys = crate::pointer::segments(template_path);
+        keys.try_fold(object, |node, key| {
+            Some(node.declared_entries().find(|(own, _)| *own == key)?.1)
+        })?
+        .present()?;
+        Some(Self {
+            kind: None,
+            template_path,
+            object,
+        })
+    }
+
+    /// Which of the eight it is. A custom kind counts as a ReplicaSet, the plainest maker
+    /// of Pods: use [`built_in_kind`](Self::built_in_kind) where the difference matters.
     pub fn kind(self) -> WorkloadKind {
+        self.kind.unwrap_or(WorkloadKind::ReplicaSet)
+    }
+
+    /// Which of the eight it is, unless it is a custom kind.
+    pub fn built_in_kind(self) -> Option<WorkloadKind> {
         self.kind
     }
 
     /// Whether it is a Pod, and so its own template.
     pub fn is_pod(self) -> bool {
-        self.kind == WorkloadKind::Pod
+        self.kind() == WorkloadKind::Pod
     }
 
     /// The whole object.
@@ -44,7 +69,7 @@ impl<'a> Workload<'a> {
 
     /// The pod template, with its `metadata` and `spec`.
     pub fn template(self) -> Node<'a> {
-        self.object.at(self.kind.template_path())
+        self.object.at(self.template_path)
     }
 
     /// The pod template's `spec`.
@@ -69,7 +94,7 @@ impl<'a> Workload<'a> {
 
     /// The Job's `spec`, for a Job or CronJob.
     pub fn job_spec(self) -> Option<Node<'a>> {
-        match self.kind {
+        match self.kind() {
             WorkloadKind::Job => Some(self.spec()),
             WorkloadKind::CronJob => Some(self.spec().at("jobTemplate/spec")),
             _ => None,
@@ -79,7 +104,7 @@ impl<'a> Workload<'a> {
     /// The labels that the selector requires: `matchLabels`, or the flat map
     /// of a ReplicationController. A Pod or CronJob has no selector.
     pub fn match_labels(self) -> Option<Node<'a>> {
-        match self.kind {
+        match self.kind() {
             WorkloadKind::Pod | WorkloadKind::CronJob => None,
             WorkloadKind::ReplicationController => Some(self.spec().get("selector")),
             _ => Some(self.spec().at("selector/matchLabels")),

@@ -52,7 +52,7 @@ impl Policy for Service {
         if self.types.as_ref().is_some_and(Vec::is_empty) {
             return Err("list at least one type under `types`".to_owned());
         }
-        Ok(Needs::workloads()
+        Ok(Needs::workloads_of(WorkloadKind::ALL)
             .rules(["placement", "type", "name", "ports", "selector"])
             .reads([
                 "/metadata/name",

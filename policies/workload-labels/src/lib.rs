@@ -40,6 +40,7 @@ impl Policy for WorkloadLabels {
         }
         let kinds = WorkloadKind::ALL.into_iter();
         let needs = defaults::needs(kinds.filter(|kind| *kind != WorkloadKind::Pod))
+            .custom_workloads()
             .rules(["namespace-unknown"])
             .reads(["/spec/selector"])
             .writes(["/metadata/labels", "template:/metadata/labels"]);

@@ -157,11 +157,12 @@ const RULES: [&str; 50] = [
 
 impl Policy for WorkloadSpec {
     fn configure(&mut self) -> Result<Needs, String> {
-        Ok(TOPICS
-            .iter()
-            .fold(Needs::workloads().rules(RULES), |needs, topic| {
+        Ok(TOPICS.iter().fold(
+            Needs::workloads_of(WorkloadKind::ALL).rules(RULES),
+            |needs, topic| {
                 (needs.reads(topic.reads.iter().copied())).reads_containers(topic.container_reads)
-            }))
+            },
+        ))
     }
 
     fn evaluate(&self, request: &Request, reply: &mut Reply) {

@@ -121,7 +121,7 @@ impl Reporter {
     /// Returns the kinds that could not be listed.
     async fn audit_namespace(&self, all: &Pipeline, namespace: &str) -> Result<Vec<String>, Error> {
         let pipeline = all.only(Phase::Validate);
-        let source = Source::live(Arc::clone(&self.cluster));
+        let source = Source::live(Arc::clone(&self.cluster), all.workloads());
         let coverage = Coverage::of(&pipeline);
         let objects = Arc::new(Objects::read(&source, &coverage, Some(namespace), || ()).await?);
         let lookups = Settled {

@@ -41,7 +41,7 @@ pub(super) fn copy_keys(metadata: &mut Value, sent: &Value, map: &str) {
     }
 }
 
-pub(super) fn copy_to_pod(spec: &mut Value, pod: &Value, owner: (WorkloadKind, &Value)) {
+pub(super) fn copy_to_pod(spec: &mut Value, pod: &Value, owner: (Option<WorkloadKind>, &Value)) {
     let sent = &pod["spec"];
     from_controller(spec, sent, owner);
     // The ServiceAccount and Priority plugins.
@@ -90,9 +90,9 @@ pub(super) fn copy_to_pod(spec: &mut Value, pod: &Value, owner: (WorkloadKind, &
     }
 }
 
-fn from_controller(spec: &mut Value, sent: &Value, (kind, owner): (WorkloadKind, &Value)) {
+fn from_controller(spec: &mut Value, sent: &Value, (kind, owner): (Option<WorkloadKind>, &Value)) {
     match kind {
-        StatefulSet => {
+        Some(StatefulSet) => {
             copy(spec, sent, "hostname");
             copy(spec, sent, "subdomain");
             let claims = items(&owner["spec"]["volumeClaimTemplates"]);
@@ -101,13 +101,13 @@ fn from_controller(spec: &mut Value, sent: &Value, (kind, owner): (WorkloadKind,
             });
         }
         // Its Pod is held to one node, in place of the template's own required terms.
-        DaemonSet if sent["affinity"]["nodeAffinity"][NODE_TERMS].is_object() => {
+        Some(DaemonSet) if sent["affinity"]["nodeAffinity"][NODE_TERMS].is_object() => {
             let affinity = spec.ensure("affinity");
             if let Some(nodes) = affinity.and_then(|affinity| affinity.ensure("nodeAffinity")) {
                 copy(nodes, &sent["affinity"]["nodeAffinity"], NODE_TERMS);
             }
         }
-        Job if owner["spec"]["completionMode"] == "Indexed" => {
+        Some(Job) if owner["spec"]["completionMode"] == "Indexed" => {
             copy(spec, sent, "hostname");
             each_container(spec, sent, |container, sent| {
                 copy_items(container, sent, "env", |variable| {

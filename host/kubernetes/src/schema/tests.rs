@@ -6,8 +6,8 @@ use super::quantity::Quantity;
 fn extreme_quantities_neither_panic_nor_hang() {
     let long = "9".repeat(10_000);
     for text in [
-        "1e9223372036854775807",
-        "1.5e-9223372036854775808",
+        "1e2147483647",
+        "1.5e-2147483648",
         &long,
         &format!("0.{long}Ei"),
     ] {

@@ -10,13 +10,17 @@ mod yaml;
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, Read, Seek};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 use usher_contract::KindPattern;
+use usher_kubernetes::workloads::WorkloadTypes;
 use usher_manifest::Problem;
+use usher_manifest::files::{self, Entry};
+use usher_pipeline::GroupVersionKind;
 
 use crate::reduce::group_and_kind;
+use crate::{Packed, State};
 
 /// Why a dump cannot be used. Part of one would make objects seem absent.
 #[derive(Debug, thiserror::Error)]
@@ -32,32 +36,54 @@ pub enum DumpError {
     NotAnObject(u32),
 }
 
+/// A [`DumpError`], and the file that has it.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot use --state: {}: {cause}", file.escape_debug())]
+pub struct ReadDumpError {
+    pub file: String,
+    pub cause: DumpError,
+}
+
 /// By namespace and name.
-type Objects = BTreeMap<(Box<str>, Box<str>), Box<str>>;
+type Objects = BTreeMap<(Box<str>, Box<str>), Packed>;
 
 /// The objects of some files. Of two with the same name the later wins.
 pub struct Dump {
     /// By group and kind.
     kinds: BTreeMap<(String, String), Objects>,
     default_namespace: String,
+    workloads: WorkloadTypes,
 }
 
 impl Dump {
-    /// An empty dump. A workload that names no namespace will go in this one.
-    pub fn new(default_namespace: &str) -> Self {
-        Self {
+    /// Reads files and folders, or standard input for `-`. A workload or Service
+    /// that names no namespace goes in the default one.
+    pub fn read_all(
+        paths: &[PathBuf],
+        default_namespace: &str,
+        workloads: &WorkloadTypes,
+    ) -> Result<Self, ReadDumpError> {
+        let mut dump = Self {
             kinds: BTreeMap::new(),
             default_namespace: default_namespace.to_owned(),
+            workloads: workloads.clone(),
+        };
+        for entry in paths.iter().flat_map(|path| files::expand(path)) {
+            let file = entry.name();
+            let read = match entry {
+                Entry::Stdin => dump.read_pipe(io::stdin().lock()),
+                Entry::Named(path) => dump.read_file(&path, false),
+                Entry::Found(path) => dump.read_file(&path, true),
+                Entry::Unreadable(_, error) => Err(error.into()),
+            };
+            read.map_err(|cause| ReadDumpError { file, cause })?;
         }
-    }
-
-    pub fn default_namespace(&self) -> &str {
-        &self.default_namespace
+        Ok(dump)
     }
 
     /// Adds a file's objects. `lenient` skips documents that are plainly
     /// something else, as a folder may hold.
-    pub fn read_file(&mut self, path: &Path, lenient: bool) -> Result<(), DumpError> {
+    fn read_file(&mut self, path: &Path, lenient: bool) -> Result<(), DumpError> {
         let file = File::open(path)?;
         if file.metadata()?.is_file() {
             self.read(BufReader::new(file), lenient)
@@ -67,7 +93,7 @@ impl Dump {
     }
 
     /// Adds the objects of a stream that can be read only once.
-    pub fn read_pipe(&mut self, mut pipe: impl Read) -> Result<(), DumpError> {
+    fn read_pipe(&mut self, mut pipe: impl Read) -> Result<(), DumpError> {
         let mut bytes = Vec::new();
         pipe.read_to_end(&mut bytes)?;
         self.read(Cursor::new(bytes), false)
@@ -91,7 +117,11 @@ impl Dump {
 
     /// None, with nothing added, if the input is not of a usual shape.
     fn stream(&mut self, input: &mut impl BufRead) -> Option<()> {
-        let mut read = Self::new(&self.default_namespace);
+        let mut read = Self {
+            kinds: BTreeMap::new(),
+            default_namespace: self.default_namespace.clone(),
+            workloads: self.workloads.clone(),
+        };
         let mut take = |object| read.insert(object);
         if input.fill_buf().ok()?.trim_ascii_start().starts_with(b"{") {
             json::stream(input, &mut take)?;
@@ -110,7 +140,7 @@ impl Dump {
         if !has_type(&object) || (kind.ends_with("List") && object.get("items").is_some()) {
             return None;
         }
-        let is_workload = usher_contract::WorkloadKind::find(group, kind).is_some();
+        let is_workload = self.workloads.find(group, kind).is_some();
         let needs_namespace = is_workload || (group.is_empty() && kind == "Service");
         let kind = (group.to_owned(), kind.to_owned());
         // Nothing that exists in a cluster is without a name.
@@ -127,8 +157,8 @@ impl Dump {
             metadata.insert("namespace".into(), (*namespace).into());
         }
         if !name.is_empty() {
-            // A copy, since shrinking in place can keep the larger block.
-            let text = object.to_string().as_str().into();
+            // No reader here accepts what the parser would not give back.
+            let text = Packed::Text(object.to_string().into());
             (self.kinds.entry(kind).or_default()).insert((namespace, name), text);
         }
         Some(())
@@ -146,8 +176,35 @@ impl Dump {
             .filter(move |((own, _), _)| {
                 own.is_empty() || namespace.is_none_or(|only| only == &**own)
             })
-            // No reader here accepts what this one would not.
-            .filter_map(|(_, text)| serde_json::from_str(text).ok())
+            .map(|(_, object)| object.unpack())
+    }
+
+    /// One object. One that names no namespace counts as in the default one.
+    pub fn get(&self, kind: &GroupVersionKind, namespace: &str, name: &str) -> Option<Value> {
+        let objects = self.kinds.get(&(kind.group.clone(), kind.kind.clone()))?;
+        let get = |namespace: &str| objects.get(&(namespace.into(), name.into()));
+        let unplaced = || get("").filter(|_| namespace == self.default_namespace);
+        get(namespace).or_else(unplaced).map(Packed::unpack)
+    }
+
+    /// Every object, with its group and kind.
+    pub fn packed(&self) -> impl Iterator<Item = (GroupVersionKind, Packed)> {
+        self.kinds.iter().flat_map(|((group, kind), objects)| {
+            let (group, kind) = (group.clone(), kind.clone());
+            let kind = GroupVersionKind {
+                group,
+                kind,
+                version: String::new(),
+            };
+            objects
+                .values()
+                .map(move |object| (kind.clone(), object.clone()))
+        })
+    }
+
+    /// Answers lookups from these objects alone.
+    pub fn state(&self) -> State {
+        State::of_packed(self.packed(), &self.default_namespace)
     }
 }
 

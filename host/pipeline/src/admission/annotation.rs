@@ -5,20 +5,20 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 use usher_contract::Edit;
 
-use crate::{Change, Request};
+use crate::{FieldChange, Request};
 
 pub(crate) const PATH: &str = "/metadata/annotations/usher.dev~1defaulted-by";
 
 /// Adds the policies to those that the object, or the stored one, already
 /// names. Only a mutated object comes here, so never one that a controller
 /// would put back. Whether anything was written is returned.
-pub(super) fn record(request: &Request, changes: &[Change], object: &mut Value) -> bool {
+pub(super) fn record(request: &Request, changes: &[FieldChange], object: &mut Value) -> bool {
     if !request.sub_resource.is_empty() {
         return false;
     }
     let old = request.old_object.as_ref();
     // Restoring what a re-sent manifest left out changes nothing that is stored.
-    let restores = |change: &&Change| {
+    let restores = |change: &&FieldChange| {
         old.is_some_and(
             |old| match (object.pointer(&change.path), old.pointer(&change.path)) {
                 (Some(value), Some(stored)) => is_part_of(value, stored),

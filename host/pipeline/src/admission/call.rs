@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use serde::Serialize;
 use serde_json::Value;
-use usher_contract::{KindPattern, Unknown, WorkloadKind, resolve_path};
+use usher_contract::{KindPattern, Unknown, resolve_path};
 
 use super::owners::Owner;
 use crate::guards::secrets;
@@ -20,7 +20,8 @@ pub(super) struct Caller<'a> {
     pub owners: OnceLock<Vec<Owner>>,
     namespace: Arc<str>,
     recheck: bool,
-    context: OnceLock<String>,
+    /// Without the path of the pod template, and with it.
+    contexts: [OnceLock<String>; 2],
 }
 
 #[derive(Serialize)]
@@ -29,7 +30,7 @@ struct Context<'a> {
     #[serde(flatten)]
     request: &'a Request,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pod_template: Option<&'static str>,
+    pod_template: Option<&'a str>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     recheck: bool,
 }
@@ -48,7 +49,7 @@ impl<'a> Caller<'a> {
             recheck: false,
             namespace_labels: OnceLock::new(),
             owners: OnceLock::new(),
-            context: OnceLock::new(),
+            contexts: Default::default(),
         }
     }
 
@@ -64,7 +65,7 @@ impl<'a> Caller<'a> {
     pub fn rechecking(self) -> Self {
         Self {
             recheck: true,
-            context: OnceLock::new(),
+            contexts: Default::default(),
             ..self
         }
     }
@@ -88,23 +89,17 @@ impl<'a> Caller<'a> {
     /// Evaluates the request with this object. Findings come back with plain paths.
     pub async fn call(&self, policy: &Policy, object: Option<&Value>) -> Evaluation {
         let request = self.request;
-        let kind = request.workload_kind();
-        let context = self.context.get_or_init(|| {
-            let pod_template = kind.map(WorkloadKind::template_path);
+        let workload = policy.workload_of(&request.kind);
+        let pod_template = workload.as_ref().map(|it| it.template_path());
+        let context = self.contexts[usize::from(workload.is_some())].get_or_init(|| {
             to_json(&Context {
                 request,
                 pod_template,
                 recheck: self.recheck,
             })
         });
-        let cut = |object| {
-            to_json(
-                &policy
-                    .visible
-                    .of(kind)
-                    .prune(&secrets::redact(request, object)),
-            )
-        };
+        let visible = policy.visible.of(pod_template);
+        let cut = |object| to_json(&visible.prune(&secrets::redact(request, object)));
         let (object, old_object) = (object.map(cut), request.old_object.as_ref().map(cut));
         let call = Call {
             context,
@@ -123,7 +118,7 @@ impl<'a> Caller<'a> {
         evaluation.result = evaluation.result.and_then(|mut outcome| {
             for finding in &mut outcome.findings {
                 if let Some(path) = finding.path.take() {
-                    let path = resolve_path(&path, kind).map_err(PolicyError::BadPath)?;
+                    let path = resolve_path(&path, pod_template).map_err(PolicyError::BadPath)?;
                     finding.path = (!path.is_empty()).then(|| path.into_owned());
                 }
             }

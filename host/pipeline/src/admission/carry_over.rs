@@ -1,7 +1,8 @@
 //! Extends a workload's exceptions and old violations to what its controller makes.
 
 use serde_json::{Map, Value, json};
-use usher_contract::{Finding, WorkloadKind, pointer};
+use usher_contract::{Finding, pointer};
+use usher_kubernetes::workloads::WorkloadType;
 use usher_kubernetes::{controllers, defaults};
 
 use super::call::Caller;
@@ -21,7 +22,7 @@ pub(super) async fn apply<'p>(
     findings: &mut [Judged<'p>],
     caller: &Caller<'_>,
 ) {
-    let kind = caller.request.workload_kind();
+    let kind = policy.workload_of(&caller.request.kind);
     let Some(kind) = kind.filter(|_| findings.iter().any(Judged::stands)) else {
         return;
     };
@@ -38,14 +39,14 @@ pub(super) async fn apply<'p>(
         }
     }
     // The object may have been read only in part, or before its last defaults.
-    let mut child = (caller.request.whole_object()).unwrap_or_else(|| object.clone());
-    match kind {
-        WorkloadKind::Pod => controllers::default_as_pod(&mut child),
-        _ => defaults::apply(&mut child),
+    let mut child = caller.request.whole(object).into_owned();
+    match kind.is_pod() {
+        true => controllers::default_as_pod(&mut child),
+        false => defaults::apply(&mut child),
     }
     for owner in owners {
         if findings.iter().any(Judged::stands) {
-            inherit(policy, owner, (kind, &child), findings, caller).await;
+            inherit(policy, owner, (&kind, &child), findings, caller).await;
         }
     }
 }
@@ -53,7 +54,7 @@ pub(super) async fn apply<'p>(
 async fn inherit(
     policy: &Policy,
     owner: &Owner,
-    (kind, child): (WorkloadKind, &Value),
+    (kind, child): (&WorkloadType, &Value),
     findings: &mut [Judged<'_>],
     caller: &Caller<'_>,
 ) {
@@ -65,7 +66,7 @@ async fn inherit(
         let defaulted = tolerance::with_pod_defaults(owner.object(), owner.kind.template_path());
         broken = violations(policy, &defaulted, &owners_caller).await;
     }
-    let expected = controllers::expected_child((owner.kind, owner.object()), (kind, child));
+    let expected = controllers::expected_child((&owner.kind, owner.object()), (kind, child));
     let Some(expected) = expected.filter(|_| !broken.is_empty()) else {
         return;
     };

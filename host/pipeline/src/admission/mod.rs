@@ -21,7 +21,7 @@ use self::waivers::Judged;
 use crate::guards::exempt::{self, FinalizerRemoval};
 use crate::guards::{edits, update};
 use crate::{
-    Action, Change, Lookups, Mode, Policy, PolicyError, Request, Run, RunOutcome, Share, Skip,
+    Action, FieldChange, Lookups, Mode, Policy, PolicyError, Request, Run, RunOutcome, Share, Skip,
     Verdict, patch,
 };
 
@@ -43,20 +43,14 @@ impl<'a> Admission<'a> {
         }
     }
 
-    pub fn replace_object(&mut self, object: Value) {
-        self.verdict.object = Some(object);
-    }
-
     fn object(&self) -> Option<&Value> {
-        self.verdict
-            .object
-            .as_ref()
-            .or(self.request.object.as_ref())
+        self.verdict.object.as_ref().or(self.request.needed_part())
     }
 
     /// The verdict with its patch.
     pub fn finish(mut self, annotate: bool) -> Verdict {
-        if let (Some(before), Some(after)) = (&self.request.object, &mut self.verdict.object) {
+        if let (Some(before), Some(after)) = (self.request.needed_part(), &mut self.verdict.object)
+        {
             self.verdict.patch = patch::diff(before, after);
             if annotate
                 && !self.verdict.patch.is_empty()
@@ -69,11 +63,6 @@ impl<'a> Admission<'a> {
             self.verdict.object = None;
             self.verdict.changes.clear();
         }
-        self.verdict
-    }
-
-    /// The verdict without a patch, for a phase that makes none.
-    pub fn into_report(self) -> Verdict {
         self.verdict
     }
 
@@ -154,7 +143,7 @@ impl<'a> Admission<'a> {
         let view = view::of(policy, self.object(), &self.caller).await?;
         let own_caller = view.as_ref().map(|request| self.caller.about(request));
         let caller = own_caller.as_ref().unwrap_or(&self.caller);
-        let object = view.as_ref().map_or(self.object(), |it| it.object.as_ref());
+        let object = view.as_ref().map_or(self.object(), Request::needed_part);
         if let Some(request) = &view
             && let Err(skip) = policy.spec().matches.selects_object(request, object)
         {
@@ -193,7 +182,7 @@ impl<'a> Admission<'a> {
                 self.verdict.object = Some(object);
                 self.verdict
                     .changes
-                    .extend(paths.into_iter().map(|path| Change {
+                    .extend(paths.into_iter().map(|path| FieldChange {
                         policy: Arc::clone(policy.name()),
                         path,
                     }));
@@ -238,11 +227,10 @@ impl<'a> Admission<'a> {
                 .map(|operation| operation.path().to_owned())
                 .collect()
         };
-        let writable = policy.writable.of(self.request.workload_kind());
-        let mut after = edits::apply(self.request, writable, before, edits)?;
+        let mut after = edits::apply(self.request, policy, before, edits)?;
         let mut paths = changed(&after);
         if self.request.old_object.is_some() && !paths.is_empty() {
-            update::restrain(self.request, before, &mut after);
+            update::restrain(self.request, policy, before, &mut after);
             run.withheld = std::mem::replace(&mut paths, changed(&after));
             (run.withheld).retain(|path| !paths.iter().any(|kept| pointer::is_within(kept, path)));
         }

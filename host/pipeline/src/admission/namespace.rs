@@ -55,8 +55,7 @@ async fn look_up(name: &str, caller: &Caller<'_>) -> Result<Option<Value>, Unkno
     let labels = |namespace: &Value| namespace["metadata"]["labels"].clone();
     if request.is_core("Namespace") {
         return Ok(request
-            .object
-            .as_ref()
+            .needed_part()
             .or(request.old_object.as_ref())
             .map(labels));
     }

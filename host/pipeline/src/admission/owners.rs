@@ -5,29 +5,37 @@ use std::sync::Arc;
 use serde_json::Value;
 use usher_contract::{KindPattern, Operation, Unknown, WorkloadKind};
 use usher_kubernetes::controllers;
+use usher_kubernetes::workloads::{WorkloadType, WorkloadTypes};
 
 use super::call::Caller;
 use crate::guards::exempt::controller_of;
-use crate::{GroupVersionKind, Policy, Request};
+use crate::{Policy, Request};
 
+/// Owner references can form a cycle.
+const MAX_OWNERS: usize = 4;
 /// Names the ControllerRevision that a StatefulSet's Pod was made from.
 const REVISION_LABEL: &str = "controller-revision-hash";
 
 /// A stored workload, as the request that would create it.
 pub(super) struct Owner {
-    pub kind: WorkloadKind,
+    pub kind: WorkloadType,
     pub request: Request,
 }
 
 impl Owner {
     pub fn object(&self) -> &Value {
-        self.request.object.as_ref().unwrap_or(&Value::Null)
+        self.request.needed_part().unwrap_or(&Value::Null)
     }
 
     /// Whether the two would make the same Pods, labels aside: controllers add some.
     fn has_template_of(&self, other: &Self) -> bool {
         let [own, other] = [self, other].map(|owner| {
-            (owner.object().pointer(owner.kind.template_path())).unwrap_or(&Value::Null)
+            // A custom kind's template has not been given the API server's defaults.
+            let mut template = owner.kind.template(owner.object()).clone();
+            if self.kind.built_in().and(other.kind.built_in()).is_none() {
+                controllers::default_template(&mut template);
+            }
+            template
         });
         own["spec"] == other["spec"]
             && own["metadata"]["annotations"] == other["metadata"]["annotations"]
@@ -41,7 +49,7 @@ impl Owner {
             && policy.needs().operations.contains(&Operation::Update)
             && !matches.names_requesters()
             && matches
-                .check(&self.request, self.request.object.as_ref())
+                .check(&self.request, self.request.needed_part())
                 .is_ok()
     }
 }
@@ -56,7 +64,7 @@ pub(super) async fn judged<'c>(policy: &Policy, caller: &'c Caller<'_>) -> Vec<&
     let owners = match caller.owners.get() {
         Some(owners) => owners,
         None => {
-            let owners = chain(caller).await;
+            let owners = chain(policy.workloads(), caller).await;
             caller.owners.get_or_init(|| owners)
         }
     };
@@ -66,29 +74,40 @@ pub(super) async fn judged<'c>(policy: &Policy, caller: &'c Caller<'_>) -> Vec<&
         .collect()
 }
 
-async fn chain(caller: &Caller<'_>) -> Vec<Owner> {
+async fn chain(workloads: &WorkloadTypes, caller: &Caller<'_>) -> Vec<Owner> {
     let request = caller.request;
-    let (Some(kind), Some(object)) = (request.workload_kind(), &request.object) else {
+    let kind = workloads.find(&request.kind.group, &request.kind.kind);
+    let (Some(kind), Some(object)) = (kind, request.needed_part()) else {
         return Vec::new();
     };
-    let Some(mut parent) = owner_of(kind, object, caller).await else {
+    let Some(mut parent) = owner_of(workloads, &kind, object, caller).await else {
         return Vec::new();
     };
-    if parent.kind == WorkloadKind::StatefulSet {
+    if parent.kind.built_in() == Some(WorkloadKind::StatefulSet) {
         use_revision_of(object, &mut parent, caller).await;
     }
-    // The controller vouches only for the first link. Anyone can give a
-    // ReplicaSet an owner, so the second holds only if the template came from it.
-    let grandparent = owner_of(parent.kind, parent.object(), caller).await;
-    let grandparent = grandparent.filter(|owner| parent.has_template_of(owner));
-    std::iter::once(parent).chain(grandparent).collect()
+    // The controller vouches only for the first link. Anyone can give a ReplicaSet
+    // an owner, so each further link holds only if the template came from it.
+    let mut owners = vec![parent];
+    while let Some(last) = owners.last().filter(|_| owners.len() < MAX_OWNERS)
+        && let Some(next) = owner_of(workloads, &last.kind, last.object(), caller).await
+        && last.has_template_of(&next)
+    {
+        owners.push(next);
+    }
+    owners
 }
 
-async fn owner_of(child_kind: WorkloadKind, child: &Value, caller: &Caller<'_>) -> Option<Owner> {
+async fn owner_of(
+    workloads: &WorkloadTypes,
+    child_kind: &WorkloadType,
+    child: &Value,
+    caller: &Caller<'_>,
+) -> Option<Owner> {
     let reference = controller_of(child)?;
-    let named = GroupVersionKind::of(reference);
-    let kind = WorkloadKind::find(&named.group, &named.kind)
-        .filter(|kind| controllers::makes(*kind, child_kind))?;
+    let kind = workloads
+        .of(reference)
+        .filter(|kind| kind.makes(child_kind))?;
     let stored = read(kind.group(), kind.name(), &reference["name"], caller).await?;
     if !reference["uid"].is_string() || stored["metadata"]["uid"] != reference["uid"] {
         return None;
@@ -108,8 +127,9 @@ async fn use_revision_of(pod: &Value, set: &mut Owner, caller: &Caller<'_>) -> O
     if controller_of(&revision)?["uid"] != set.object()["metadata"]["uid"] {
         return None;
     }
-    let template = set.request.object.as_mut()?.pointer_mut("/spec/template")?;
-    *template = controllers::template_of_revision(&revision)?;
+    let mut earlier = set.object().clone();
+    *earlier.pointer_mut("/spec/template")? = controllers::template_of_revision(&revision)?;
+    set.request = set.request.with_object(earlier);
     Some(())
 }
 

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use serde_json::Value;
-use usher_contract::{Finding, Operation, WorkloadKind};
+use usher_contract::{Finding, Operation};
 use usher_kubernetes::controllers::default_as_pod;
 
 use super::call::Caller;
@@ -75,12 +75,11 @@ pub(super) async fn new_in_pods<'p>(
     caller: &Caller<'_>,
 ) -> Vec<Judged<'p>> {
     let request = caller.request;
-    let Some(kind) = request.workload_kind() else {
+    let Some(kind) = policy.workload_of(&request.kind) else {
         return Vec::new();
     };
     let path = kind.template_path();
-    let whole = request.whole_object();
-    let object = with_pod_defaults(whole.as_ref().unwrap_or(object), path);
+    let object = with_pod_defaults(&request.whole(object), path);
     let old = request
         .old_object
         .as_ref()
@@ -103,10 +102,10 @@ pub(super) async fn new_in_pods<'p>(
 
 /// Whether the request brings a template whose Pods the policy would see differently.
 pub(super) fn may_differ_in_pods(policy: &Policy, object: &Value, request: &Request) -> bool {
-    let kind = request
-        .workload_kind()
-        .filter(|kind| *kind != WorkloadKind::Pod);
-    let Some(path) = kind.map(WorkloadKind::template_path) else {
+    let kind = policy
+        .workload_of(&request.kind)
+        .filter(|kind| !kind.is_pod());
+    let Some(path) = kind.as_ref().map(|kind| kind.template_path()) else {
         return false;
     };
     let is_new = |template| {

@@ -73,7 +73,8 @@ async fn as_workload(
         Edit::Set("/spec/replicas".into(), replicas.unwrap_or(0.into())).apply(&mut workload)?;
         Ok::<_, PolicyError>(workload)
     };
-    let [object, old] = [&request.object, &request.old_object].map(|it| it.as_ref().map(workload));
+    let [object, old] =
+        [request.needed_part(), request.old_object.as_ref()].map(|it| it.map(workload));
     let request = request.with_objects(object.transpose()?, old.transpose()?);
     Ok(Request { kind, ..request })
 }
@@ -104,8 +105,8 @@ fn in_version(
     if policy.phase() == Phase::Mutate {
         return Err(unconvertible());
     }
-    let whole = request.whole_object();
-    let [object, old] = [whole.as_ref().or(object), request.old_object.as_ref()].map(|it| {
+    let whole = object.map(|object| request.whole(object));
+    let [object, old] = [whole.as_deref(), request.old_object.as_ref()].map(|it| {
         (it.map(|object| convert(object, version).ok_or_else(unconvertible))).transpose()
     });
     let mut request = request.with_objects(object?, old?);

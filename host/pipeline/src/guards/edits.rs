@@ -1,10 +1,10 @@
 //! A policy edits only what it declared, and never an object's identity.
 
 use serde_json::Value;
-use usher_contract::{Edit, PathSet, pointer, resolve_path};
+use usher_contract::{Edit, pointer, resolve_path};
 
 use super::secrets;
-use crate::{PolicyError, Request};
+use crate::{Policy, PolicyError, Request};
 
 const PROTECTED: [&str; 6] = [
     "/apiVersion",
@@ -18,13 +18,15 @@ const PROTECTED: [&str; 6] = [
 /// The object with all of the edits, or the first one's fault.
 pub fn apply(
     request: &Request,
-    writable: &PathSet,
+    policy: &Policy,
     object: &Value,
     edits: Vec<Edit>,
 ) -> Result<Value, PolicyError> {
-    let mut edited = object.clone();
+    let workload = policy.workload_of(&request.kind);
+    let template = workload.as_ref().map(|it| it.template_path());
+    let (writable, mut edited) = (policy.writable.of(template), object.clone());
     for mut edit in edits {
-        let path = resolve_path(edit.path(), request.workload_kind())?.into_owned();
+        let path = resolve_path(edit.path(), template)?.into_owned();
         let overlaps =
             |other: &&str| pointer::is_within(&path, other) || pointer::is_within(other, &path);
         if PROTECTED

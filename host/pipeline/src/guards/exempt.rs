@@ -18,7 +18,7 @@ pub fn controller_of(object: &Value) -> Option<&Value> {
 /// changed makes another, without end, and a kubelet cannot follow a change to
 /// a mirror Pod. Anyone can write either mark, so neither affects validation.
 pub fn from_mutation(request: &Request) -> Option<Skip> {
-    let object = request.object.as_ref()?;
+    let object = request.needed_part()?;
     if !request.is_core("Pod") {
         return controller_of(object).map(|_| Skip::Owned);
     }

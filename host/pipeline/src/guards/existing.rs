@@ -102,8 +102,9 @@ impl<'a> Pair<'a> {
     }
 
     fn reads(&self, rule: &str) -> RuleReads {
+        let workload = self.policy.workload_of(&self.request.kind);
         let split = |path: &str| {
-            let path = resolve_path(path, self.request.workload_kind()).ok()?;
+            let path = resolve_path(path, workload.as_ref().map(|it| it.template_path())).ok()?;
             Some(pointer::segments(&path).map(Into::into).collect())
         };
         let own: Vec<_> = self.policy.reads_of(rule).collect();

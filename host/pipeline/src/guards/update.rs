@@ -3,18 +3,20 @@
 use serde_json::Value;
 use usher_contract::{Edit, Operation, WorkloadKind};
 
-use crate::Request;
+use crate::{Policy, Request};
 
 /// Takes back those of one policy's changes that an UPDATE must not carry.
-pub fn restrain(request: &Request, before: &Value, after: &mut Value) {
+pub fn restrain(request: &Request, policy: &Policy, before: &Value, after: &mut Value) {
     let (Operation::Update, Some(kind), Some(old)) = (
         request.operation,
-        request.workload_kind(),
+        policy
+            .workloads()
+            .find(&request.kind.group, &request.kind.kind),
         &request.old_object,
     ) else {
         return;
     };
-    if matches!(kind, WorkloadKind::Pod | WorkloadKind::Job)
+    if matches!(kind.built_in(), Some(WorkloadKind::Pod | WorkloadKind::Job))
         && let Some(after) = after.as_object_mut()
     {
         let spec = after.entry("spec").or_insert(Value::Null);
@@ -26,11 +28,11 @@ pub fn restrain(request: &Request, before: &Value, after: &mut Value) {
     // `before` has the earlier policies' changes, so this also holds once they
     // have restored the defaults that a re-sent manifest left out.
     // A CronJob's template has no running Pods, and must suit the Job's own settings.
-    let path = match kind {
-        WorkloadKind::CronJob => "/spec/jobTemplate",
+    let path = match kind.built_in() {
+        Some(WorkloadKind::CronJob) => "/spec/jobTemplate",
         _ => kind.template_path(),
     };
-    if kind != WorkloadKind::Pod
+    if !path.is_empty()
         && let Some(template) = before.pointer(path)
         && Some(template) == old.pointer(path)
         && let Some(pods) = before.pointer(kind.template_path())

@@ -7,8 +7,10 @@ use std::fmt;
 
 use serde::Deserializer;
 use serde::de::{DeserializeOwned, DeserializeSeed, Error, IgnoredAny, MapAccess, Visitor};
-use usher_contract::{Operation, PathSet, Projection, WorkloadKind};
+use serde_json::Value;
+use usher_contract::{Operation, PathSet};
 
+use super::Needed;
 use super::part::{Key, Part, repeated};
 use crate::{GroupVersionKind, Request};
 
@@ -18,17 +20,19 @@ static WHOLE: PathSet = PathSet::whole();
 pub(super) struct Review {
     pub api_version: String,
     pub kind: String,
+    /// The request, without its object.
     pub request: Option<Request>,
+    pub object: Option<Value>,
     /// Whether the object was built only in part.
     pub is_cut: bool,
 }
 
 /// Reads a [`Review`], cutting a new object to these paths.
-pub(super) struct ReadReview<'a>(pub Option<&'a Projection>);
+pub(super) struct ReadReview<'a>(pub Option<Needed<'a>>);
 
 struct ReadRequest<'a> {
-    needed: Option<&'a Projection>,
-    is_cut: &'a mut bool,
+    needed: Option<Needed<'a>>,
+    review: &'a mut Review,
 }
 
 fn or_default<'de, T, A>(fields: &mut A) -> Result<T, A::Error>
@@ -65,8 +69,11 @@ impl<'de> Visitor<'de> for ReadReview<'_> {
                 "apiVersion" => review.api_version = or_default(&mut fields)?,
                 "kind" => review.kind = or_default(&mut fields)?,
                 "request" => {
-                    let (needed, is_cut) = (self.0, &mut review.is_cut);
-                    review.request = fields.next_value_seed(ReadRequest { needed, is_cut })?;
+                    let read = ReadRequest {
+                        needed: self.0,
+                        review: &mut review,
+                    };
+                    review.request = fields.next_value_seed(read)?;
                 }
                 _ => drop(fields.next_value::<IgnoredAny>()?),
             }
@@ -97,7 +104,7 @@ impl<'de> Visitor<'de> for ReadRequest<'_> {
     fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<Self::Value, A::Error> {
         let mut request = Request::blank();
         let (mut kind, mut operation) = (None::<GroupVersionKind>, None);
-        let object = |fields: &mut A, paths| {
+        let object = |fields: &mut A, paths: &PathSet| {
             let object = fields.next_value_seed(Part::new(paths))?;
             Ok(Some(object).filter(|object| !object.is_null()))
         };
@@ -118,12 +125,15 @@ impl<'de> Visitor<'de> for ReadRequest<'_> {
                 "object" => {
                     let paths = match (self.needed, &kind, operation) {
                         (Some(needed), Some(kind), Some(Operation::Create)) => {
-                            needed.of(WorkloadKind::find(&kind.group, &kind.kind))
+                            let workload = needed.workloads.find(&kind.group, &kind.kind);
+                            needed
+                                .paths
+                                .of(workload.as_ref().map(|it| it.template_path()))
                         }
-                        _ => &WHOLE,
+                        _ => Cow::Borrowed(&WHOLE),
                     };
-                    *self.is_cut = !paths.is_whole();
-                    request.object = object(&mut fields, paths)?;
+                    self.review.is_cut = !paths.is_whole();
+                    self.review.object = object(&mut fields, &paths)?;
                 }
                 _ => drop(fields.next_value::<IgnoredAny>()?),
             }

@@ -1,8 +1,8 @@
 //! `usher audit`: what the policies say of what exists, or would after a change.
 
 mod render;
+mod reviews;
 
-use std::error::Error;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -11,17 +11,16 @@ use std::sync::{Arc, Mutex, PoisonError};
 use usher_audit::{Coverage, Judge, Objects, Preview, lookups_in, on_every_core};
 use usher_contract::Phase;
 use usher_inventory::{Gap, Source};
-use usher_loader::{Config, Loader, Purpose, default_cache_dir};
+use usher_lint::Catalog;
+use usher_loader::Config;
 use usher_pipeline::{Action, Lookups, NoLookups, Pipeline};
 
 use self::render::{Results, Scope};
-use crate::check::{self, reviews};
-use crate::cli::{FAILED, Outcome, print};
+use crate::cli::{FAILED, Fallible, Outcome, print};
+use crate::set;
 use crate::style::escape;
 use crate::survey::partial::Partial;
 use crate::survey::{Format, Progress, SourceArgs};
-
-type Fallible<T> = Result<T, Box<dyn Error + Send + Sync>>;
 
 #[derive(clap::Args)]
 #[command(
@@ -30,8 +29,8 @@ type Fallible<T> = Result<T, Box<dyn Error + Send + Sync>>;
 )]
 pub struct Args {
     /// The policies [default: those of `usher config default`]
-    #[arg(long, value_name = "FILE")]
-    config: Option<PathBuf>,
+    #[arg(long, value_name = "FILE|DIR|builtin:default")]
+    config: Vec<PathBuf>,
 
     /// Show only what would change if --config replaced these policies
     #[arg(long, value_name = "FILE")]
@@ -59,23 +58,22 @@ struct Sets {
 
 impl Sets {
     async fn load(args: &Args) -> Fallible<Self> {
-        let loader = Loader::new(Purpose::ManyObjects, default_cache_dir())?;
-        let load = async |config: &Config| -> Fallible<_> {
-            let loaded = loader.load_all(config).await;
-            let policies = loaded.map_err(check::Error::Policies)?;
-            Ok(Pipeline::new(policies, Arc::new(NoLookups)))
-        };
-        let config = Config::read(args.config.as_slice())?;
-        let new = load(&config).await?;
-        crate::config::warn(&config, new.policies(), usher_lint::Catalog::built_in());
+        let config = Config::read(&args.config)?;
+        let new = set::load(&config, usize::MAX, &Catalog::built_in()).await?;
         let Some(baseline) = &args.baseline else {
             let new = new.only(Phase::Validate);
             let (all, old) = (new.clone(), None);
             return Ok(Self { new, old, all });
         };
-        let old = load(&Config::read(std::slice::from_ref(baseline))?).await?;
+        let old =
+            set::load_quietly(&Config::read(std::slice::from_ref(baseline))?, usize::MAX).await?;
+        let types = [&new, &old]
+            .into_iter()
+            .flat_map(|it| it.workloads().custom().cloned())
+            .collect();
         let both = [new.policies(), old.policies()].concat();
-        let (all, old) = (Pipeline::new(both, Arc::new(NoLookups)), Some(old));
+        let all = Pipeline::new(both, Arc::new(NoLookups)).with_workloads(&types);
+        let old = Some(old);
         Ok(Self { new, old, all })
     }
 
@@ -106,7 +104,10 @@ impl Snapshot {
                 gaps: Vec::new(),
             });
         }
-        let (source, namespace): (Source, _) = (from.open().await?, from.namespace.as_deref());
+        let (source, namespace): (Source, _) = (
+            from.open(sets.all.workloads()).await?,
+            from.namespace.as_deref(),
+        );
         let mut progress = Progress::new("objects read");
         let objects = Objects::read(&source, coverage, namespace, || progress.tick()).await?;
         let objects = Arc::new(objects);
@@ -165,10 +166,10 @@ fn replay(args: &Args, preview: &Preview, errors: &mut Vec<String>) -> Fallible<
         return Err("--reviews holds no AdmissionReview".into());
     }
     if let Some(namespace) = &args.source.namespace {
-        recorded.retain(|review| review.request.namespace == *namespace);
+        recorded.retain(|review| review.subject.request.namespace == *namespace);
     }
     let compare = async |review: &reviews::Recorded| {
-        preview.of_request(&review.source, &review.request).await
+        preview.of_request(&review.source, &review.subject).await
     };
     let changes = each(&recorded, compare)?;
     Ok((Scope::reviews(recorded.len()), Results::Changes(changes)))

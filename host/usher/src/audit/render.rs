@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 use serde_json::Value;
-use usher_audit::{Change, Coverage, Field, Row};
+use usher_audit::{Coverage, Difference, FieldDiff, Row};
 use usher_contract::pointer;
 
 use crate::survey::Table;
@@ -16,7 +16,7 @@ const WIDEST_VALUE: usize = 60;
 #[serde(rename_all = "lowercase")]
 pub enum Results {
     Findings(Vec<Row>),
-    Changes(Vec<Change>),
+    Changes(Vec<Difference>),
 }
 
 /// What was looked at.
@@ -117,7 +117,7 @@ fn findings(rows: &[Row]) -> Table {
     table
 }
 
-fn changes(changes: &[Change]) -> Table {
+fn changes(changes: &[Difference]) -> Table {
     let mut table = Table::new(&["OBJECT", "CHANGE", "RULE", "FIELD", "DETAIL"]);
     for change in changes {
         let (subject, effect) = (&change.subject, change.effect.as_str());
@@ -137,7 +137,7 @@ fn changes(changes: &[Change]) -> Table {
     table
 }
 
-fn transition(field: &Field) -> String {
+fn transition(field: &FieldDiff) -> String {
     let show = |value: &Option<Value>| {
         let text = value.as_ref().map_or("absent".into(), Value::to_string);
         match text.char_indices().nth(WIDEST_VALUE) {

@@ -10,7 +10,7 @@ use usher_pipeline::{Pipeline, RunOutcome};
 
 use crate::test::Error;
 use crate::test::case::Case;
-use crate::test::target::{Target, admit};
+use crate::test::target::Target;
 
 /// Untimed calls, which fill the instance pool and the processor's caches.
 const WARM_UP: usize = 10;
@@ -64,7 +64,10 @@ pub async fn measure(
                 *time = start.elapsed().as_secs_f64() * 1e3;
             }
         }
-        let pipeline = Pipeline::new(target.load(&loader, settings).await?, case.lookups());
+        let pipeline = target
+            .load(&loader, settings)
+            .await?
+            .with_lookups(case.lookups());
         match time_calls(&pipeline, case, calls).await {
             Some(row) => report.cases.push(row),
             None => report.skipped.push(case.name.clone()),
@@ -75,10 +78,10 @@ pub async fn measure(
 
 /// Nothing, if the pipeline's one policy does not run on the case.
 async fn time_calls(pipeline: &Pipeline, case: &Case, calls: NonZero<usize>) -> Option<Row> {
-    let (request, start) = (case.request(), Instant::now());
+    let (subject, start) = (case.subject(), Instant::now());
     let (mut times, mut memory_bytes) = (Vec::new(), 0);
     let outcome = loop {
-        let run = admit(pipeline, &request).await.runs.pop()?;
+        let run = subject.admit(pipeline).await.runs.pop()?;
         times.push(run.elapsed);
         memory_bytes = memory_bytes.max(run.memory);
         let is_enough = times.len().saturating_sub(WARM_UP) == calls.get();

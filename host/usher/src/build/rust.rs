@@ -1,5 +1,6 @@
 //! Compiles a Rust project with cargo.
 
+use std::collections::BTreeSet;
 use std::path::{self, Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, fs, io};
@@ -48,18 +49,25 @@ pub fn is_project(folder: &Path) -> bool {
 
 /// `project` is a canonical path, which is how cargo will report it.
 pub fn compile(project: &Path) -> Result<Compiled, RustError> {
-    let tools = Toolchain::find(project);
+    let mut tools = Toolchain::find(project);
     let manifest = project.join("Cargo.toml");
     let is_ours = |item: &&Value| item["manifest_path"].as_str() == manifest.to_str();
     let no_module = || RustError::NoModule(manifest.clone());
 
-    let metadata = tools.cargo(&["metadata", "--no-deps", "--format-version=1"])?;
-    let name = (metadata.iter().flat_map(|m| items(&m["packages"])))
+    let metadata = tools.cargo(&[
+        "metadata",
+        "--filter-platform",
+        TARGET,
+        "--format-version=1",
+    ])?;
+    let packages = || metadata.iter().flat_map(|m| items(&m["packages"]));
+    let name = packages()
         .find(is_ours)
         .and_then(|package| package["name"].as_str())
         .ok_or_else(no_module)?;
 
     tools.require_target()?;
+    tools.remaps = tools.remaps(packages())?;
     let format = "--message-format=json-render-diagnostics";
     let messages = (tools.cargo(&["build", "--release", "--lib", "--target", TARGET, format]))
         .map_err(blame_linker)?;
@@ -105,6 +113,8 @@ struct Toolchain<'a> {
     cargo: PathBuf,
     rustc: PathBuf,
     project: &'a Path,
+    /// Flags for rustc that keep this machine's paths out of the module.
+    remaps: Vec<String>,
 }
 
 impl<'a> Toolchain<'a> {
@@ -123,6 +133,7 @@ impl<'a> Toolchain<'a> {
             cargo,
             rustc,
             project,
+            remaps: Vec::new(),
         }
     }
 
@@ -131,6 +142,59 @@ impl<'a> Toolchain<'a> {
         let output = self.run(&self.cargo, arguments)?;
         let documents = output.lines().map(serde_json::from_str);
         Ok(documents.filter_map(Result::ok).collect())
+    }
+
+    /// Panic messages name source files. cargo gives the project's own by relative
+    /// paths, but not those of dependencies or of the standard library.
+    fn remaps<'p>(
+        &self,
+        packages: impl Iterator<Item = &'p Value>,
+    ) -> Result<Vec<String>, RustError> {
+        let folders =
+            packages.filter_map(|it| Path::new(it["manifest_path"].as_str()?).ancestors().nth(2));
+        let folders: BTreeSet<_> = folders
+            .filter(|it| !it.starts_with(self.project) && !self.project.starts_with(it))
+            .collect();
+        let mut remaps: Vec<_> = folders
+            .iter()
+            .map(|it| format!("{}=deps", it.display()))
+            .collect();
+        let sysroot = self.run(&self.rustc, &["--print=sysroot"])?;
+        let version = self.run(&self.rustc, &["-vV"])?;
+        // With `rust-src` installed, rustc puts that folder in the place of this name.
+        let commit = version
+            .lines()
+            .find_map(|line| line.strip_prefix("commit-hash: "));
+        remaps.extend(
+            commit.map(|commit| format!("{}/lib/rustlib/src/rust=/rustc/{commit}", sysroot.trim())),
+        );
+        Ok(remaps
+            .iter()
+            .map(|remap| format!("--remap-path-prefix={remap}"))
+            .collect())
+    }
+
+    /// Adds the remaps to whichever source of flags cargo will use: it takes only the first that is set.
+    fn add_remaps(&self, command: &mut Command) {
+        let encoded = env::var("CARGO_ENCODED_RUSTFLAGS");
+        let plain = |flags: String| Vec::from_iter(flags.split_whitespace()).join("\x1f");
+        match encoded.or_else(|_| env::var("RUSTFLAGS").map(plain)) {
+            _ if self.remaps.is_empty() => command,
+            Ok(own) => {
+                let flags = [own]
+                    .into_iter()
+                    .filter(|it| !it.is_empty())
+                    .chain(self.remaps.clone());
+                command.env(
+                    "CARGO_ENCODED_RUSTFLAGS",
+                    Vec::from_iter(flags).join("\x1f"),
+                )
+            }
+            Err(_) => command.arg(format!(
+                "--config=target.{TARGET}.rustflags={}",
+                Value::from(self.remaps.clone())
+            )),
+        };
     }
 
     fn require_target(&self) -> Result<(), RustError> {
@@ -142,8 +206,9 @@ impl<'a> Toolchain<'a> {
     /// Gives a tool's standard output. Its progress and errors go straight to the user.
     fn run(&self, program: &Path, arguments: &[&str]) -> Result<String, RustError> {
         let target_dir = variable("CARGO_TARGET_DIR").map(anchored);
-        let output = Command::new(program)
-            .args(arguments)
+        let mut command = Command::new(program);
+        self.add_remaps(command.args(arguments));
+        let output = command
             .current_dir(self.project)
             .env("RUSTC", &self.rustc)
             .envs(target_dir.map(|folder| ("CARGO_TARGET_DIR", folder)))

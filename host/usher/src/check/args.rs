@@ -4,13 +4,10 @@ use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
 use usher_cluster::{Cluster, ConnectError};
-use usher_pipeline::UserInfo;
+use usher_dry_run::DEFAULT_USER;
 
-use super::Error;
 use super::render::Format;
 use usher_manifest::files;
-
-pub const DEFAULT_USER: &str = "usher-check";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -19,8 +16,8 @@ pub struct Args {
     pub paths: Vec<PathBuf>,
 
     /// The policies to run, in place of those that `usher config default` prints
-    #[arg(long, value_name = "FILE")]
-    pub config: Option<PathBuf>,
+    #[arg(long, value_name = "FILE|DIR|builtin:default")]
+    pub config: Vec<PathBuf>,
 
     /// Objects that lookups see but that are not checked
     #[arg(long, value_name = "FILE|DIR")]
@@ -79,23 +76,18 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn inputs(&self) -> Result<Vec<PathBuf>, Error> {
+    pub fn inputs(&self) -> Result<Vec<PathBuf>, &'static str> {
         let paths = match self.paths.as_slice() {
-            [] if io::stdin().is_terminal() => return Err(Error::NoInput),
+            [] if io::stdin().is_terminal() => {
+                return Err("name a file or folder to check, or pipe manifests in");
+            }
             [] => vec!["-".into()],
             paths => paths.to_vec(),
         };
         if self.write && paths.iter().any(|path| files::is_stdin(path)) {
-            return Err(Error::WriteStdin);
+            return Err("--write needs files; for standard input, use -o yaml");
         }
-        let reads = paths
-            .iter()
-            .chain(&self.state)
-            .chain(&self.old)
-            .filter(|path| files::is_stdin(path));
-        if reads.count() > 1 {
-            return Err(Error::StdinTwice);
-        }
+        crate::inputs::stdin_once(paths.iter().chain(&self.state).chain(&self.old))?;
         Ok(paths)
     }
 
@@ -106,20 +98,5 @@ impl Args {
         let cluster = Cluster::connect(self.kubeconfig.as_deref(), self.context.as_deref()).await?;
         cluster.probe().await?;
         Ok(Some(cluster))
-    }
-
-    pub fn user(&self) -> UserInfo {
-        user(&self.user, &self.groups)
-    }
-}
-
-/// An authenticated user.
-pub fn user(name: &str, groups: &[String]) -> UserInfo {
-    let mut groups = groups.to_vec();
-    groups.push("system:authenticated".to_owned());
-    UserInfo {
-        username: name.to_owned(),
-        groups,
-        ..UserInfo::default()
     }
 }

@@ -1,112 +1,70 @@
 //! `usher check`: the webhook's answer for manifests, without the webhook.
 
-pub(crate) mod args;
-pub(crate) mod decoding;
-pub(crate) mod input;
-pub(crate) mod judge;
-pub(crate) mod lookups;
-mod notes;
-pub(crate) mod old;
+mod args;
 pub(crate) mod render;
-pub(crate) mod report;
-pub mod reviews;
-pub(crate) mod subject;
 mod write;
 
-use std::io;
 use std::sync::Arc;
 
-use usher_cluster::{Cluster, ConnectError};
-use usher_loader::{Config, ConfigError, Loader, PolicyLoadError, Purpose, default_cache_dir};
-use usher_pipeline::{NoLookups, Pipeline};
+use usher_cluster::Cluster;
+use usher_dry_run::{DryRun, Level, Report, notes};
+use usher_loader::Config;
+use usher_objects::Dump;
 
-use crate::cli::Outcome;
+use crate::cli::{Fallible, Outcome, block_on};
+use crate::{inputs, set};
 pub use args::Args;
-use input::Input;
-use render::Format;
-use report::Report;
-use subject::Requester;
-
-/// How many objects it takes to be worth snapshotting each policy.
-const MANY_OBJECTS: usize = 1000;
-
-/// Why nothing could be checked.
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error("name a file or folder to check, or pipe manifests in")]
-    NoInput,
-    #[error("standard input can be read only once")]
-    StdinTwice,
-    #[error("--write needs files; for standard input, use -o yaml")]
-    WriteStdin,
-    #[error("cannot use {0}: {1}")]
-    Incomplete(&'static str, String),
-    #[error(transparent)]
-    Config(#[from] ConfigError),
-    #[error(transparent)]
-    Engine(#[from] usher_sandbox::EngineError),
-    #[error("{}", .0.iter().map(render::escape).collect::<Vec<_>>().join("\nerror: "))]
-    Policies(Vec<PolicyLoadError>),
-    #[error(transparent)]
-    Cluster(#[from] ConnectError),
-    #[error("cannot write the output: {0}")]
-    Output(io::Error),
-}
+use render::{Format, escape};
 
 pub fn run(args: &Args) -> Outcome {
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()?;
-    let mut report = runtime.block_on(check(args))?;
+    let mut report = block_on(check(args))?;
     if args.write {
         write::files(&mut report);
     }
     args.colour.apply();
-    render::print(&report, args.output, args.explain).map_err(Error::Output)?;
+    render::print(&report, args.output, args.explain)
+        .map_err(|error| format!("cannot write the output: {error}"))?;
     Ok(report.exit_code().into())
 }
 
-async fn check(args: &Args) -> Result<Report, Error> {
+async fn check(args: &Args) -> Fallible<Report> {
     let paths = args.inputs()?;
-    let config = Config::read(args.config.as_slice())?;
+    let config = Config::read(&args.config)?;
     let mut report = Report::default();
-    let state = lookups::read_all("--state", &args.state, &mut report.notes)?;
-    let old = lookups::read_all("--old", &args.old, &mut report.notes)?;
-    let cluster = args.connect().await?;
-    let inputs = input::read(&paths, &mut report.notes);
-    let pipeline = load(&config, &inputs, &state)
-        .await?
-        .annotating(args.annotate);
-
-    let from_context = cluster.as_ref().map(Cluster::default_namespace);
+    let old = inputs::read(&args.old, &mut report.notes);
+    // Part of the old objects would make the others seem absent.
+    if let Some(note) = report.notes.iter().find(|note| note.level == Level::Error) {
+        return Err(escape(format!(
+            "cannot use --old: {}: {}",
+            note.source, note.message
+        ))
+        .into());
+    }
+    let live = args.connect().await?;
     let namespace = args
         .namespace
         .as_deref()
-        .or(from_context)
-        .unwrap_or("default");
-    let known = || state.iter().chain(&inputs);
-    let requester = Requester::new(namespace, args.user(), known()).strict(args.strict);
-    let files = lookups::from_files(&pipeline, known(), namespace);
-    let pipeline = pipeline.with_lookups(Arc::new(lookups::complete(
-        files,
-        !args.state.is_empty(),
-        cluster,
-    )));
+        .or(live.as_ref().map(Cluster::default_namespace));
+    let namespace = &namespace.unwrap_or("default").to_owned();
+    let dump = Dump::read_all(&args.state, namespace, &config.workload_types())?;
+    let dump = Some(&dump).filter(|_| !args.state.is_empty());
+    let inputs = inputs::read(&paths, &mut report.notes);
+    let pipeline = set::load(&config, inputs.len(), &set::catalog(&inputs, dump)).await?;
 
-    let stored = old::Stored::new(old, requester.clone(), &pipeline).await;
-    let mut requester = requester.updating(stored);
-
-    let mut updates = 0;
+    let live = live.map(|cluster| Arc::new(cluster) as _);
+    let cluster = usher_dry_run::Cluster {
+        namespace,
+        dump,
+        live,
+    };
+    let user = usher_dry_run::user(&args.user, &args.groups);
+    let mut dry_run = DryRun::new(pipeline.annotating(args.annotate), &inputs, cluster, user);
+    dry_run.strict = args.strict;
+    dry_run.keeps_manifests = args.output == Format::Yaml || args.write;
+    dry_run.replace(old).await;
     for input in inputs {
-        match requester.subject(input) {
-            Ok(subject) => {
-                updates += usize::from(subject.request.old_object.is_some());
-                let mut result = judge::judge(
-                    &pipeline,
-                    subject,
-                    args.output == Format::Yaml || args.write,
-                )
-                .await;
+        match dry_run.check(input).await {
+            Ok(mut result) => {
                 if !args.explain {
                     result.forget_quiet_runs();
                 }
@@ -119,30 +77,14 @@ async fn check(args: &Args) -> Result<Report, Error> {
             Err(note) => report.notes.push(note),
         }
     }
-    if let (Some(file), 0) = (args.old.first(), updates) {
+    if let Some(file) = args
+        .old
+        .first()
+        .filter(|_| !report.results.iter().any(|it| it.is_update))
+    {
         report.notes.push(notes::unpaired(file));
     }
     // The process is about to end, which frees the policies sooner than dropping them does.
-    std::mem::forget(pipeline);
+    std::mem::forget(dry_run);
     Ok(report)
-}
-
-pub(crate) async fn load(
-    config: &Config,
-    inputs: &[Input],
-    state: &[Input],
-) -> Result<Pipeline, Error> {
-    let purpose = if inputs.len() < MANY_OBJECTS {
-        Purpose::FewObjects
-    } else {
-        Purpose::ManyObjects
-    };
-    let loader = Loader::new(purpose, default_cache_dir())?;
-    let policies = loader.load_all(config).await.map_err(Error::Policies)?;
-    crate::config::warn(
-        config,
-        &policies,
-        crate::config::catalog(state.iter().chain(inputs)),
-    );
-    Ok(Pipeline::new(policies, Arc::new(NoLookups)))
 }

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::report::{Checked, Level, Note, Place, Report};
 use crate::replace::{Refusal, replace};
+use usher_dry_run::{Checked, Level, Note, Place, Report};
 
 /// Rewrites each file that has changes, and notes what became of it.
 pub fn files(report: &mut Report) {

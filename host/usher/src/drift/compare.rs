@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 use usher_contract::pointer;
+use usher_dry_run::{DEFAULT_USER, Decoding, DryRun, Identity, Input, Level, Note, Subject, user};
 use usher_kubernetes::server;
 use usher_pipeline::{Action, Pipeline, Verdict};
 
@@ -9,18 +10,13 @@ use super::diff::{self, Difference};
 use super::owned::Owned;
 use super::report::{ClusterReport, Compared, Status};
 use super::target::Target;
-use crate::check::decoding::Decoding;
-use crate::check::input::Input;
-use crate::check::report::{Level, Note};
-use crate::check::subject::{self, Requester, Subject};
-use crate::check::{args, judge};
 use crate::survey::Progress;
 
 /// Whether a cluster could hold this input under a known name. Notes say why not.
 pub fn is_comparable(input: &Input, notes: &mut Vec<Note>) -> bool {
     let object = input.value.unpack();
     let mut note = |level, message| notes.push(Note::new(level, input.origin.start(), message));
-    if subject::is_review(&input.kind) {
+    if input.is_review() {
         note(Level::Error, "an AdmissionReview is not a manifest".into());
         return false;
     }
@@ -54,18 +50,17 @@ pub async fn all(
     pipeline: &Pipeline,
     namespace: Option<&str>,
 ) -> ClusterReport {
-    let namespace = namespace.unwrap_or(target.default_namespace());
-    let pipeline = target.answering(pipeline, inputs, namespace);
-    let known = target.dumped().iter().chain(inputs);
-    let mut requester = Requester::new(namespace, args::user(args::DEFAULT_USER, &[]), known);
-    let mut objects = target.objects(&requester);
+    let (cluster, user) = (target.cluster(namespace), user(DEFAULT_USER, &[""; 0]));
+    let mut dry_run = DryRun::new(pipeline.clone(), inputs, cluster, user);
+    let mut objects = target.objects();
     let mut report = ClusterReport::new(name);
     let mut outage = None;
     let mut progress = Progress::new("objects compared");
     for input in inputs {
         progress.tick();
-        let subject = requester.manifest(input.clone());
-        let identity = judge::identity(&subject.request);
+        let written = input.value.unpack();
+        let subject = dry_run.send(&written);
+        let identity = Identity::of(&subject.request);
         // Each further request to a cluster that has gone would wait for its timeout.
         let found = match outage.clone() {
             Some(cause) => Err(cause),
@@ -77,14 +72,14 @@ pub async fn all(
         };
         let (status, differences) = match found {
             Ok(None) => (Status::Missing, Vec::new()),
-            Ok(Some(live)) => one(&pipeline, &subject, live, &mut report).await,
+            Ok(Some(live)) => one(dry_run.pipeline(), &subject, &written, live, &mut report).await,
             Err(cause) => {
                 report.gap(cause);
                 (Status::Unknown, Vec::new())
             }
         };
         report.results.push(Compared {
-            source: subject.origin.start(),
+            source: input.origin.start(),
             identity,
             status,
             differences,
@@ -96,10 +91,11 @@ pub async fn all(
 async fn one(
     pipeline: &Pipeline,
     subject: &Subject,
+    written: &Value,
     mut live: Value,
     report: &mut ClusterReport,
 ) -> (Status, Vec<Difference>) {
-    let (request, written) = (&subject.request, &subject.written);
+    let request = &subject.request;
     if live["apiVersion"] != written["apiVersion"] {
         report.gap(format!(
             "{} objects were dumped as {}, but the manifest is {}",
@@ -108,9 +104,10 @@ async fn one(
         return (Status::Unknown, Vec::new());
     }
     server::decode(&mut live, &request.namespace);
-    let (defaulted, verdict) = judge::mutated(pipeline, subject).await;
-    let plain = request.object.as_ref().unwrap_or(written);
-    let mut differences = diff::between(&defaulted, plain, &live);
+    let verdict = subject.mutate(pipeline).await;
+    let [defaulted, plain] =
+        [verdict.object.as_ref(), None].map(|it| subject.after(it).unwrap_or_default());
+    let mut differences = diff::between(&defaulted, &plain, &live);
     let owned = Owned::new(&request.kind, written, &live);
     differences.retain(|difference| !owned.covers(difference));
     if differences.is_empty() {

@@ -11,10 +11,10 @@ use std::path::PathBuf;
 
 use clap::builder::NonEmptyStringValueParser;
 use usher_loader::Config;
+use usher_objects::Dump;
 
-use crate::check::input::{self, Input};
-use crate::check::{self, Error, lookups};
-use crate::cli::Outcome;
+use crate::cli::{Fallible, Outcome, block_on};
+use crate::{inputs, set};
 use report::{ClusterReport, Report};
 use target::Target;
 
@@ -37,8 +37,8 @@ pub struct Args {
     kubeconfig: Option<PathBuf>,
 
     /// The policies that default the manifests, in place of those that `usher config default` prints
-    #[arg(long, value_name = "FILE")]
-    config: Option<PathBuf>,
+    #[arg(long, value_name = "FILE|DIR|builtin:default")]
+    config: Vec<PathBuf>,
 
     /// The namespace of objects that name none [default: each context's, or `default`]
     #[arg(short, long, value_parser = NonEmptyStringValueParser::new())]
@@ -64,32 +64,26 @@ impl Args {
 }
 
 pub fn run(args: &Args) -> Outcome {
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()?;
-    let report = runtime.block_on(drift(args))?;
+    let report = block_on(drift(args))?;
     args.colour.apply();
-    render::print(&report, args.output).map_err(Error::Output)?;
+    render::print(&report, args.output)
+        .map_err(|error| format!("cannot write the output: {error}"))?;
     Ok(report.exit_code().into())
 }
 
-async fn drift(args: &Args) -> Result<Report, Error> {
-    let paths = args.paths.iter().chain(&args.state);
-    if paths
-        .filter(|path| usher_manifest::files::is_stdin(path))
-        .count()
-        > 1
-    {
-        return Err(Error::StdinTwice);
-    }
-    let config = Config::read(args.config.as_slice())?;
+async fn drift(args: &Args) -> Fallible<Report> {
+    inputs::stdin_once(args.paths.iter().chain(&args.state))?;
+    let (config, namespace) = (Config::read(&args.config)?, args.namespace.as_deref());
+    let dump = Dump::read_all(
+        &args.state,
+        namespace.unwrap_or("default"),
+        &config.workload_types(),
+    )?;
     let mut notes = Vec::new();
-    let state = lookups::read_all("--state", &args.state, &mut notes)?;
-    let mut inputs: Vec<Input> = input::read(&args.paths, &mut notes);
+    let mut inputs = inputs::read(&args.paths, &mut notes);
     inputs.retain(|input| compare::is_comparable(input, &mut notes));
-    let pipeline = check::load(&config, &inputs, &state).await?;
+    let pipeline = set::load(&config, inputs.len(), &set::catalog(&inputs, Some(&dump))).await?;
 
-    let namespace = args.namespace.as_deref();
     let mut clusters = Vec::new();
     for context in args.contexts() {
         let name = context.unwrap_or("current context");
@@ -101,7 +95,7 @@ async fn drift(args: &Args) -> Result<Report, Error> {
         );
     }
     if !args.state.is_empty() {
-        let dump = Target::Dump(state);
+        let dump = Target::Dump(dump);
         clusters.push(compare::all("dump", &dump, &inputs, &pipeline, namespace).await);
     }
     Ok(Report { clusters, notes })

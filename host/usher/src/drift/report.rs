@@ -4,8 +4,8 @@ use serde::Serialize;
 use usher_cluster::ConnectError;
 
 use super::diff::Difference;
-use crate::check::report::{Identity, Level, Note, Place};
 use crate::cli::FAILED;
+use usher_dry_run::{Identity, Level, Note, Place};
 
 pub struct Report {
     pub clusters: Vec<ClusterReport>,

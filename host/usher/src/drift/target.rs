@@ -1,20 +1,16 @@
 //! What manifests are compared with: a cluster, or a dump of one.
 
-use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
 use serde_json::Value;
 use usher_cluster::{Cluster, ConnectError, ReadError, WholeObjects};
-use usher_pipeline::{GroupVersionKind, Pipeline, Request};
-
-use crate::check::input::Input;
-use crate::check::subject::Requester;
-use crate::check::{lookups, old};
+use usher_objects::Dump;
+use usher_pipeline::Request;
 
 pub enum Target {
     Live(Arc<Cluster>),
-    Dump(Vec<Input>),
+    Dump(Dump),
 }
 
 impl Target {
@@ -27,41 +23,28 @@ impl Target {
         Ok(Self::Live(Arc::new(cluster)))
     }
 
-    pub fn default_namespace(&self) -> &str {
-        match self {
-            Self::Live(cluster) => cluster.default_namespace(),
-            Self::Dump(_) => "default",
+    /// What a dry run needs to know of it. `namespace` overrides the context's.
+    pub fn cluster<'a>(&'a self, namespace: Option<&'a str>) -> usher_dry_run::Cluster<'a> {
+        let (own, dump, live) = match self {
+            Self::Live(cluster) => (
+                cluster.default_namespace(),
+                None,
+                Some(cluster.clone() as _),
+            ),
+            Self::Dump(dump) => ("default", Some(dump), None),
+        };
+        let namespace = namespace.unwrap_or(own);
+        usher_dry_run::Cluster {
+            namespace,
+            dump,
+            live,
         }
     }
 
-    pub fn dumped(&self) -> &[Input] {
-        match self {
-            Self::Live(_) => &[],
-            Self::Dump(objects) => objects,
-        }
-    }
-
-    /// The pipeline with lookups that see the manifests, and this target behind them.
-    pub fn answering(&self, pipeline: &Pipeline, inputs: &[Input], namespace: &str) -> Pipeline {
-        let files = lookups::from_files(pipeline, self.dumped().iter().chain(inputs), namespace);
-        let lookups = match self {
-            Self::Live(cluster) => files.in_front_of(cluster.clone()),
-            Self::Dump(_) => files,
-        };
-        pipeline.clone().with_lookups(Arc::new(lookups))
-    }
-
-    pub fn objects(&self, requester: &Requester) -> Objects<'_> {
-        let keyed = |input: &Input| {
-            let object = input.value.unpack();
-            old::key(&object, requester.namespace_of(&object))
-        };
+    pub fn objects(&self) -> Objects<'_> {
         match self {
             Self::Live(cluster) => Objects::Live(WholeObjects::new(cluster)),
-            Self::Dump(objects) => {
-                let entries = (objects.iter()).filter_map(|input| Some((keyed(input)?, input)));
-                Objects::Dump(entries.collect())
-            }
+            Self::Dump(dump) => Objects::Dump(dump),
         }
     }
 }
@@ -69,7 +52,7 @@ impl Target {
 /// A target's objects, by name.
 pub enum Objects<'a> {
     Live(WholeObjects<'a>),
-    Dump(HashMap<[String; 4], &'a Input>),
+    Dump(&'a Dump),
 }
 
 impl Objects<'_> {
@@ -78,11 +61,7 @@ impl Objects<'_> {
         let (namespace, name) = (&request.namespace, &request.name);
         match self {
             Self::Live(objects) => objects.get(&request.kind, namespace, name).await,
-            Self::Dump(objects) => {
-                let GroupVersionKind { group, kind, .. } = &request.kind;
-                let key = [group, kind, namespace, name].map(String::clone);
-                Ok(objects.get(&key).map(|input| input.value.unpack()))
-            }
+            Self::Dump(dump) => Ok(dump.get(&request.kind, namespace, name)),
         }
     }
 }

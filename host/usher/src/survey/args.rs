@@ -1,16 +1,15 @@
 //! The options that say which objects to read.
 
-use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use usher_cluster::{Cluster, ConnectError};
 use usher_inventory::Source;
-use usher_objects::Dump;
+use usher_kubernetes::workloads::WorkloadTypes;
+use usher_objects::{Dump, ReadDumpError};
 
-use super::Progress;
 use crate::style::escape;
-use usher_manifest::files::{self, Entry};
+use usher_manifest::files;
 
 #[derive(Clone, Copy, Default, Eq, PartialEq, clap::ValueEnum)]
 pub enum Format {
@@ -21,8 +20,10 @@ pub enum Format {
 
 #[derive(Debug, thiserror::Error)]
 pub enum OpenError {
-    #[error("cannot use --state: {}: {}", escape(.0), escape(.1))]
-    State(String, String),
+    #[error("cannot use --state: {}: holds no .yaml, .yml or .json files", escape(.0.display()))]
+    Empty(PathBuf),
+    #[error(transparent)]
+    State(#[from] ReadDumpError),
     #[error(transparent)]
     Cluster(#[from] ConnectError),
 }
@@ -48,36 +49,23 @@ pub struct SourceArgs {
 
 impl SourceArgs {
     /// Reads the dump, or checks that the cluster answers.
-    pub async fn open(&self) -> Result<Source, OpenError> {
+    pub async fn open(&self, workloads: &WorkloadTypes) -> Result<Source, OpenError> {
+        if let Some(folder) = self
+            .state
+            .iter()
+            .find(|path| files::expand(path).is_empty())
+        {
+            return Err(OpenError::Empty(folder.clone()));
+        }
         if !self.state.is_empty() {
-            return self.read_dump().map(Source::dump);
+            let namespace = self.namespace.as_deref().unwrap_or("default");
+            return Ok(Source::dump(
+                Dump::read_all(&self.state, namespace, workloads)?,
+                workloads,
+            ));
         }
         let cluster = Cluster::connect(self.kubeconfig.as_deref(), self.context.as_deref()).await?;
         cluster.probe().await?;
-        Ok(Source::live(Arc::new(cluster)))
-    }
-
-    fn read_dump(&self) -> Result<Dump, OpenError> {
-        let mut dump = Dump::new(self.namespace.as_deref().unwrap_or("default"));
-        let mut progress = Progress::new("files read");
-        for path in &self.state {
-            let entries = files::expand(path);
-            if entries.is_empty() {
-                let cause = "holds no .yaml, .yml or .json files".to_owned();
-                return Err(OpenError::State(path.display().to_string(), cause));
-            }
-            for entry in entries {
-                let name = entry.name();
-                let read = match entry {
-                    Entry::Stdin => dump.read_pipe(io::stdin().lock()),
-                    Entry::Named(path) => dump.read_file(&path, false),
-                    Entry::Found(path) => dump.read_file(&path, true),
-                    Entry::Unreadable(_, error) => Err(error.into()),
-                };
-                read.map_err(|error| OpenError::State(name, error.to_string()))?;
-                progress.tick();
-            }
-        }
-        Ok(dump)
+        Ok(Source::live(Arc::new(cluster), workloads))
     }
 }

@@ -7,10 +7,10 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use usher_contract::{Operation, pointer};
-use usher_kubernetes::defaults;
+use usher_dry_run::{DEFAULT_USER, Requester, Subject};
 use usher_manifest::{Document, Problem, Span};
 use usher_objects::State;
-use usher_pipeline::{Lookups, NoLookups, Request, UserInfo};
+use usher_pipeline::{Lookups, NoLookups, UserInfo};
 
 use super::expect::Expect;
 use super::{Error, project};
@@ -38,8 +38,7 @@ pub struct Case {
     resource: Option<String>,
     /// Without it, lookups answer unknown.
     state: Option<Vec<Value>>,
-    #[serde(default)]
-    user: User,
+    user: Option<User>,
     #[serde(default)]
     dry_run: bool,
     pub(super) expect: Option<Expect>,
@@ -144,31 +143,46 @@ impl Case {
         Some(("/operation", cause))
     }
 
-    /// What the API server would send, after its own defaults.
-    pub fn request(&self) -> Request {
-        let subject = self.object.as_ref().or(self.old_object.as_ref());
-        let subject = subject.map(defaulted).unwrap_or_default();
-        let namespace = subject["metadata"]["namespace"].as_str();
-        let namespace = namespace.filter(|name| !name.is_empty());
-        let namespace = namespace.unwrap_or(NAMESPACE).to_owned();
-        let old = self.old_object.as_ref().map(defaulted);
-        let mut request = Request::for_object("first".to_owned(), &namespace, subject, old);
-        request.object.take_if(|_| self.object.is_none());
+    /// What the API server would send.
+    pub fn subject(&self) -> Subject {
+        let object = self
+            .object
+            .as_ref()
+            .or(self.old_object.as_ref())
+            .unwrap_or(&Value::Null);
+        let user = match self.user.clone() {
+            Some(User {
+                username,
+                uid,
+                groups,
+                extra,
+            }) => UserInfo {
+                username,
+                uid,
+                groups,
+                extra,
+            },
+            None => usher_dry_run::user(DEFAULT_USER, &[""; 0]),
+        };
+        let state = self.state();
+        let mut subject =
+            Requester::new(user).send(object, state.namespace_of(object), self.old_object.clone());
+        let request = &mut subject.request;
+        if self.object.is_none() {
+            *request = request.with_objects(None, request.old_object.clone());
+        }
         request.operation = self.operation.unwrap_or(request.operation);
         request.sub_resource.clone_from(&self.subresource);
         if let Some(resource) = &self.resource {
             let (name, group) = resource.split_once('.').unwrap_or((resource, ""));
             (request.resource.resource, request.resource.group) = (name.into(), group.into());
         }
-        let user = self.user.clone();
-        request.user_info = UserInfo {
-            username: user.username,
-            uid: user.uid,
-            groups: user.groups,
-            extra: user.extra,
-        };
         request.dry_run = self.dry_run;
-        request
+        subject
+    }
+
+    fn state(&self) -> State {
+        State::new(self.state.clone().unwrap_or_default(), NAMESPACE)
     }
 
     pub fn expects_error(&self) -> bool {
@@ -177,15 +191,8 @@ impl Case {
 
     pub fn lookups(&self) -> Arc<dyn Lookups> {
         match &self.state {
-            Some(objects) => Arc::new(State::new(objects.clone(), NAMESPACE)),
+            Some(_) => Arc::new(self.state()),
             None => Arc::new(NoLookups),
         }
     }
-}
-
-/// The object with the API server's defaults.
-pub fn defaulted(object: &Value) -> Value {
-    let mut object = object.clone();
-    defaults::apply(&mut object);
-    object
 }

@@ -89,8 +89,6 @@ pub enum Error {
     #[error("{}", .0.iter().map(ToString::to_string).collect::<Vec<_>>().join("; "))]
     Policies(Vec<usher_loader::PolicyLoadError>),
     #[error(transparent)]
-    Needs(#[from] usher_pipeline::InvalidNeeds),
-    #[error(transparent)]
     Config(#[from] usher_loader::ConfigError),
     #[error(transparent)]
     Engine(#[from] usher_sandbox::EngineError),

@@ -2,28 +2,23 @@
 //! holds a policy to its declared writes.
 
 use serde_json::{Value, json};
-use usher_kubernetes::server;
-use usher_pipeline::{Action, Finding, HOST_RULES, Pipeline, Request, Verdict};
+use usher_dry_run::Subject;
+use usher_pipeline::{Action, Finding, HOST_RULES, Pipeline, Verdict};
 
-use super::case::defaulted;
 use super::expect::{Observed, failures};
 use super::part::diff;
-use super::target::admit;
 
 /// The answer must not depend on fields that the policy did not declare.
 pub async fn same_when_whole(
     unpruned: &Pipeline,
-    request: &Request,
+    subject: &Subject,
     seen: &Observed<'_>,
 ) -> Option<String> {
     let answer = |verdict: &Verdict| {
         let findings: Vec<_> = verdict.findings.iter().map(ToString::to_string).collect();
         json!({"allowed": verdict.allowed(), "findings": findings, "patch": verdict.patch})
     };
-    let (pruned, whole) = (
-        answer(seen.verdict),
-        answer(&admit(unpruned, request).await),
-    );
+    let (pruned, whole) = (answer(seen.verdict), answer(&subject.admit(unpruned).await));
     let headline = "the answer differs on the whole object: declare all that the policy reads (- pruned, + whole)";
     (pruned != whole).then(|| diff(headline, &pruned, &whole))
 }
@@ -46,16 +41,14 @@ pub fn lists_its_rules(pipeline: &Pipeline, seen: &Observed<'_>) -> Option<Strin
 /// The API server may call a webhook again with its own result, and another uid.
 pub async fn idempotent(
     pipeline: &Pipeline,
-    request: &Request,
+    subject: &Subject,
     seen: &Observed<'_>,
 ) -> Option<String> {
-    let result = defaulted(seen.result());
-    let second = Request {
-        uid: "second".to_owned(),
-        object: request.object.as_ref().map(|_| result.clone()),
-        ..request.clone()
-    };
-    let again = admit(pipeline, &second).await;
+    let second = subject.resent(seen.verdict.object.clone());
+    let (again, result) = (
+        second.admit(pipeline).await,
+        second.after(None).unwrap_or_default(),
+    );
     if let Some((policy, error)) = failures(&again).next() {
         return Some(format!(
             "not idempotent: {policy} failed on a second pass: {error}"
@@ -72,20 +65,10 @@ pub async fn idempotent(
 /// A workload that `workload-spec` accepts must still be accepted once mutated.
 pub async fn stays_valid(
     workload_spec: &Pipeline,
-    request: &Request,
+    subject: &Subject,
     seen: &Observed<'_>,
 ) -> Option<String> {
-    let validate = async |object: &Value| {
-        let mut object = defaulted(object);
-        if request.old_object.is_none() {
-            server::generate(&mut object, "00000000-0000-4000-8000-000000000000");
-        }
-        let request = Request {
-            object: Some(object),
-            ..request.clone()
-        };
-        admit(workload_spec, &request).await
-    };
+    let validate = async |object: &Value| subject.validate(workload_spec, Some(object)).await;
     let before = validate(seen.sent).await;
     if let Some((_, error)) = failures(&before).next() {
         return Some(format!(

@@ -1,23 +1,18 @@
 //! What cases run against: one module, or a whole configuration.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
-use usher_kubernetes::defaults;
 use usher_lint::Catalog;
 use usher_loader::{Config, Loader, PolicyDocument};
-use usher_pipeline::{ByteSize, Pipeline, Policy, PolicySpec, Request, Timeout, Verdict};
+use usher_pipeline::{ByteSize, Pipeline, PolicySpec, Timeout};
 
 use super::{Error, project};
 
 /// Cases are about answers, and must pass on a busy machine.
 const TIMEOUT: Timeout = Timeout(Duration::from_secs(10));
-
-/// The longest that an API server waits for a webhook.
-const DEADLINE: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Copy, Default, clap::Args)]
 pub struct Limits {
@@ -78,6 +73,7 @@ impl Target {
         Self {
             config: Config {
                 policies: vec![policy],
+                workloads: Vec::new(),
             },
             is_configured: false,
         }
@@ -87,7 +83,7 @@ impl Target {
         &self,
         loader: &Loader,
         settings: Option<&Map<String, Value>>,
-    ) -> Result<Vec<Arc<Policy>>, Error> {
+    ) -> Result<Pipeline, Error> {
         let mut config = self.config.clone();
         if let Some(settings) = settings {
             if self.is_configured {
@@ -95,11 +91,11 @@ impl Target {
             }
             config.policies[0].spec.settings.clone_from(settings);
         }
-        let policies = loader.load_all(&config).await.map_err(Error::Policies)?;
+        let pipeline = loader.load_all(&config).await.map_err(Error::Policies)?;
         if self.is_configured {
-            crate::config::warn(&config, &policies, Catalog::built_in());
+            crate::set::warn(&config, &pipeline, &Catalog::built_in());
         }
-        Ok(policies)
+        Ok(pipeline)
     }
 
     /// Whether a case's own settings, and not the module or file, caused this.
@@ -114,10 +110,4 @@ impl Target {
             _ => false,
         }
     }
-}
-
-/// Mutates, then validates, as the API server would.
-pub async fn admit(pipeline: &Pipeline, request: &Request) -> Verdict {
-    let deadline = Instant::now() + DEADLINE;
-    pipeline.admit(request, deadline, defaults::apply).await
 }

@@ -1,15 +1,16 @@
 //! Runs one case.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use serde_json::{Map, Value};
+use usher_dry_run::Subject;
+use usher_kubernetes::workloads::built_in_kind;
 use usher_loader::Loader;
-use usher_pipeline::{NoLookups, Pipeline, Policy, Request, RunOutcome, Verdict};
+use usher_pipeline::{Pipeline, RunOutcome, Verdict};
 
 use super::case::Case;
 use super::expect::{Expect, Observed, failures};
-use super::target::{Target, admit};
+use super::target::Target;
 use super::{Error, promises};
 use crate::junit::Status;
 
@@ -76,8 +77,9 @@ impl Runner {
         let pipeline = match self.loaded.take() {
             Some((settings, pipeline)) if settings == case.settings => pipeline,
             _ => {
-                let policies = self.target.load(&self.loader, case.settings.as_ref());
-                Pipeline::new(policies.await?, Arc::new(NoLookups))
+                self.target
+                    .load(&self.loader, case.settings.as_ref())
+                    .await?
             }
         };
         self.loaded = Some((case.settings.clone(), pipeline.clone()));
@@ -87,18 +89,18 @@ impl Runner {
     async fn judge(&mut self, pipeline: &Pipeline, trial: &mut Trial<'_>) -> Result<(), Error> {
         let (case, nothing) = (trial.case, Expect::default());
         let expect = case.expect.as_ref().unwrap_or(&nothing);
-        let request = case.request();
-        let verdict = admit(pipeline, &request).await;
+        let subject = case.subject();
+        let (verdict, sent) = (
+            subject.admit(pipeline).await,
+            subject.after(None).unwrap_or_default(),
+        );
         let seen = Observed {
-            sent: request.object.as_ref().unwrap_or(&Value::Null),
+            sent: &sent,
             verdict: &verdict,
         };
         let mut faults = expect.error_faults(&verdict);
         if failures(&verdict).next().is_none() {
-            faults.extend(
-                self.broken_promises(pipeline, case, &request, &seen)
-                    .await?,
-            );
+            faults.extend(self.broken_promises(pipeline, &subject, &seen).await?);
         }
         let unmet = expect.faults(&seen);
         // What a faulty policy does must never become the expectation.
@@ -117,18 +119,15 @@ impl Runner {
     async fn broken_promises(
         &mut self,
         pipeline: &Pipeline,
-        case: &Case,
-        request: &Request,
+        subject: &Subject,
         seen: &Observed<'_>,
     ) -> Result<Vec<String>, Error> {
-        let unpruned = |policy: &Arc<Policy>| policy.unpruned().map(Arc::new);
-        let whole = pipeline.policies().iter().map(unpruned);
-        let whole = Pipeline::new(whole.collect::<Result<_, _>>()?, case.lookups());
-        let mut faults = Vec::from_iter(promises::same_when_whole(&whole, request, seen).await);
+        let mut faults =
+            Vec::from_iter(promises::same_when_whole(&pipeline.unpruned(), subject, seen).await);
         faults.extend(promises::lists_its_rules(pipeline, seen));
-        faults.extend(promises::idempotent(pipeline, request, seen).await);
-        if seen.verdict.object.is_some() && request.workload_kind().is_some() {
-            faults.extend(promises::stays_valid(self.workload_spec().await?, request, seen).await);
+        faults.extend(promises::idempotent(pipeline, subject, seen).await);
+        if seen.verdict.object.is_some() && built_in_kind(seen.sent).is_some() {
+            faults.extend(promises::stays_valid(self.workload_spec().await?, subject, seen).await);
         }
         Ok(faults)
     }
@@ -139,7 +138,7 @@ impl Runner {
             Some(pipeline) => pipeline,
             None => {
                 let target = Target::module("builtin:workload-spec");
-                Pipeline::new(target.load(&self.loader, None).await?, Arc::new(NoLookups))
+                target.load(&self.loader, None).await?
             }
         };
         Ok(self.workload_spec.insert(pipeline))

@@ -9,8 +9,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use serde::Serialize;
-use usher_contract::WorkloadKind;
-use usher_inventory::{Id, Inventory, Source, pattern};
+use usher_inventory::{Id, Inventory, Source};
 use usher_loader::Config;
 
 use crate::cli::{Outcome, print};
@@ -28,9 +27,9 @@ pub struct Args {
     #[arg(short, long, conflicts_with_all = ["id", "state"])]
     watch: bool,
 
-    /// The policies that give a workload's findings, in place of the default ones
-    #[arg(long, value_name = "FILE")]
-    config: Option<PathBuf>,
+    /// The custom workload kinds, and the policies that give a workload's findings
+    #[arg(long, value_name = "FILE|DIR|builtin:default")]
+    config: Vec<PathBuf>,
 
     #[command(flatten)]
     source: SourceArgs,
@@ -48,12 +47,17 @@ struct List<'a> {
 }
 
 pub fn run(args: &Args) -> Outcome {
-    let mut runtime = tokio::runtime::Builder::new_current_thread();
-    runtime.enable_all().build()?.block_on(survey(args))
+    crate::cli::block_on(survey(args))
 }
 
 async fn survey(args: &Args) -> Outcome {
-    let id = args.id.as_deref().map(str::parse::<Id>).transpose()?;
+    let config = Config::read(&args.config)?;
+    let types = config.workload_types();
+    let id = args
+        .id
+        .as_deref()
+        .map(|id| Id::parse(id, &types))
+        .transpose()?;
     let namespace = args.source.namespace.as_deref();
     if let (Some(id), Some(namespace)) = (&id, namespace)
         && id.namespace != namespace
@@ -63,23 +67,27 @@ async fn survey(args: &Args) -> Outcome {
         ))
         .into());
     }
-    let config = Config::read(args.config.as_slice())?;
-    let source = args.source.open().await?;
+    let source = args.source.open(&types).await?;
     match (id, source.cluster()) {
         (Some(id), _) => show::run(&source, &id, &config, args.output).await,
-        (None, Some(cluster)) if args.watch => watch::run(cluster, namespace, args.output).await,
+        (None, Some(cluster)) if args.watch => {
+            watch::run(cluster, &types, namespace, args.output).await
+        }
         (None, _) => list(&source, namespace, args.output).await,
     }
 }
 
 async fn list(source: &Source, namespace: Option<&str>, format: Format) -> Outcome {
-    let (mut inventory, mut progress) = (Inventory::default(), Progress::new("objects read"));
-    for kind in WorkloadKind::ALL {
+    let (mut inventory, mut progress) = (
+        Inventory::new(source.workloads()),
+        Progress::new("objects read"),
+    );
+    for kind in source.workloads().all() {
         let keep = |object| {
             inventory.insert(&object);
             progress.tick();
         };
-        source.each(&pattern(kind), namespace, keep).await?;
+        source.each(&kind.pattern(), namespace, keep).await?;
     }
     drop(progress);
     let list = List {

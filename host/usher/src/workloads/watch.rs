@@ -8,8 +8,9 @@ use std::time::{Duration, Instant};
 
 use serde::Serialize;
 use usher_cluster::{Change, Changes, Cluster, ListError};
-use usher_contract::{KindPattern, WorkloadKind};
-use usher_inventory::{Event, EventType, Gap, Tracker, pattern};
+use usher_contract::KindPattern;
+use usher_inventory::{Event, EventType, Gap, Tracker};
+use usher_kubernetes::workloads::WorkloadTypes;
 
 use super::row::{HEADER, Row};
 use crate::cli::Outcome;
@@ -27,9 +28,14 @@ struct Line<'a> {
     partial: &'a Partial,
 }
 
-pub async fn run(cluster: &Arc<Cluster>, namespace: Option<&str>, format: Format) -> Outcome {
-    let mut changes = Changes::start(cluster, WorkloadKind::ALL.map(pattern), namespace);
-    let (mut tracker, mut health) = (Tracker::default(), Health::default());
+pub async fn run(
+    cluster: &Arc<Cluster>,
+    types: &WorkloadTypes,
+    namespace: Option<&str>,
+    format: Format,
+) -> Outcome {
+    let mut changes = Changes::start(cluster, types.all().map(|kind| kind.pattern()), namespace);
+    let (mut tracker, mut health) = (Tracker::new(types), Health::default());
     let mut table = Table::new(&[&["EVENT"], &HEADER[..]].concat());
     let mut sweeps = tokio::time::interval(SWEEP_INTERVAL);
     sweeps.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
@@ -38,7 +44,7 @@ pub async fn run(cluster: &Arc<Cluster>, namespace: Option<&str>, format: Format
         let events = tokio::select! {
             Some((kind, change)) = changes.recv() => {
                 health.note(&kind, &change, namespace);
-                let known = WorkloadKind::ALL.into_iter().find(|known| pattern(*known) == kind);
+                let known = types.all().find(|known| known.pattern() == kind);
                 known.map(|kind| tracker.apply(kind, change, Instant::now())).unwrap_or_default()
             }
             _ = sweeps.tick() => tracker.sweep(Instant::now()),

@@ -3,7 +3,7 @@
 use serde_json::Value;
 use usher_contract::{Edit, pointer};
 
-use crate::check::report::Checked;
+use usher_dry_run::Checked;
 
 /// Longer values are cut. The other formats have them whole.
 const MAX_VALUE_CHARS: usize = 120;

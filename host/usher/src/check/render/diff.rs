@@ -7,8 +7,8 @@ use anstyle::Style;
 use similar::{ChangeTag, TextDiff};
 use usher_manifest::to_yaml;
 
-use crate::check::report::{Checked, Report};
 use crate::style::{BOLD, CYAN, GREEN, Palette, RED};
+use usher_dry_run::{Checked, Report};
 
 pub fn render(report: &Report, palette: Palette, out: &mut dyn Write) -> io::Result<()> {
     let mut changed = report
@@ -23,10 +23,7 @@ fn object(result: &Checked, palette: Palette, out: &mut dyn Write) -> io::Result
         let header = format!("{marker} {} ({})", result.source.file, result.identity);
         writeln!(out, "{}", palette.paint(BOLD, header))?;
     }
-    let (before, after) = (
-        to_yaml(&result.written.unpack()),
-        to_yaml(&result.object.unpack()),
-    );
+    let (before, after) = (shown(&result.written), shown(&result.object));
     let diff = TextDiff::from_lines(&before, &after);
     for hunk in diff.unified_diff().iter_hunks() {
         writeln!(out, "{}", palette.paint(CYAN, hunk.header()))?;
@@ -41,4 +38,9 @@ fn object(result: &Checked, palette: Palette, out: &mut dyn Write) -> io::Result
         }
     }
     Ok(())
+}
+
+/// The lines around a change would otherwise show a Secret's values.
+fn shown(object: &usher_objects::Packed) -> String {
+    to_yaml(&usher_pipeline::without_secret_values(&object.unpack()))
 }

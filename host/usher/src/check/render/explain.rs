@@ -8,8 +8,8 @@ use usher_pipeline::{LookupRecord, Run, RunOutcome};
 
 use super::changes;
 use super::text::count;
-use crate::check::report::Checked;
 use crate::style::{CYAN, DIM, Palette, escape};
+use usher_dry_run::Checked;
 
 /// A run, as `-o json` gives it.
 #[derive(Serialize)]

@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use usher_pipeline::Action;
 
 use super::{paths, text};
-use crate::check::report::{Level, Place, Report};
 use crate::style::escape_lines;
+use usher_dry_run::{Level, Place, Report};
 
 pub fn render(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     for (result, finding) in report.findings() {

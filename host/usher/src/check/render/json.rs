@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use serde::Serialize;
 
 use super::explain::{self, Step};
-use crate::check::report::{Checked, Note, Report};
+use usher_dry_run::{Checked, Note, Report};
 
 #[derive(Serialize)]
 struct Output<'a> {

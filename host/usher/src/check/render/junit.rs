@@ -4,8 +4,8 @@ use std::io::{self, Write};
 
 use usher_pipeline::Action;
 
-use crate::check::report::{Checked, Finding, Level, Note, Place, Report};
 use crate::junit::{self, Case, Status};
+use usher_dry_run::{Checked, Finding, Level, Note, Place, Report};
 
 pub fn render(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let errors = report

@@ -14,10 +14,10 @@ mod yaml;
 
 use std::io::{self, BufWriter, Write};
 
-use super::report::Report;
 use crate::style::Palette;
 pub use crate::style::escape;
 pub use text::notes;
+use usher_dry_run::Report;
 
 /// What `-o` takes.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq, clap::ValueEnum)]

@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 use usher_pipeline::Action;
 
 use super::{paths, snippet};
-use crate::check::report::{Checked, Finding, Note, Place, Report};
 use crate::style::escape_lines;
+use usher_dry_run::{Checked, Finding, Note, Place, Report};
 
 const SCHEMA: &str =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";

@@ -10,8 +10,8 @@ use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use usher_contract::pointer;
 use usher_pipeline::Action;
 
-use crate::check::report::{Checked, Finding};
 use crate::style::{Palette, escape};
+use usher_dry_run::{Checked, Finding};
 
 /// The most bytes shown on each side of the marked text.
 const MARGIN: usize = 40;

@@ -7,8 +7,8 @@ use usher_contract::pointer;
 use usher_pipeline::{Action, LogLevel};
 
 use super::{changes, explain, snippet};
-use crate::check::report::{Checked, Finding, Level, Note, Place, Report};
 use crate::style::{BOLD, CYAN, DIM, GREEN, Palette, RED, YELLOW, escape};
+use usher_dry_run::{Checked, Finding, Level, Note, Place, Report};
 
 pub fn render(
     report: &Report,

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use crate::check::report::Report;
+use usher_dry_run::Report;
 
 pub fn render(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let objects = report

@@ -2,24 +2,23 @@
 
 use std::path::PathBuf;
 
-use usher_pipeline::Request;
+use usher_dry_run::{Level, Subject};
 
-use super::input;
-use super::report::Level;
+use crate::inputs;
 
 pub struct Recorded {
     /// The file and line.
     pub source: String,
-    pub request: Request,
+    pub subject: Subject,
 }
 
 /// What cannot be read is added to `errors`, and the rest goes on.
 pub fn read(paths: &[PathBuf], errors: &mut Vec<String>) -> Vec<Recorded> {
     let (mut notes, mut recorded) = (Vec::new(), Vec::new());
-    for input in input::read(paths, &mut notes) {
+    for input in inputs::read(paths, &mut notes) {
         let source = input.origin.start().to_string();
-        match Request::from_review_value(&input.value.unpack()) {
-            Ok(request) => recorded.push(Recorded { source, request }),
+        match Subject::of_review(&input.value.unpack()) {
+            Ok(subject) => recorded.push(Recorded { source, subject }),
             Err(error) => errors.push(format!("{source}: {error}")),
         }
     }

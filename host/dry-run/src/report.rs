@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use usher_manifest::{Location, Span};
-use usher_pipeline::{Action, Change, Run, patch};
+use usher_pipeline::{Action, FieldChange, Request, Run, patch};
 
 use usher_objects::Packed;
 
@@ -47,6 +47,8 @@ pub struct Checked {
     pub source: Place,
     #[serde(flatten)]
     pub identity: Identity,
+    #[serde(skip)]
+    pub is_update: bool,
     pub allowed: bool,
     /// The input. Null for a review with no object.
     #[serde(skip)]
@@ -57,7 +59,7 @@ pub struct Checked {
     #[serde(skip)]
     pub reusable: Option<Packed>,
     pub patch: Vec<patch::Operation>,
-    pub changes: Vec<Change>,
+    pub changes: Vec<FieldChange>,
     pub findings: Vec<Finding>,
     /// The decoded text of its whole file.
     #[serde(skip)]
@@ -104,6 +106,27 @@ pub struct Identity {
     /// Set only while there is no name.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub generate_name: Option<String>,
+}
+
+impl Identity {
+    pub fn of(request: &Request) -> Self {
+        let is_named = |name: &str| !name.is_empty();
+        let has_name = is_named(&request.name)
+            || request
+                .object()
+                .is_some_and(|it| it["metadata"]["name"].as_str().is_some_and(is_named));
+        let name = request.display_name().to_owned();
+        let (name, generate_name) = match has_name || name.is_empty() {
+            true => (name, None),
+            false => (String::new(), Some(name)),
+        };
+        Self {
+            kind: request.kind.kind.clone(),
+            namespace: request.namespace.clone(),
+            name,
+            generate_name,
+        }
+    }
 }
 
 impl fmt::Display for Identity {

@@ -3,12 +3,11 @@
 use std::collections::HashMap;
 
 use serde_json::Value;
+use usher_objects::{Packed, State};
 use usher_pipeline::{GroupVersionKind, Pipeline};
 
-use super::input::Input;
-use super::judge;
-use super::subject::Requester;
-use usher_objects::Packed;
+use crate::subject::is_stored;
+use crate::{Input, Requester};
 
 /// Objects as the API server would hold them, by group, kind, namespace and name.
 #[derive(Default)]
@@ -17,20 +16,24 @@ pub struct Stored(HashMap<[String; 4], Packed>);
 impl Stored {
     /// What came from a cluster has been through the mutators, or is older than
     /// they are. Anything else is taken to have been created under today's.
-    pub async fn new(inputs: Vec<Input>, mut requester: Requester, pipeline: &Pipeline) -> Self {
+    pub async fn new(
+        inputs: Vec<Input>,
+        state: &State,
+        mut requester: Requester,
+        pipeline: &Pipeline,
+    ) -> Self {
         let mut stored = HashMap::new();
         for input in inputs {
             let mut object = input.value.unpack();
-            let namespace = requester.namespace_of(&object).to_owned();
+            let namespace = state.namespace_of(&object).to_owned();
             let Some(key) = key(&object, &namespace) else {
                 continue;
             };
-            let object = if is_live(&object) {
-                usher_kubernetes::server::decode(&mut object, &namespace);
-                object
-            } else {
-                judge::as_stored(pipeline, &requester.manifest(input)).await
-            };
+            if !is_stored(&object) {
+                let subject = requester.send(&object, &namespace, None);
+                let mutated = subject.mutate(pipeline).await.object;
+                object = subject.after(mutated.as_ref()).unwrap_or(object);
+            }
             stored.insert(key, object.into());
         }
         Self(stored)
@@ -41,21 +44,10 @@ impl Stored {
     }
 }
 
-pub fn key(object: &Value, namespace: &str) -> Option<[String; 4]> {
+fn key(object: &Value, namespace: &str) -> Option<[String; 4]> {
     let GroupVersionKind { group, kind, .. } = GroupVersionKind::of(object);
     let name = object["metadata"]["name"]
         .as_str()
         .filter(|name| !name.is_empty())?;
     Some([group, kind, namespace.to_owned(), name.to_owned()])
-}
-
-fn is_live(object: &Value) -> bool {
-    [
-        "uid",
-        "resourceVersion",
-        "creationTimestamp",
-        "deletionTimestamp",
-    ]
-    .iter()
-    .any(|key| object["metadata"][key].is_string())
 }

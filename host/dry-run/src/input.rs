@@ -1,15 +1,12 @@
-//! From files to the Kubernetes objects in them.
+//! From a file's text to the Kubernetes objects in it.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde_json::Value;
 use usher_manifest::{Document, SourceMap, Span};
 use usher_pipeline::GroupVersionKind;
 
-use super::report::{Level, Note, Place};
-use super::subject::is_review;
-use usher_manifest::files::{self, Entry};
+use crate::{Level, Note, Place};
 use usher_objects::Packed;
 
 /// An object or an AdmissionReview, as it was written.
@@ -18,6 +15,16 @@ pub struct Input {
     pub kind: GroupVersionKind,
     pub value: Packed,
     pub origin: Origin,
+}
+
+impl Input {
+    pub fn is_review(&self) -> bool {
+        is_review(&self.kind)
+    }
+}
+
+fn is_review(GroupVersionKind { group, kind, .. }: &GroupVersionKind) -> bool {
+    group == "admission.k8s.io" && kind == "AdmissionReview"
 }
 
 /// Where a value came from.
@@ -39,33 +46,10 @@ impl Origin {
     }
 }
 
-/// Reads every path. What cannot be read becomes a note, and the rest goes on.
-pub fn read(paths: &[PathBuf], notes: &mut Vec<Note>) -> Vec<Input> {
+/// Reads one file. What cannot be read becomes a note. A file that was only
+/// found `in_folder` need not be a manifest.
+pub fn read(file: Arc<str>, text: Arc<str>, in_folder: bool, notes: &mut Vec<Note>) -> Vec<Input> {
     let mut inputs = Vec::new();
-    for path in paths {
-        let entries = files::expand(path);
-        if entries.is_empty() {
-            let folder = Place::whole(&path.display().to_string().into());
-            notes.push(Note::new(
-                Level::Note,
-                folder,
-                "holds no .yaml, .yml or .json files",
-            ));
-        }
-        for entry in entries {
-            read_entry(entry, &mut inputs, notes);
-        }
-    }
-    inputs
-}
-
-fn read_entry(entry: Entry, inputs: &mut Vec<Input>, notes: &mut Vec<Note>) {
-    let file: Arc<str> = entry.name().into();
-    let in_folder = matches!(entry, Entry::Found(_));
-    let text: Arc<str> = match entry.load() {
-        Ok(text) => text.into(),
-        Err(problem) => return notes.push(Note::new(Level::Error, Place::whole(&file), problem)),
-    };
     let mut is_empty = true;
     let outcome = usher_manifest::read_each(&text, |document| {
         is_empty = false;
@@ -85,6 +69,7 @@ fn read_entry(entry: Entry, inputs: &mut Vec<Input>, notes: &mut Vec<Note>) {
             error.problem,
         ));
     }
+    inputs
 }
 
 fn accept(

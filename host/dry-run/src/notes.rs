@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::report::{Checked, Level, Note, Place};
+use crate::{Checked, Level, Note, Place};
 
 pub fn one_off(result: &Checked) -> Option<Note> {
     result.reusable.as_ref()?;

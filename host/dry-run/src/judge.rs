@@ -1,0 +1,114 @@
+//! Puts a verdict in terms of the manifest as it was written.
+
+use serde_json::Value;
+use usher_pipeline::{Pipeline, Verdict, patch};
+
+use crate::{Checked, Decoding, Finding, Identity, Origin, Subject};
+
+/// A subject, and the text that it came from.
+pub(crate) struct Manifest {
+    pub subject: Subject,
+    /// The object as it was written. Null for a review with none.
+    pub written: Value,
+    pub origin: Origin,
+    /// What the API server would say before it asked a webhook.
+    pub decoding: Decoding,
+}
+
+pub(crate) async fn judge(
+    pipeline: &Pipeline,
+    mut manifest: Manifest,
+    wants_reusable: bool,
+) -> Checked {
+    // An object that the API server cannot decode reaches no policy.
+    let mut verdict = match manifest.decoding.failed {
+        true => Verdict::default(),
+        false => manifest.subject.admit(pipeline).await,
+    };
+    verdict
+        .findings
+        .splice(..0, std::mem::take(&mut manifest.decoding.findings));
+    let object = as_written(&manifest, &verdict);
+    let identity = Identity::of(&manifest.subject.request);
+    let mut reusable = None;
+    if wants_reusable && verdict.object.is_some() && identity.generate_name.is_some() {
+        reusable = Some(without_one_off_values(pipeline, &manifest, &object).await)
+            .filter(|kept| *kept != object);
+    }
+    let locate = |said: usher_pipeline::Finding| {
+        let location = manifest
+            .origin
+            .map
+            .locate(said.path.as_deref().unwrap_or_default());
+        let span = location.head();
+        Finding {
+            said,
+            line: span.line,
+            column: span.column,
+            location,
+        }
+    };
+    Checked {
+        source: manifest.origin.start(),
+        identity,
+        is_update: manifest.subject.request.old_object.is_some(),
+        allowed: verdict.allowed(),
+        patch: patch::diff(&manifest.written, &object),
+        changes: verdict.changes,
+        findings: verdict.findings.into_iter().map(locate).collect(),
+        span: manifest.origin.map.span(),
+        text: manifest.origin.text,
+        runs: verdict.runs,
+        written: manifest.written.into(),
+        object: object.into(),
+        reusable: reusable.map(Into::into),
+    }
+}
+
+/// The input with the policies' changes and without the API server's defaults.
+fn as_written(manifest: &Manifest, verdict: &Verdict) -> Value {
+    match &verdict.object {
+        Some(mutated) => patch::transfer(&manifest.written, &verdict.patch, mutated, |object| {
+            manifest.subject.prepare(object)
+        }),
+        None => manifest.written.clone(),
+    }
+}
+
+/// A manifest with `generateName` is sent many times, so it must not keep what
+/// a policy made from one request's uid. Asking again with another uid finds
+/// those values, whichever policy made them.
+async fn without_one_off_values(pipeline: &Pipeline, manifest: &Manifest, object: &Value) -> Value {
+    let again = as_written(
+        manifest,
+        &manifest.subject.resent(None).mutate(pipeline).await,
+    );
+    common(object, &again, Some(&manifest.written)).unwrap_or_default()
+}
+
+/// What two results agree on. Where they agree on nothing, what was written.
+fn common(one: &Value, other: &Value, written: Option<&Value>) -> Option<Value> {
+    let agreed = match (one, other) {
+        _ if one == other => return Some(one.clone()),
+        (Value::Object(one), Value::Object(other)) => {
+            let member = |(key, value): (&String, &Value)| {
+                let written = written.and_then(|written| written.get(key));
+                Some((key.clone(), common(value, other.get(key)?, written)?))
+            };
+            let members: serde_json::Map<_, _> = one.iter().filter_map(member).collect();
+            (!members.is_empty()).then(|| members.into())
+        }
+        (Value::Array(one), Value::Array(other)) if one.len() == other.len() => {
+            let item = |(index, (one, other))| {
+                common(
+                    one,
+                    other,
+                    written.and_then(|written| written.get::<usize>(index)),
+                )
+            };
+            one.iter().zip(other).enumerate().map(item).collect()
+        }
+        _ => None,
+    };
+    agreed.or_else(|| written.cloned())
+}
