@@ -1,5 +1,6 @@
 //! Every integration test, in one binary.
 
+mod agreement;
 mod audit;
 mod authoring;
 mod check;
@@ -21,11 +22,13 @@ mod operate;
 mod policy_cases;
 mod properties;
 mod python;
+mod released;
 mod reload;
 mod serve;
 pub mod support;
 mod testing;
 mod updates;
 mod validators;
+mod workload_kinds;
 mod workloads;
 mod write;

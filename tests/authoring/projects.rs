@@ -46,6 +46,25 @@ fn a_mutating_project_works_inside_another_workspace() {
 }
 
 #[test]
+fn the_same_source_gives_the_same_bytes_in_any_folder() {
+    let build = |place: &str| {
+        let folder = Scratch::new();
+        let steps = format!(
+            "mkdir -p {place}; cd {place}; export USHER_CACHE_DIR=$PWD/cache
+             usher new same; touch same/src/lib.rs; usher build same"
+        );
+        script(&folder, &steps).success();
+        let module = fs::read(folder.path().join(place).join("same/same.wasm")).unwrap();
+        let text = String::from_utf8_lossy(&module);
+        for path in [folder.path().to_str().unwrap(), "/registry/src/", "/rustlib/"] {
+            assert!(!text.contains(path), "the module holds {path}");
+        }
+        module
+    };
+    assert!(build("here") == build("somewhere/else"));
+}
+
+#[test]
 fn a_failed_build_says_why_and_keeps_the_last_module() {
     let folder = project("broken");
     let module = folder.write("broken/broken.wasm", "the last module");
