@@ -4,6 +4,7 @@ mod audit;
 mod authoring;
 mod check;
 mod check_output;
+mod cluster_client;
 mod config_check;
 mod configurable_validators;
 mod decoding;

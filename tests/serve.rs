@@ -1,6 +1,6 @@
 //! `usher serve`, over real TLS.
 
-mod cluster;
+pub mod cluster;
 mod http;
 mod lifecycle;
 mod reviews;

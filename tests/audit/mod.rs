@@ -2,7 +2,7 @@
 
 mod dumps;
 mod live;
-mod reports;
+pub mod reports;
 
 use serde_json::{Value, json};
 

@@ -8,7 +8,7 @@ use crate::support::usher;
 
 /// The published fields that Usher writes. Any other would be pruned, and the
 /// Report would then be rewritten by every audit.
-fn report_crd() -> Value {
+pub fn report_crd() -> Value {
     let (text, number) = (json!({"type": "string"}), json!({"type": "integer"}));
     let object = |properties| json!({"type": "object", "properties": properties});
     let array = |items| json!({"type": "array", "items": items});

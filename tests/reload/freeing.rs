@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use usher_controllers::reload::{Inputs, Reloader, Source};
 use usher_loader::{Loader, Purpose};
-use usher_reload::{Inputs, Reloader, Source};
 use usher_server::{Handle, Options};
 use usher_testkit::{PATIENCE, Scratch, eventually, eventually_ok, guest};
 

@@ -10,7 +10,7 @@ use crate::lookups::{PASSWORD, powerless, pull_secret};
 use crate::support::usher;
 
 /// The pull secrets that a Deployment of an `r.example` image is given.
-fn attached(server: &Server, namespace: &str) -> Value {
+pub fn attached(server: &Server, namespace: &str) -> Value {
     let mut review = review::recorded("deployment-create");
     let request = &mut review["request"];
     request["namespace"] = json!(namespace);

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
-use usher_cluster::Change;
+use usher_cluster::WatchEvent;
 use usher_contract::WorkloadKind;
 use usher_inventory::{Event, Tracker};
 use usher_testkit::{ControlPlane, Daemon, Scratch, Signal};
@@ -95,7 +95,7 @@ fn pod(name: &str, uid: &str) -> Value {
 fn started(now: Instant) -> Tracker {
     let mut tracker = Tracker::default();
     for kind in WorkloadKind::ALL {
-        tracker.apply(kind, Change::Listed, now);
+        tracker.apply(kind, WatchEvent::Listed, now);
     }
     tracker
 }
@@ -105,11 +105,13 @@ fn a_new_list_gives_only_the_differences() {
     let now = Instant::now();
     let mut tracker = started(now);
     let mut list = |pods: &[(&str, &str)]| {
-        let puts = pods.iter().map(|(name, uid)| Change::Put(pod(name, uid)));
-        let changes = [Change::Listing]
+        let puts = pods
+            .iter()
+            .map(|(name, uid)| WatchEvent::Put(pod(name, uid)));
+        let changes = [WatchEvent::Listing]
             .into_iter()
             .chain(puts)
-            .chain([Change::Listed]);
+            .chain([WatchEvent::Listed]);
         words(
             changes
                 .flat_map(|change| tracker.apply(WorkloadKind::Pod, change, now))
@@ -138,12 +140,12 @@ fn a_pod_has_a_row_only_while_its_owner_stays_missing() {
         json!([{"apiVersion": "batch/v1", "kind": "Job", "name": "once"}]);
     assert!(
         tracker
-            .apply(WorkloadKind::Pod, Change::Put(early), now)
+            .apply(WorkloadKind::Pod, WatchEvent::Put(early), now)
             .is_empty()
     );
     let later = now + Duration::from_secs(60);
     assert_eq!(words(tracker.sweep(later)), ["Added early"]);
-    let job = Change::Put(workload("batch/v1", "Job", "once"));
+    let job = WatchEvent::Put(workload("batch/v1", "Job", "once"));
     assert_eq!(
         words(tracker.apply(WorkloadKind::Job, job, later)),
         ["Added once"]

@@ -2,24 +2,24 @@
 //!
 //! [`Objects`] are read once and fall into [`Family`]s, each a top owner with
 //! all that it owns. A [`Judge`] turns a family into [`Row`]s, a [`Preview`]
-//! into [`Change`]s, and a [`Reporter`] keeps a cluster's Reports current.
+//! into [`Change`]s.
 
 mod coverage;
 mod judge;
 mod lookups;
+mod namespace;
 mod objects;
 mod parallel;
 mod place;
 mod preview;
-mod reports;
 mod rows;
 mod workload;
 
 pub use coverage::Coverage;
 pub use judge::Judge;
 pub use lookups::lookups_in;
+pub use namespace::{NamespaceAudit, audit_namespace};
 pub use objects::{Family, Objects, Subject};
 pub use parallel::on_every_core;
 pub use preview::{Change, Effect, Field, Preview};
-pub use reports::Reporter;
 pub use rows::Row;

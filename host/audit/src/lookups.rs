@@ -89,7 +89,7 @@ pub(crate) struct Settled {
 impl Settled {
     /// What could not be listed is not known to be absent.
     fn is_unread(&self, kind: &KindPattern) -> bool {
-        (self.gaps.iter()).any(|gap| Some(&gap.kind) == kind.kind.as_ref())
+        (self.gaps.iter()).any(|gap| gap.name.is_none() && Some(&gap.kind) == kind.kind.as_ref())
     }
 
     fn workload(&self, kind: &KindPattern, namespace: &str, name: &str) -> Option<Value> {

@@ -1,10 +1,11 @@
 //! Asks the API server what RBAC allows.
 
-use http::Request;
+use http::Method;
 use serde_json::{Value, json};
 
-use crate::api::{ApiError, parse};
-use crate::{Cluster, Served};
+use crate::api::Request;
+use crate::json::parse;
+use crate::{ApiError, Cluster, Served};
 
 impl Cluster {
     /// Whether a user, by default the client's own, may do this in every namespace.
@@ -22,10 +23,9 @@ impl Cluster {
             spec["user"] = user.into();
             spec["groups"] = groups_of(user).into();
         }
-        let request = Request::post(format!("/apis/authorization.k8s.io/v1/{reviews}"));
-        let response = self.api.send(request, Some(&json!({"spec": spec}))).await?;
-        let body = response.into_body().collect_bytes().await;
-        let review: Value = parse(&body.map_err(ApiError::transport)?)?;
+        let path = format!("/apis/authorization.k8s.io/v1/{reviews}");
+        let request = Request::new(Method::POST, path, Some(&json!({"spec": spec})));
+        let review: Value = parse(&self.api.read(&request).await?)?;
         Ok(review["status"]["allowed"] == true)
     }
 }

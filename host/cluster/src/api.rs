@@ -1,158 +1,178 @@
-//! GET requests to the API server.
+//! Sends requests to the API server: headers, time limits and retries.
 //!
-//! kube's own helpers log a response that they cannot parse, which for a
-//! Secret would be its values. So bodies are read and parsed here.
+//! Bodies are read and parsed in this crate, because kube's typed helpers log a
+//! response that they cannot parse, which for a Secret would be its values.
 
-use std::error::Error;
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::StatusCode;
+use http::{HeaderMap, HeaderValue, Method, Response, StatusCode, header};
 use http_body_util::BodyExt;
 use kube::client::Body;
-use serde::Deserialize;
 use serde_json::Value;
-use usher_contract::Unknown;
 
-use crate::discovery::Resource;
-use crate::items::Items;
+use crate::connect::TokenFile;
+use crate::error::causes;
+use crate::{ApiError, Backoff, json};
 
-/// Small, since the API server holds a page whole and a Secret can be a megabyte.
-const PAGE_SIZE: usize = 100;
 const RESPONSE_TIMEOUT: Duration = Duration::from_secs(60);
+/// As many as client-go makes.
+const RETRIES: u32 = 10;
+const BACKOFF: Backoff = Backoff::new(Duration::from_millis(100), Duration::from_secs(1));
+/// A request that is told to wait for longer than this fails at once.
+const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(60);
 
-/// Why the API server gave no usable answer. None quotes a response.
-#[derive(Clone, Debug, Eq, PartialEq, thiserror::Error)]
-pub enum ApiError {
-    #[error("the API server answered {0}")]
-    Status(StatusCode),
-    #[error("the API server serves no such kind")]
-    UnknownKind,
-    #[error("the API server's answer is not the JSON that was expected")]
-    Malformed,
-    #[error("the API server did not answer in time")]
-    TimedOut,
-    #[error("the API server cannot be reached: {0}")]
-    Transport(String),
+/// A request that can be sent more than once.
+pub(crate) struct Request {
+    method: Method,
+    path: String,
+    body: Bytes,
+    pub headers: HeaderMap,
+    /// Whether an error may quote the API server's message, which can repeat the object.
+    pub quotes_message: bool,
 }
 
-impl ApiError {
-    /// The reason that a policy is given.
-    pub(crate) fn reason(&self) -> Unknown {
-        match self {
-            Self::Status(StatusCode::FORBIDDEN) => Unknown::Forbidden,
-            Self::TimedOut => Unknown::TimedOut,
-            _ => Unknown::Unavailable,
+impl Request {
+    pub fn new(method: Method, path: impl Into<String>, body: Option<&Value>) -> Self {
+        let content_type = match method {
+            Method::PATCH => "application/merge-patch+json",
+            _ => "application/json",
+        };
+        let headers = [
+            (header::ACCEPT, "application/json"),
+            (header::CONTENT_TYPE, content_type),
+            (
+                header::USER_AGENT,
+                concat!("usher/", env!("CARGO_PKG_VERSION")),
+            ),
+        ];
+        let headers = headers.map(|(name, value)| (name, HeaderValue::from_static(value)));
+        Self {
+            method,
+            path: path.into(),
+            body: body.map(Value::to_string).unwrap_or_default().into(),
+            headers: headers.into_iter().collect(),
+            quotes_message: false,
         }
     }
 
-    /// Whether waiting will not help until someone changes the cluster.
-    pub(crate) fn is_refusal(&self) -> bool {
-        matches!(
-            self,
-            Self::UnknownKind
-                | Self::Status(
-                    StatusCode::FORBIDDEN | StatusCode::NOT_FOUND | StatusCode::METHOD_NOT_ALLOWED
-                )
-        )
-    }
-
-    /// Reports the innermost cause: the layers above it only say "client error".
-    pub(crate) fn transport(error: impl Error) -> Self {
-        let cause = std::iter::successors(error.source(), |cause| (*cause).source()).last();
-        Self::Transport(cause.map_or_else(|| error.to_string(), ToString::to_string))
+    pub fn get(path: impl Into<String>) -> Self {
+        Self::new(Method::GET, path, None)
     }
 }
 
-pub(crate) fn parse<'a, T: Deserialize<'a>>(json: &'a [u8]) -> Result<T, ApiError> {
-    serde_json::from_slice(json).map_err(|_| ApiError::Malformed)
+/// A failed attempt, with the least time to wait if another is worth making.
+struct Failure(ApiError, Option<Duration>);
+
+impl From<ApiError> for Failure {
+    fn from(error: ApiError) -> Self {
+        Self(error, None)
+    }
 }
 
-/// Percent-encodes one path segment or query value.
-pub(crate) fn encode(text: &str) -> String {
-    let escape = |byte: u8| match byte {
-        b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' | b'-' | b'.' | b'_' => {
-            char::from(byte).to_string()
-        }
-        _ => format!("%{byte:02X}"),
-    };
-    text.bytes().map(escape).collect()
+/// A client with a retry count and a time limit. Clones share their connections.
+#[derive(Clone)]
+pub(crate) struct Api {
+    client: kube::Client,
+    token_file: Option<Arc<TokenFile>>,
+    retries: u32,
+    /// For each attempt's headers, and again for its body.
+    pub timeout: Duration,
 }
-
-#[derive(Deserialize)]
-struct Page {
-    metadata: PageMetadata,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct PageMetadata {
-    resource_version: String,
-    r#continue: String,
-}
-
-pub(crate) struct Api(pub(crate) kube::Client);
 
 impl Api {
-    /// Starts a request, and returns the body of a successful response.
-    pub(crate) async fn open(&self, path: &str) -> Result<Body, ApiError> {
-        let request = http::Request::get(path).header(http::header::ACCEPT, "application/json");
-        Ok(self.send(request, None).await?.into_body())
-    }
-
-    pub(crate) async fn send(
-        &self,
-        request: http::request::Builder,
-        body: Option<&Value>,
-    ) -> Result<http::Response<Body>, ApiError> {
-        let request = request
-            .header(http::header::CONTENT_TYPE, "application/json")
-            .header(
-                http::header::USER_AGENT,
-                concat!("usher/", env!("CARGO_PKG_VERSION")),
-            )
-            .body(body.map_or_else(Body::empty, |body| body.to_string().into_bytes().into()))
-            .map_err(ApiError::transport)?;
-        let response = within(RESPONSE_TIMEOUT, self.0.send(request)).await?;
-        let response = response.map_err(ApiError::transport)?;
-        match response.status() {
-            status if status.is_success() || status == StatusCode::NOT_MODIFIED => Ok(response),
-            status => Err(ApiError::Status(status)),
+    pub fn new(client: kube::Client, token_file: Option<TokenFile>) -> Self {
+        Self {
+            client,
+            token_file: token_file.map(Arc::new),
+            retries: RETRIES,
+            timeout: RESPONSE_TIMEOUT,
         }
     }
 
-    pub(crate) async fn read(&self, path: &str) -> Result<Bytes, ApiError> {
-        let body = self.open(path).await?;
-        let bytes = within(RESPONSE_TIMEOUT, body.collect_bytes()).await?;
-        bytes.map_err(ApiError::transport)
+    /// For a caller that has no time to wait, or that tries again by itself.
+    pub fn without_retries(&self) -> Self {
+        Self {
+            retries: 0,
+            ..self.clone()
+        }
     }
 
-    /// Visits every object, reduced, and returns the version to watch from.
-    pub(crate) async fn list(
-        &self,
-        resource: &Resource,
-        namespace: Option<&str>,
-        mut visit: impl FnMut(Value),
-    ) -> Result<String, ApiError> {
-        let first = format!("{}limit={PAGE_SIZE}", resource.query(namespace));
-        let mut path = first.clone();
+    pub fn with_timeout(&self, timeout: Duration) -> Self {
+        Self {
+            timeout,
+            ..self.clone()
+        }
+    }
+
+    /// Returns a successful response with its body unread. Throttling, a server
+    /// error and a dropped connection are retried, and `Retry-After` is obeyed.
+    pub async fn send(&self, request: &Request) -> Result<Response<Body>, ApiError> {
+        let (mut backoff, mut retries) = (BACKOFF, self.retries);
         loop {
-            let (mut body, mut items) = (self.open(&path).await?, Items::default());
-            while let Some(data) = next_data(&mut body, RESPONSE_TIMEOUT).await? {
-                let mut data = &data[..];
-                while let Some(item) = items.next(&mut data) {
-                    visit(resource.receive(parse(&item)?));
-                    // Admission requests share this thread.
-                    tokio::task::yield_now().await;
+            match self.attempt(request).await {
+                Ok(response) => return Ok(response),
+                Err(Failure(_, Some(wait))) if retries > 0 && wait <= LONGEST_RETRY_AFTER => {
+                    retries -= 1;
+                    tokio::time::sleep(wait.max(backoff.next_delay())).await;
                 }
+                Err(Failure(error, _)) => return Err(error),
             }
-            let Page { metadata } = parse(&items.outline)?;
-            if metadata.r#continue.is_empty() {
-                return Ok(metadata.resource_version);
-            }
-            path = format!("{first}&continue={}", encode(&metadata.r#continue));
         }
     }
+
+    /// Returns the body of a successful response.
+    pub async fn read(&self, request: &Request) -> Result<Bytes, ApiError> {
+        self.collect(self.send(request).await?).await
+    }
+
+    async fn collect(&self, response: Response<Body>) -> Result<Bytes, ApiError> {
+        let body = within(self.timeout, response.into_body().collect_bytes()).await?;
+        body.map_err(ApiError::transport)
+    }
+
+    async fn attempt(&self, request: &Request) -> Result<Response<Body>, Failure> {
+        let mut outgoing = http::Request::new(Body::from(request.body.clone()));
+        *outgoing.method_mut() = request.method.clone();
+        *outgoing.uri_mut() = request.path.parse().map_err(ApiError::transport)?;
+        *outgoing.headers_mut() = request.headers.clone();
+        if let Some(file) = &self.token_file {
+            (outgoing.headers_mut()).insert(header::AUTHORIZATION, file.authorization());
+        }
+        // A write that failed midway may have been stored, so it is not sent again.
+        let is_read = request.method == Method::GET;
+        let response = within(self.timeout, self.client.send(outgoing)).await?;
+        let response = response.map_err(|error| {
+            let retry = (is_read && was_connected(&error)).then_some(Duration::ZERO);
+            Failure(ApiError::transport(error), retry)
+        })?;
+        let status = response.status();
+        if status.is_success() || status == StatusCode::NOT_MODIFIED {
+            return Ok(response);
+        }
+        let mut error = ApiError::Status(status);
+        let is_retried =
+            status == StatusCode::TOO_MANY_REQUESTS || (is_read && error.is_transient());
+        let retry = is_retried.then(|| retry_after(response.headers()).unwrap_or_default());
+        if request.quotes_message {
+            let body: Value = json::parse(&self.collect(response).await?).unwrap_or_default();
+            let message = body["message"].as_str().unwrap_or_default();
+            error = ApiError::Rejected(status, message.to_owned());
+        }
+        Err(Failure(error, retry))
+    }
+}
+
+/// Whether a connection broke, as against one that could not be made.
+fn was_connected(error: &kube::Error) -> bool {
+    let mut errors = causes(error).filter_map(|cause| cause.downcast_ref());
+    errors.any(|error: &hyper_util::client::legacy::Error| !error.is_connect())
+}
+
+fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let seconds = headers.get(header::RETRY_AFTER)?.to_str().ok()?;
+    seconds.parse().ok().map(Duration::from_secs)
 }
 
 /// The next part of a body, if it comes within the limit.

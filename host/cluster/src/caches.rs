@@ -7,21 +7,27 @@ use std::time::Instant;
 
 use futures::future::BoxFuture;
 use serde_json::Value;
-use tokio::sync::watch;
-use tokio_util::task::AbortOnDropHandle;
 use usher_contract::{Filter, KindPattern, LookupNeed, PathSet, Unknown};
-use usher_pipeline::{CacheStatus, Lookups};
-
-use crate::Cluster;
-use crate::watch::{Contents, Wanted, Watcher};
 use usher_kubernetes::kinds;
 use usher_objects::Table;
+use usher_pipeline::{CacheStatus, Lookups};
+
+use crate::resource::Scope;
+use crate::store::{Contents, Purpose};
+use crate::watcher::Watcher;
+use crate::{Cluster, Store};
+
+/// What is kept of a kind.
+#[derive(Clone, Debug, Eq, PartialEq)]
+struct Wanted {
+    kind: KindPattern,
+    paths: PathSet,
+    indexes: Vec<String>,
+}
 
 struct Cache {
     wanted: Wanted,
-    contents: watch::Receiver<Contents>,
-    current: watch::Receiver<Instant>,
-    _watcher: AbortOnDropHandle<()>,
+    store: Store,
 }
 
 /// The watch caches for one set of policies. Dropping it ends the watches.
@@ -55,23 +61,24 @@ impl Caches {
     }
 
     fn watch(&self, wanted: Wanted) -> Arc<Cache> {
-        let (sender, contents) = watch::channel(Err(Unknown::NotSynced));
-        let watcher = Watcher::new(Arc::clone(&self.cluster), wanted.clone(), sender);
-        let current = watcher.current.subscribe();
-        let _watcher = AbortOnDropHandle::new(tokio::spawn(watcher.run()));
-        Arc::new(Cache {
-            wanted,
-            contents,
-            current,
-            _watcher,
-        })
+        let watcher = Watcher::of_kind(&self.cluster, wanted.kind.clone(), Scope::default());
+        let indexes = wanted.indexes.clone();
+        let store = Store::start(watcher, wanted.paths.clone(), Purpose::Lookups { indexes });
+        Arc::new(Cache { wanted, store })
     }
 
-    /// Waits until every kind is listed, or is known to be forbidden or not served.
+    /// Waits until every kind is listed, or is known to be forbidden, not served or broken.
     pub async fn synced(&self) {
         let settled = |contents: &Contents| !matches!(contents, Err(Unknown::NotSynced));
         for cache in &self.caches {
-            if cache.contents.clone().wait_for(settled).await.is_err() {
+            if cache
+                .store
+                .contents
+                .clone()
+                .wait_for(settled)
+                .await
+                .is_err()
+            {
                 tracing::error!(kind = %cache.wanted.kind, "the watch stopped before it synced");
             }
         }
@@ -84,8 +91,7 @@ impl Caches {
                 cache.wanted.kind.kind == kind.kind && cache.wanted.kind.group.as_deref() == group
             })
             .ok_or(Unknown::NotSynced)?;
-        let contents = cache.contents.borrow();
-        contents.as_ref().map(read).map_err(|reason| *reason)
+        cache.store.read(read)
     }
 }
 
@@ -121,7 +127,7 @@ fn union<'a>(needs: impl IntoIterator<Item = &'a LookupNeed>) -> impl Iterator<I
 impl Cache {
     /// None for a kind that is forbidden or not served: it is not going stale.
     fn status(&self) -> Option<CacheStatus> {
-        let (objects, bytes) = match &*self.contents.borrow() {
+        let (objects, bytes) = match &*self.store.contents.borrow() {
             Ok(table) => (table.len(), table.bytes()),
             Err(Unknown::NotSynced) => (0, 0),
             Err(_) => return None,
@@ -130,7 +136,7 @@ impl Cache {
             kind: self.wanted.kind.to_string(),
             objects,
             bytes,
-            age: self.current.borrow().elapsed(),
+            age: self.store.current.borrow().elapsed(),
         })
     }
 }
@@ -152,7 +158,9 @@ impl Lookups for Caches {
         deadline: Instant,
     ) -> BoxFuture<'a, Result<Option<Arc<Value>>, Unknown>> {
         if fresh {
-            return self.cluster.get(kind, namespace, name, fresh, deadline);
+            // An admission request is waiting, so a failure is answered at once.
+            let api = self.cluster.api.without_retries();
+            return Box::pin(self.cluster.look_up(api, kind, (namespace, name), deadline));
         }
         Box::pin(ready(self.read(kind, |table| table.get(namespace, name))))
     }

@@ -1,130 +1,202 @@
-//! Finds where the API server keeps a kind.
+//! Asks the API server what it serves. A request that fails is always reported
+//! as a failure, and never read as "not served".
 
+use std::collections::HashMap;
 use std::time::Duration;
 
-use futures::{StreamExt, stream};
+use futures::{Stream, StreamExt, stream};
+use http::{HeaderValue, StatusCode, header};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroupList, APIResourceList};
-use serde_json::{Map, Value};
 use usher_contract::KindPattern;
-
-use crate::api::{Api, ApiError, encode, parse, within};
 use usher_kubernetes::kinds;
-use usher_objects::reduce;
 
-/// How long a broken aggregated API can hold up the search.
+use crate::api::{Api, Request};
+use crate::json::parse;
+use crate::resource::{root, split};
+use crate::{ApiError, Cluster, Resource};
+
+/// Asks for aggregated discovery, whose ETag changes whenever any group does.
+const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
+                          application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList,\
+                          application/json";
+/// How long an aggregated API that hangs can hold up the others.
 const GROUP_TIMEOUT: Duration = Duration::from_secs(5);
 const GROUPS_AT_ONCE: usize = 8;
 
-/// A kind as the API server serves it.
-#[derive(Debug)]
-pub(crate) struct Resource {
-    api_version: String,
-    kind: String,
-    plural: String,
-    pub(crate) namespaced: bool,
-    /// The namespace and name of the one object that is wanted.
-    only: Option<(String, String)>,
+/// One version of a resource or a subresource.
+#[derive(Clone, Debug, Eq, PartialEq)]
+pub struct Served {
+    pub group: String,
+    pub version: String,
+    pub resource: String,
+    pub kind: String,
+    pub namespaced: bool,
+    pub subresource: Option<Subresource>,
 }
 
-impl Resource {
-    /// A cluster-scoped kind, or one namespaced object, that needs no discovery.
-    pub(crate) fn known(
-        api_version: &str,
-        kind: &str,
-        plural: &str,
-        only: Option<(String, String)>,
-    ) -> Self {
-        Self {
-            api_version: api_version.to_owned(),
-            kind: kind.to_owned(),
-            plural: plural.to_owned(),
-            namespaced: only.is_some(),
-            only,
+#[derive(Clone, Debug, Eq, PartialEq)]
+pub struct Subresource {
+    pub name: String,
+    /// The group and kind of its own requests, such as `autoscaling` and `Scale`.
+    pub group: String,
+    pub kind: String,
+}
+
+/// What was served when it was last refreshed.
+#[derive(Default)]
+pub struct Discovery {
+    etag: Option<HeaderValue>,
+    /// Each group's versions, the preferred one first.
+    api_versions: Vec<String>,
+    served: HashMap<String, Vec<Served>>,
+    /// The group versions that did not answer. They keep what they had, and are asked again.
+    failed: Vec<String>,
+}
+
+impl Discovery {
+    /// Everything, with a resource's preferred version before its others.
+    pub fn served(&self) -> impl Iterator<Item = &Served> {
+        let versions = self.api_versions.iter();
+        versions.filter_map(|it| self.served.get(it)).flatten()
+    }
+
+    /// The groups that did not answer, of which nothing may be known.
+    pub fn failed_groups(&self) -> impl Iterator<Item = &str> {
+        self.failed.iter().map(|it| split(it).0)
+    }
+
+    /// Asks again. That is one request while nothing has changed.
+    pub async fn refresh(&mut self, cluster: &Cluster) -> Result<(), ApiError> {
+        let api = &cluster.api;
+        let mut request = Request::get("/apis");
+        (request.headers).insert(header::ACCEPT, HeaderValue::from_static(AGGREGATED));
+        (request.headers).extend(self.etag.clone().map(|etag| (header::IF_NONE_MATCH, etag)));
+        let response = api.send(&request).await?;
+        let mut due = self.failed.clone();
+        if response.status() != StatusCode::NOT_MODIFIED {
+            due = api_versions(api).await?;
+            // An API server that is starting leaves out groups that exist.
+            let is_listed = |old: &String| due.iter().any(|it| split(it).0 == split(old).0);
+            let unlisted = self.api_versions.iter().filter(|old| !is_listed(old));
+            self.api_versions = due.iter().chain(unlisted).cloned().collect();
         }
-    }
-
-    pub(crate) fn kind(&self) -> KindPattern {
-        let group = self.api_version.split_once('/').unwrap_or_default().0;
-        KindPattern::exact(group, &self.kind)
-    }
-
-    /// The URL that lists or watches, ready for more parameters.
-    pub(crate) fn query(&self, namespace: Option<&str>) -> String {
-        match &self.only {
-            None => format!("{}?", self.path(namespace)),
-            Some((namespace, name)) => format!(
-                "{}?fieldSelector=metadata.name%3D{}&",
-                self.path(Some(namespace)),
-                encode(name)
-            ),
+        // Retrying a broken aggregated API would hold up every refresh.
+        let answers: Vec<_> = ask_each(&api.without_retries(), due).collect().await;
+        self.failed.clear();
+        for (api_version, answer) in answers {
+            match answer {
+                Ok(served) => drop(self.served.insert(api_version, served)),
+                Err(_) => self.failed.push(api_version),
+            }
         }
-    }
-
-    /// The path of the collection, in one namespace or in all.
-    pub(crate) fn path(&self, namespace: Option<&str>) -> String {
-        let (root, plural) = (root(&self.api_version), &self.plural);
-        match namespace.filter(|_| self.namespaced) {
-            Some(namespace) => format!("{root}/namespaces/{}/{plural}", encode(namespace)),
-            None => format!("{root}/{plural}"),
-        }
-    }
-
-    /// Reduces an object that has just arrived. A list's items do not say their kind.
-    pub(crate) fn receive(&self, mut object: Map<String, Value>) -> Value {
-        object.insert("apiVersion".into(), self.api_version.as_str().into());
-        object.insert("kind".into(), self.kind.as_str().into());
-        reduce(object.into())
+        self.etag = (response.headers().get(header::ETAG).cloned()).or(self.etag.take());
+        Ok(())
     }
 }
 
-pub(crate) fn root(api_version: &str) -> String {
-    match api_version {
-        "v1" => "/api/v1".to_owned(),
-        _ => format!("/apis/{api_version}"),
-    }
-}
-
-/// The first match in the API server's own order of groups and versions.
-pub(crate) async fn discover(api: &Api, pattern: &KindPattern) -> Result<Resource, ApiError> {
+/// Finds a kind: the first match in the API server's own order of groups and versions.
+pub(crate) async fn find(api: &Api, pattern: &KindPattern) -> Result<Resource, ApiError> {
     let kind = pattern.kind.as_deref().ok_or(ApiError::UnknownKind)?;
     let group = kinds::group_of(pattern);
-    if group == Some("") {
-        return find(api, "v1".to_owned(), kind).await;
+    let mut candidates = vec!["v1".to_owned()];
+    if group != Some("") {
+        candidates = api_versions(api).await?;
+        candidates.retain(|api_version| {
+            let (own_group, version) = split(api_version);
+            group.is_none_or(|group| group == own_group)
+                && pattern
+                    .version
+                    .as_ref()
+                    .is_none_or(|wanted| wanted == version)
+        });
     }
-    let served: APIGroupList = parse(&api.read("/apis").await?)?;
-    let mut versions = Vec::from_iter(group.is_none().then(|| "v1".to_owned()));
-    for candidate in served.groups {
-        if group.is_none_or(|group| group == candidate.name) {
-            let served = candidate.versions.into_iter();
-            let wanted =
-                served.filter(|it| pattern.version.as_ref().is_none_or(|v| *v == it.version));
-            versions.extend(wanted.map(|version| version.group_version));
-        }
-    }
-    let mut answers = stream::iter(versions)
-        .map(|version| within(GROUP_TIMEOUT, find(api, version, kind)))
-        .buffered(GROUPS_AT_ONCE);
-    while let Some(answer) = answers.next().await {
+    let (mut answers, mut failure) = (ask_each(api, candidates), None);
+    while let Some((api_version, answer)) = answers.next().await {
         match answer {
-            Ok(Ok(resource)) => return Ok(resource),
-            Ok(Err(error @ ApiError::Transport(_))) => return Err(error),
-            // A group that fails or hangs must not hide the others.
-            Ok(Err(_)) | Err(_) => {}
+            Ok(all) => {
+                if let Some(served) = all.iter().find(|it| it.kind == kind) {
+                    let mut resource = Resource::namespaced(&api_version, kind, &served.resource);
+                    resource.namespaced = served.namespaced;
+                    return Ok(resource);
+                }
+            }
+            Err(error @ ApiError::Transport(_)) => return Err(error),
+            Err(error) if group.is_some() && error.status() == Some(StatusCode::FORBIDDEN) => {
+                return Err(error);
+            }
+            // The search goes on, so that one broken group does not hide the others.
+            Err(cause) => {
+                let cause = Box::new(cause);
+                failure.get_or_insert(ApiError::Discovery { api_version, cause });
+            }
         }
     }
-    Err(ApiError::UnknownKind)
+    Err(failure.unwrap_or(ApiError::UnknownKind))
 }
 
-pub(crate) async fn find(api: &Api, api_version: String, kind: &str) -> Result<Resource, ApiError> {
-    let served: APIResourceList = parse(&api.read(&root(&api_version)).await?)?;
-    let found = (served.resources.into_iter())
-        .find(|resource| resource.kind == kind && !resource.name.contains('/'))
-        .ok_or(ApiError::UnknownKind)?;
-    Ok(Resource {
-        api_version,
-        kind: found.kind,
-        plural: found.name,
-        namespaced: found.namespaced,
-        only: None,
-    })
+async fn api_versions(api: &Api) -> Result<Vec<String>, ApiError> {
+    let listed = api
+        .read(&Request::get("/apis"))
+        .await
+        .map_err(|error| match error.status() {
+            // Callers take a plain 404 to mean that their kind is not served.
+            Some(StatusCode::NOT_FOUND) => ApiError::Malformed,
+            _ => error,
+        });
+    let listed: APIGroupList = parse(&listed?)?;
+    let versions = listed.groups.into_iter().flat_map(|group| group.versions);
+    let versions = versions.map(|version| version.group_version);
+    Ok(std::iter::once("v1".to_owned()).chain(versions).collect())
+}
+
+/// What each group version serves, in the order given.
+fn ask_each(
+    api: &Api,
+    api_versions: Vec<String>,
+) -> impl Stream<Item = (String, Result<Vec<Served>, ApiError>)> {
+    let ask = move |api_version: String| async move {
+        let is_built_in = kinds::is_built_in_group(split(&api_version).0);
+        let api = api.with_timeout(if is_built_in {
+            api.timeout
+        } else {
+            GROUP_TIMEOUT
+        });
+        let answer = resources(&api, &api_version).await;
+        (api_version, answer)
+    };
+    stream::iter(api_versions).map(ask).buffered(GROUPS_AT_ONCE)
+}
+
+async fn resources(api: &Api, api_version: &str) -> Result<Vec<Served>, ApiError> {
+    let listed: APIResourceList = parse(&api.read(&Request::get(root(api_version))).await?)?;
+    let (group, version) = split(api_version);
+    let served = listed.resources.iter().filter_map(|entry| {
+        let (resource, subresource) = entry.name.split_once('/').unzip();
+        let resource = resource.unwrap_or(&entry.name);
+        let parent = listed.resources.iter().find(|it| it.name == resource)?;
+        Some(Served {
+            group: group.to_owned(),
+            version: version.to_owned(),
+            resource: resource.to_owned(),
+            kind: parent.kind.clone(),
+            namespaced: parent.namespaced,
+            subresource: subresource.map(|name| Subresource {
+                name: name.to_owned(),
+                group: entry.group.clone().unwrap_or_else(|| group.to_owned()),
+                kind: entry.kind.clone(),
+            }),
+        })
+    });
+    Ok(served.collect())
+}
+
+impl FromIterator<Served> for Discovery {
+    /// A discovery that needs no cluster. Give preferred versions first.
+    fn from_iter<I: IntoIterator<Item = Served>>(served: I) -> Self {
+        Self {
+            api_versions: vec![String::new()],
+            served: [(String::new(), Vec::from_iter(served))].into(),
+            ..Self::default()
+        }
+    }
 }

@@ -9,10 +9,8 @@ pub(crate) struct Items {
     /// The list so far, with `0` for each item.
     pub(crate) outline: Vec<u8>,
     item: Vec<u8>,
-    depth: usize,
+    nesting: Nesting,
     in_array: bool,
-    in_string: bool,
-    escaped: bool,
 }
 
 impl Items {
@@ -21,7 +19,11 @@ impl Items {
         while let Some((&byte, rest)) = input.split_first() {
             *input = rest;
             let was_in_item = self.is_in_item();
-            self.step(byte);
+            let before = self.nesting.depth;
+            self.nesting.step(byte);
+            if (before, self.nesting.depth) == (IN_MEMBER - 1, IN_MEMBER) {
+                self.in_array = byte == b'[';
+            }
             match (was_in_item, self.is_in_item()) {
                 (false, false) => self.outline.push(byte),
                 (_, true) => self.item.push(byte),
@@ -36,21 +38,26 @@ impl Items {
     }
 
     fn is_in_item(&self) -> bool {
-        self.in_array && self.depth > IN_MEMBER
+        self.in_array && self.nesting.depth > IN_MEMBER
     }
+}
 
-    fn step(&mut self, byte: u8) {
+/// Counts the maps and lists that are open in JSON text, a byte at a time.
+#[derive(Default)]
+pub(crate) struct Nesting {
+    pub(crate) depth: usize,
+    in_string: bool,
+    escaped: bool,
+}
+
+impl Nesting {
+    pub(crate) fn step(&mut self, byte: u8) {
         match byte {
             _ if self.escaped => self.escaped = false,
             b'\\' => self.escaped = true,
             b'"' => self.in_string = !self.in_string,
             _ if self.in_string => {}
-            b'{' | b'[' => {
-                self.depth += 1;
-                if self.depth == IN_MEMBER {
-                    self.in_array = byte == b'[';
-                }
-            }
+            b'{' | b'[' => self.depth += 1,
             b'}' | b']' => self.depth = self.depth.saturating_sub(1),
             _ => {}
         }

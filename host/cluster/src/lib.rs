@@ -1,28 +1,41 @@
-//! Answers policies' lookups: [`Cluster`] straight from
-//! the API server, and [`Caches`] from watches.
+//! Usher's one Kubernetes client.
 //!
-//! Every object that a lookup can see passes through `reduce` on its way in, so
-//! a Secret's values are never kept, and no error of this crate quotes a response.
+//! A [`Cluster`] is a connection. It lists kinds, answers lookups directly, and
+//! gives an [`ObjectApi`] to read and write one object. One watcher feeds
+//! [`Watches`] (a stream of events), a [`Store`] (objects kept current) and
+//! [`Caches`] (the stores that answer a server's lookups).
+//!
+//! Every object that is listed, watched or looked up passes through `reduce`, so a
+//! Secret's values are never kept. No error quotes a response that could hold them.
 
 mod access;
 mod api;
+mod backoff;
 mod caches;
-mod changes;
 mod cluster;
+mod connect;
 mod discovery;
-mod feed;
+mod error;
+mod events;
 mod items;
+mod json;
 mod list;
+mod lookups;
+mod object;
 mod rate_limit;
-mod served;
-mod watch;
+mod resource;
+mod store;
+mod watcher;
 mod whole;
 
-pub use api::ApiError;
+pub use backoff::Backoff;
 pub use caches::Caches;
-pub use changes::{Change, Changes};
-pub use cluster::{Cluster, ConnectError};
-pub use feed::Feed;
-pub use list::ListError;
-pub use served::{Discovery, Served, Subresource};
+pub use cluster::Cluster;
+pub use connect::ConnectError;
+pub use discovery::{Discovery, Served, Subresource};
+pub use error::{ApiError, ListError};
+pub use events::{WatchEvent, Watches};
+pub use object::ObjectApi;
+pub use resource::{ObjectName, Resource};
+pub use store::Store;
 pub use whole::{ReadError, WholeObjects};

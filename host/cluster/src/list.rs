@@ -1,35 +1,130 @@
 //! Reads every object of a kind, a page at a time.
 
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use bytes::{Buf, Bytes};
 use http::StatusCode;
+use kube::client::Body;
+use serde::Deserialize;
 use serde_json::Value;
 use usher_contract::KindPattern;
 
-use crate::Cluster;
-use crate::api::ApiError;
+use crate::api::{Api, Request, next_data};
+use crate::items::Items;
+use crate::json::{Object, parse};
+use crate::resource::{Scope, encode};
+use crate::{ApiError, Cluster, ListError, ObjectName, Resource};
 
-/// Why a kind could not be listed.
-#[derive(Clone, Debug, Eq, PartialEq, thiserror::Error)]
-pub enum ListError {
-    /// RBAC does not allow it.
-    #[error("cannot list {0}: forbidden")]
-    Forbidden(KindPattern),
-    /// The cluster has no such kind.
-    #[error("cannot list {0}: the API server serves no such kind")]
-    NotServed(KindPattern),
-    /// Anything else. Some objects may have been visited.
-    #[error("cannot list {0}: {1}")]
-    Failed(KindPattern, String),
+/// Small, since the API server holds a page whole and a Secret can be a megabyte.
+const PAGE_SIZE: usize = 100;
+
+/// A list without its items.
+#[derive(Deserialize)]
+pub(crate) struct Outline {
+    pub metadata: ListMetadata,
 }
 
-impl ListError {
-    pub(crate) fn new(kind: &KindPattern, error: &ApiError) -> Self {
-        let kind = kind.clone();
-        match error {
-            ApiError::Status(StatusCode::FORBIDDEN) => Self::Forbidden(kind),
-            ApiError::UnknownKind | ApiError::Status(StatusCode::NOT_FOUND) => {
-                Self::NotServed(kind)
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct ListMetadata {
+    pub resource_version: String,
+    r#continue: String,
+}
+
+pub(crate) enum ListStep {
+    Object(Object),
+    /// The `continue` token expired, so every object is about to come again.
+    Restarted,
+    /// The list is complete, as of this `resourceVersion`.
+    Done(String),
+}
+
+/// A list in progress.
+pub(crate) struct Pager {
+    pub resource: Arc<Resource>,
+    query: String,
+    /// What selects the next page.
+    parameters: String,
+    is_continued: bool,
+    /// The page being read, and what has arrived of it but is not yet split into items.
+    page: Option<(Body, Items, Bytes)>,
+}
+
+impl Pager {
+    pub fn new(resource: Arc<Resource>, scope: &Scope) -> Self {
+        Self {
+            query: resource.query(scope),
+            resource,
+            parameters: format!("limit={PAGE_SIZE}"),
+            is_continued: false,
+            page: None,
+        }
+    }
+
+    pub async fn next(&mut self, api: &Api) -> Result<ListStep, ApiError> {
+        // Admission requests share this thread.
+        tokio::task::yield_now().await;
+        loop {
+            let Some((body, items, unread)) = &mut self.page else {
+                match api
+                    .send(&Request::get(self.query.clone() + &self.parameters))
+                    .await
+                {
+                    // As in client-go, the second try is not paged, so that it cannot expire.
+                    Err(ApiError::Status(StatusCode::GONE)) if self.is_continued => {
+                        (self.parameters, self.is_continued) = (String::new(), false);
+                        return Ok(ListStep::Restarted);
+                    }
+                    response => {
+                        self.page = Some((response?.into_body(), Items::default(), Bytes::new()))
+                    }
+                }
+                continue;
+            };
+            let mut rest = &unread[..];
+            let item = items.next(&mut rest);
+            unread.advance(unread.len() - rest.len());
+            if let Some(item) = item {
+                return self.resource.receive(&item).map(ListStep::Object);
             }
-            _ => Self::Failed(kind, error.to_string()),
+            if let Some(data) = next_data(body, api.timeout).await? {
+                *unread = data;
+                continue;
+            }
+            let Outline { metadata } = parse(&items.outline)?;
+            if metadata.r#continue.is_empty() {
+                return Ok(ListStep::Done(metadata.resource_version));
+            }
+            self.parameters = format!(
+                "limit={PAGE_SIZE}&continue={}",
+                encode(&metadata.r#continue)
+            );
+            (self.page, self.is_continued) = (None, true);
+        }
+    }
+}
+
+/// Visits each object once, and returns the names of those that were truncated.
+pub(crate) async fn visit(
+    api: &Api,
+    resource: Arc<Resource>,
+    namespace: Option<&str>,
+    mut each: impl FnMut(Value),
+) -> Result<Vec<ObjectName>, ApiError> {
+    let mut pager = Pager::new(resource, &Scope::namespace(namespace));
+    let (mut seen, mut truncated) = (HashSet::new(), Vec::new());
+    loop {
+        match pager.next(api).await? {
+            ListStep::Object(object) => {
+                let name = ObjectName::of(&object.value);
+                if seen.insert(name.to_string()) {
+                    truncated.extend(object.is_truncated.then_some(name));
+                    each(object.value);
+                }
+            }
+            ListStep::Restarted => {}
+            ListStep::Done(_) => return Ok(truncated),
         }
     }
 }
@@ -44,8 +139,33 @@ impl Cluster {
         each: impl FnMut(Value),
     ) -> Result<(), ListError> {
         let failed = |error| ListError::new(kind, &error);
-        let resource = self.resource(kind).await.map_err(failed)?;
-        let listed = self.api.list(&resource, namespace, each).await;
-        listed.map(drop).map_err(failed)
+        let resource = self.resource(&self.api, kind).await.map_err(failed)?;
+        let truncated = (visit(&self.api, resource, namespace, each).await).map_err(failed)?;
+        match truncated.is_empty() {
+            true => Ok(()),
+            false => Err(ListError::TooDeep(kind.clone(), truncated)),
+        }
+    }
+
+    /// The objects of a namespace that have a label, for a controller that needs a few.
+    pub async fn list_labelled(
+        &self,
+        resource: &Resource,
+        namespace: &str,
+        (label, value): (&str, &str),
+    ) -> Result<Vec<Value>, ApiError> {
+        let mut pager = Pager::new(
+            Arc::new(resource.clone()),
+            &Scope::namespace(Some(namespace)),
+        );
+        pager.query += &format!("labelSelector={}%3D{}&", encode(label), encode(value));
+        let (api, mut objects) = (self.controller_api(), Vec::new());
+        loop {
+            match pager.next(&api).await? {
+                ListStep::Object(object) => objects.push(object.value),
+                ListStep::Restarted => objects.clear(),
+                ListStep::Done(_) => return Ok(objects),
+            }
+        }
     }
 }

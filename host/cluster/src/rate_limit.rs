@@ -9,26 +9,26 @@ const BURST: Duration = Duration::from_secs(2);
 
 pub(crate) struct RateLimit {
     /// When the requests let through so far would end at the steady rate.
-    paid_until: Mutex<Instant>,
+    busy_until: Mutex<Instant>,
 }
 
 impl RateLimit {
     pub(crate) fn new(now: Instant) -> Self {
-        let paid_until = Mutex::new(now);
-        Self { paid_until }
+        let busy_until = Mutex::new(now);
+        Self { busy_until }
     }
 
-    /// Books a turn and says how long to wait for it. A turn that would come
-    /// after the deadline is not booked, so a flood leaves no debt behind.
+    /// Reserves a place for one request, and says how long to wait for it. A place after
+    /// the deadline is not reserved, so refused requests do not delay later ones.
     pub(crate) fn book(&self, now: Instant, deadline: Instant) -> Option<Duration> {
-        let mut paid_until = self
-            .paid_until
+        let mut busy_until = self
+            .busy_until
             .lock()
             .unwrap_or_else(PoisonError::into_inner);
-        let end = now.max(*paid_until) + INTERVAL;
+        let end = now.max(*busy_until) + INTERVAL;
         let wait = end.saturating_duration_since(now + BURST);
         (now + wait < deadline).then(|| {
-            *paid_until = end;
+            *busy_until = end;
             wait
         })
     }

@@ -6,19 +6,22 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde::Serialize;
 use serde_json::Value;
-use usher_cluster::{Cluster, ListError};
+use usher_cluster::{Cluster, ListError, ObjectName};
 use usher_contract::KindPattern;
 use usher_pipeline::{Lookups, Pipeline};
 
 use usher_objects::{Dump, State};
 
-/// A kind that could not be read, which makes a result partial.
+/// A kind, or part of one object, that could not be read, which makes a result partial.
 #[derive(Clone, Debug, Eq, Ord, PartialEq, PartialOrd, Serialize)]
 pub struct Gap {
     /// Such as `CronJob`.
     pub kind: String,
     /// None for all namespaces.
     pub namespace: Option<String>,
+    /// Set if only this object is affected.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
     /// Such as `forbidden`.
     pub reason: &'static str,
 }
@@ -29,14 +32,32 @@ impl Gap {
         Self {
             kind: kind.kind.clone().unwrap_or_default(),
             namespace: namespace.map(str::to_owned),
+            name: None,
             reason: "forbidden",
+        }
+    }
+
+    fn too_deep(kind: &KindPattern, object: ObjectName) -> Self {
+        Self {
+            kind: kind.kind.clone().unwrap_or_default(),
+            namespace: Some(object.namespace).filter(|namespace| !namespace.is_empty()),
+            name: Some(object.name),
+            reason: "nested too deeply",
+        }
+    }
+
+    /// What is missing: `CronJob`, or `part of Widget big`.
+    pub fn subject(&self) -> String {
+        match &self.name {
+            Some(name) => format!("part of {} {name}", self.kind),
+            None => self.kind.clone(),
         }
     }
 }
 
 impl fmt::Display for Gap {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { kind, reason, .. } = self;
+        let (kind, reason) = (self.subject(), self.reason);
         match &self.namespace {
             Some(namespace) => write!(f, "cannot list {kind} in namespace {namespace}: {reason}"),
             None => write!(f, "cannot list {kind} in all namespaces: {reason}"),
@@ -93,6 +114,10 @@ impl Source {
                 Ok(()) | Err(ListError::NotServed(_)) => {}
                 Err(ListError::Forbidden(_)) => {
                     self.recorded().insert(Gap::forbidden(kind, namespace));
+                }
+                Err(ListError::TooDeep(_, objects)) => {
+                    self.recorded()
+                        .extend(objects.into_iter().map(|it| Gap::too_deep(kind, it)));
                 }
                 Err(error) => return Err(error),
             },

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
-use usher_cluster::Change;
+use usher_cluster::WatchEvent;
 use usher_contract::WorkloadKind;
 
 use crate::{Id, Inventory, Summary};
@@ -46,7 +46,7 @@ impl Tracker {
     }
 
     /// Takes in a change, and returns what it does to the list.
-    pub fn apply(&mut self, kind: WorkloadKind, change: Change, now: Instant) -> Vec<Event> {
+    pub fn apply(&mut self, kind: WorkloadKind, change: WatchEvent, now: Instant) -> Vec<Event> {
         let touched = self.record(kind, change);
         if self.has_started {
             return touched
@@ -89,28 +89,28 @@ impl Tracker {
             .collect()
     }
 
-    fn record(&mut self, kind: WorkloadKind, change: Change) -> Vec<Id> {
+    fn record(&mut self, kind: WorkloadKind, change: WatchEvent) -> Vec<Id> {
         let mut gone = Vec::new();
         match change {
-            Change::Put(object) => {
+            WatchEvent::Put(object) => {
                 let id = self.inventory.insert(&object);
                 if let (Some(id), Some(unseen)) = (&id, self.unseen.get_mut(&kind)) {
                     unseen.remove(id);
                 }
                 return Vec::from_iter(id);
             }
-            Change::Deleted(object) => gone.extend(Id::of(&object)),
-            Change::Listing => {
+            WatchEvent::Deleted(object) => gone.extend(Id::of(&object)),
+            WatchEvent::Listing => {
                 let known = self.inventory.all.keys().filter(|id| id.kind == kind);
                 self.unseen.insert(kind, known.cloned().collect());
             }
-            Change::Listed => {
+            WatchEvent::Listed => {
                 self.settled.insert(kind);
                 gone.extend(self.unseen.remove(&kind).into_iter().flatten());
             }
             // What can no longer be seen has not been deleted.
-            Change::Refused(_) => drop(self.settled.insert(kind)),
-            Change::Interrupted(_) | Change::Resumed => {}
+            WatchEvent::Refused(_) => drop(self.settled.insert(kind)),
+            WatchEvent::Interrupted(_) | WatchEvent::Resumed => {}
         }
         gone.sort();
         gone.iter().for_each(|id| self.inventory.remove(id));

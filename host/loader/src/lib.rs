@@ -10,5 +10,4 @@ pub use config::{
 };
 pub use loader::{Cause, Loaded, Loader, PolicyLoadError, Purpose, default_cache_dir};
 pub use oci::{read_key, registry_options, set_registry_options};
-pub use source::{CONFIG_MAP_SCHEME, SourceError, read_module, read_policy_module};
-pub use usher_registry::SCHEME as OCI_SCHEME;
+pub use source::{SourceError, read_module, read_policy_module};

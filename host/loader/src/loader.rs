@@ -49,7 +49,7 @@ impl PolicyLoadError {
     fn new(document: &PolicyDocument, cause: Cause) -> Self {
         Self {
             policy: document.name.clone(),
-            module: document.spec.module.clone(),
+            module: document.spec.module.to_string(),
             cause,
         }
     }

@@ -13,7 +13,7 @@ use crate::SourceError;
 
 const MAX_KEY_BYTES: u64 = 64 << 10;
 
-/// Like proxies and Docker's logins, these belong to the process.
+/// Set once for the whole process, like proxy settings and Docker's logins.
 static OPTIONS: OnceLock<Options> = OnceLock::new();
 
 /// Says how to reach registries. It has no effect after the first call or pull.

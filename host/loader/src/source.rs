@@ -4,17 +4,14 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use usher_pipeline::PolicySpec;
+use usher_pipeline::{ModuleRef, PolicySpec};
 use usher_sandbox::Module;
 
-use crate::{OCI_SCHEME, oci};
-
-/// Starts the `module` of a policy that is kept in a ConfigMap.
-pub const CONFIG_MAP_SCHEME: &str = "configmap://";
+use crate::oci;
 
 const MAX_MODULE_BYTES: u64 = 128 << 20;
 
-/// A module that cannot be had.
+/// Why a module could not be read.
 #[derive(Debug, thiserror::Error)]
 pub enum SourceError {
     #[error("there is no such bundled policy; there are {}", bundled_names())]
@@ -42,25 +39,31 @@ fn bundled_names() -> String {
 /// A policy's module, if it has the signature that the policy requires.
 pub fn read_policy_module(spec: &PolicySpec, folder: &Path) -> Result<Module, SourceError> {
     match &spec.signature {
-        Some(signature) => oci::pull(&spec.module, Some(&oci::public_key(signature, folder)?)),
-        None => read_module(&spec.module, folder),
+        Some(signature) => oci::pull(
+            &spec.module.to_string(),
+            Some(&oci::public_key(signature, folder)?),
+        ),
+        None => read(&spec.module, folder),
     }
 }
 
 /// The module for `builtin:NAME` or `oci://…`, or for a path relative to a folder.
 pub fn read_module(reference: &str, folder: &Path) -> Result<Module, SourceError> {
-    if let Some(name) = reference.strip_prefix("builtin:") {
-        return usher_bundled::module(name)
-            .map(Module::new)
-            .ok_or(SourceError::UnknownBuiltin);
+    read(&reference.into(), folder)
+}
+
+fn read(module: &ModuleRef, folder: &Path) -> Result<Module, SourceError> {
+    match module {
+        ModuleRef::Builtin(name) => {
+            (usher_bundled::module(name).map(Module::new)).ok_or(SourceError::UnknownBuiltin)
+        }
+        ModuleRef::Oci(_) => oci::pull(&module.to_string(), None),
+        ModuleRef::ConfigMap(_) => Err(SourceError::ConfigMap),
+        ModuleRef::File(path) => read_file(folder.join(path)),
     }
-    if reference.starts_with(OCI_SCHEME) {
-        return oci::pull(reference, None);
-    }
-    if reference.starts_with(CONFIG_MAP_SCHEME) {
-        return Err(SourceError::ConfigMap);
-    }
-    let path = folder.join(reference);
+}
+
+fn read_file(path: PathBuf) -> Result<Module, SourceError> {
     let mut bytes = Vec::new();
     match File::open(&path).and_then(|file| file.take(MAX_MODULE_BYTES + 1).read_to_end(&mut bytes))
     {

@@ -10,6 +10,7 @@ mod guest;
 mod load;
 mod lookups;
 mod matching;
+mod module_ref;
 pub mod patch;
 mod pipeline;
 mod policy;
@@ -26,6 +27,7 @@ pub use guest::{Call, Evaluation, Guest, LogLevel, LogLine, Outcome, PolicyError
 pub use load::{Capacity, Load, Share};
 pub use lookups::{Answer, CacheStatus, LookupRecord, LookupScope, Lookups, NoLookups};
 pub use matching::{LabelSelector, Match, Requirement, SelectorOperator, Skip, any_glob};
+pub use module_ref::ModuleRef;
 pub use pipeline::Pipeline;
 pub use policy::{InvalidNeeds, Policy};
 pub use request::{GroupVersionKind, GroupVersionResource, Request, UserInfo};

@@ -6,14 +6,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{ByteSize, Exception, Match, Timeout};
+use crate::{ByteSize, Exception, Match, ModuleRef, Timeout};
 
 /// Which module runs, on what, and with what consequence.
 #[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct PolicySpec {
     /// `builtin:NAME`, `oci://HOST/REPOSITORY@DIGEST` (or `:TAG`), `configmap://NAME/KEY` or, in a file, the path of a `.wasm` file.
-    pub module: String,
+    #[schemars(with = "String")]
+    pub module: ModuleRef,
     /// Requires a cosign signature of an `oci://` module.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub signature: Option<Signature>,
@@ -88,7 +89,7 @@ impl PolicySpec {
     /// The module, with every other field at its default.
     pub fn new(module: impl Into<String>) -> Self {
         Self {
-            module: module.into(),
+            module: ModuleRef::from(module.into()),
             signature: None,
             mode: Mode::default(),
             on_error: OnError::default(),
@@ -112,7 +113,7 @@ impl PolicySpec {
 
     /// The first fault that the types cannot rule out, as `field: cause`.
     pub fn fault(&self) -> Option<String> {
-        if self.signature.is_some() && !self.module.starts_with("oci://") {
+        if self.signature.is_some() && !matches!(self.module, ModuleRef::Oci(_)) {
             return Some("signature: only an oci:// module can be signed".to_owned());
         }
         let mut exceptions = self.exceptions.iter().enumerate();

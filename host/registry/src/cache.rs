@@ -1,5 +1,5 @@
-//! What has been pulled, kept for when the registry is away. A cache that
-//! cannot be read or written is an empty one.
+//! What has been pulled, kept for when the registry is down. A cache that
+//! cannot be read or written counts as empty.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
@@ -18,10 +18,10 @@ impl Cache {
         Self(cache_dir.map(|folder| folder.join("oci")))
     }
 
-    /// Whatever is filed under this name. The caller must check it.
+    /// The bytes stored under this name. They are not verified, so the caller must do that.
     pub fn read(&self, name: &Digest) -> Option<Vec<u8>> {
         let file = File::open(self.0.as_ref()?.join(name.hex())).ok()?;
-        // Those in use are the last to be evicted.
+        // Eviction goes by modification time, so an entry that is read is touched.
         file.set_modified(SystemTime::now()).ok();
         let mut bytes = Vec::new();
         file.take(MAX_MODULE_BYTES).read_to_end(&mut bytes).ok()?;
@@ -45,7 +45,7 @@ impl Cache {
 
 fn store(folder: &Path, name: &str, bytes: &[u8]) -> io::Result<()> {
     let mut builder = fs::DirBuilder::new();
-    // The cache of compiled code, which may be the parent, must be private.
+    // This may also create the parent folder, where compiled code is cached, which must be private.
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
     builder.recursive(true).create(folder)?;

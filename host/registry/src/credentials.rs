@@ -69,7 +69,7 @@ pub(crate) fn basic(host: &str) -> Result<Option<String>, Error> {
     Ok(logins.find_map(|(_, login)| login.header()))
 }
 
-/// Entries may be written as URLs.
+/// The host that a key of `config.json` names. Keys may be written as URLs.
 fn host_of(name: &str) -> &str {
     let name = name.split_once("://").map_or(name, |(_, rest)| rest);
     match name.split_once('/').map_or(name, |(host, _)| host) {
@@ -123,7 +123,7 @@ fn run(helper: &str, server: &str) -> io::Result<Output> {
         .stderr(Stdio::null())
         .spawn()?;
     if let Some(mut input) = child.stdin.take() {
-        // A helper that has one answer need not read the question.
+        // A credential helper may exit without reading its input, so a failed write is ignored.
         input.write_all(server.as_bytes()).ok();
     }
     let began = Instant::now();

@@ -1,4 +1,4 @@
-//! What can go wrong, in words that hold no credentials.
+//! Errors of pushing and pulling. No message holds a credential.
 
 use std::path::PathBuf;
 

@@ -11,7 +11,7 @@ pub struct Pulled {
     pub bytes: Vec<u8>,
     /// The reference, by its manifest's digest.
     pub pinned: Reference,
-    /// Why the tag's last known digest was used, if it was.
+    /// Set if the registry could not resolve the tag, so that its last known digest was used.
     pub outage: Option<Error>,
 }
 
@@ -101,7 +101,7 @@ impl Pull<'_> {
         fetch(&mut self.session).inspect(|bytes| self.cache.write(digest, bytes))
     }
 
-    /// The cache holds the signature itself, never the fact that it was good.
+    /// Checks the signature. The cache holds the signature itself, so it is verified on every pull.
     fn verify(&mut self, key: &PublicKey, digest: &Digest) -> Result<(), Error> {
         let note = Digest::of(format!("signature {digest} {}", Digest::of(&key.bytes)));
         let kept =

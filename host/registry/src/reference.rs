@@ -109,7 +109,7 @@ impl FromStr for Reference {
     }
 }
 
-/// A bare word is more likely half of `team/policy`, which has no default registry here.
+/// Whether this looks like a host. There is no default registry, so `team/policy` is refused.
 fn is_host(host: &str) -> bool {
     (host == "localhost" || host.contains(['.', ':']))
         && !host.starts_with('.')

@@ -152,7 +152,7 @@ impl<'a> Session<'a> {
     pub fn call_url(&mut self, url: &Url, call: Call) -> Result<Reply, Error> {
         let send = |this: &Self| this.follow(url, call, &this.base, this.authorization.as_deref());
         let mut reply = send(self)?;
-        // A host that the registry redirects to does not get to ask for the login.
+        // A 401 from a host that the registry redirected to is never answered with credentials.
         if reply.status() == 401 && reply.url.origin() == self.base.origin() {
             self.authorization = Some(self.log_in(&reply)?);
             reply = send(self)?;

@@ -92,7 +92,7 @@ pub(crate) fn find(
     }
 }
 
-/// Goes on past what is broken or someone else's, which must not hide a good signature.
+/// A search for a signature. It skips broken ones and those of other keys, which must not hide a good one.
 struct Search<'a, 'b> {
     session: &'a mut Session<'b>,
     key: &'a PublicKey,
@@ -103,7 +103,7 @@ struct Search<'a, 'b> {
 
 impl Search<'_, '_> {
     fn attempt<T>(&mut self, step: impl FnOnce(&mut Session) -> Result<T, Error>) -> Option<T> {
-        // After an outage, that is the news, and more requests would only wait too.
+        // After an outage, report that and stop: further requests would time out too.
         if self.fault.as_ref().is_some_and(Error::is_outage) {
             return None;
         }
@@ -159,7 +159,7 @@ fn read(session: &mut Session, layer: &Descriptor) -> Result<Vec<Signature>, Err
     }
     let bundle: Value = serde_json::from_slice(&fetch()?).unwrap_or_default();
     let envelope = &bundle["dsseEnvelope"];
-    // Each holds a copy of the payload, and cosign writes only one.
+    // Their number is capped because each gets a copy of the payload. cosign writes only one.
     let signatures = items(&envelope["signatures"]).take(8).filter_map(|entry| {
         Some(Signature {
             format: Format::Bundle,

@@ -1,5 +1,5 @@
 //! Compiled code, and notes of what loading found, on disk.
-//! A fault here costs a compilation, never a result.
+//! A missing or corrupt entry is compiled again, so it never changes a result.
 
 use std::fs::{self, File};
 use std::hash::{Hash, Hasher};
@@ -21,14 +21,14 @@ const MAX_BYTES: u64 = 512 << 20;
 const CODE: &str = "compiled";
 const NOTE: &str = "configured";
 
-/// Against damage. It is the file's permissions that keep other users out.
+/// Detects corruption only. The file's permissions are what keep other users out.
 type Checksum = [u8; 4];
 
 /// A file holds a checksum and the entry. The checksum also covers the file's
 /// name, so an entry under the wrong one is corrupt.
 pub(crate) struct Cache {
     directory: Option<PathBuf>,
-    /// Has taken in everything that compiled code depends on but its source.
+    /// A hash of everything that compiled code depends on, other than its source.
     salt: Sha256,
 }
 

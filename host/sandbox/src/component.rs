@@ -1,4 +1,4 @@
-//! Checks a module's outside against the contract, and makes it a component.
+//! Checks a module's imports and exports against the contract, and makes it a component.
 
 use std::borrow::Cow;
 
@@ -12,7 +12,7 @@ pub const WIT_VERSION: &str = "1.0.0";
 
 const PACKAGE: &str = "usher:policy/";
 pub(crate) const EXPORT: &str = "usher:policy/admission@";
-/// The files and sockets behind the last two are never there to open.
+/// The WASI interfaces that a module may import. It is given no file or socket to open.
 const WASI_PACKAGES: [&str; 6] = ["cli", "io", "clocks", "random", "filesystem", "sockets"];
 
 /// What a module or component imports and exports.

@@ -37,7 +37,7 @@ pub struct Sandbox(pub(crate) Arc<Shared>);
 
 pub(crate) struct Shared {
     pub engine: Engine,
-    /// Makes code for `engine`, and reserves no pool.
+    /// The configuration for compiling code for `engine`. It reserves no instance pool.
     pub compiler: Config,
     pub cache: Cache,
     pub in_use: InUse,

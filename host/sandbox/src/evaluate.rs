@@ -36,9 +36,9 @@ pub(crate) struct WasmGuest {
     /// What `configure` is given on each call. None if the component is a snapshot.
     settings: Option<String>,
     limits: Limits,
-    /// It can sleep in WASI, where no tick reaches it.
+    /// The module can sleep in a WASI call, where the epoch tick cannot interrupt it.
     pub may_sleep: bool,
-    /// It may rightly wait for the API server until the request's deadline.
+    /// The module makes lookups, so it may wait for the API server until the request's deadline.
     pub may_look_up: bool,
     /// This policy's share of the pool, so that it cannot take all of it.
     slots: Semaphore,
@@ -129,7 +129,7 @@ impl WasmGuest {
             .instantiate_async(&mut *store)
             .await?;
         if let Some(settings) = &self.settings {
-            // A snapshot is not charged for configuring, so neither is this.
+            // `configure` does not count against the time limit, so the limit is the same as for a snapshot.
             store.data_mut().time.restart(LOAD_TIMEOUT);
             let policy = Policy::new(&mut *store, &instance)?;
             let guest = policy.usher_policy_admission();

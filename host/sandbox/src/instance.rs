@@ -139,7 +139,7 @@ impl log::Host for Host {
         self.last_error = (level == LogLevel::Error).then(|| message.clone());
         let room = MAX_LOG_BYTES.saturating_sub(self.logged_bytes);
         if room > 0 {
-            // Even an empty line costs something, or there could be any number.
+            // An empty line also counts against the log budget, so that their number is bounded.
             self.logged_bytes += message.len().max(64);
             let mut message = clip(message, room);
             message.shrink_to_fit();

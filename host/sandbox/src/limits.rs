@@ -16,7 +16,7 @@ pub(crate) struct MemoryCap {
     pub used: usize,
     /// What this instance has added to the memory that it started with.
     grown: u64,
-    /// The same for all of the policy's instances. Without a bound on it, a
+    /// What all of the policy's instances have added together. Without a bound on it, a
     /// burst of requests to a greedy policy would get the process killed.
     grown_together: Arc<AtomicU64>,
 }
@@ -90,7 +90,7 @@ pub(crate) struct TimeCap {
 }
 
 impl TimeCap {
-    /// With two, a short call that happens to straddle a tick is not disturbed.
+    /// The ticks before a call counts as slow. Two, since a short call may straddle one.
     pub const FIRST_TICKS: u64 = 2;
     /// A call is not blamed for time in which the whole process was paused, as
     /// it is under a CPU quota: it must also have run for this many slices.

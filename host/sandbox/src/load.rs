@@ -205,7 +205,7 @@ impl Sandbox {
         })
     }
 
-    /// Its code and, if they can be parted, its state.
+    /// A snapshot's code and, if it can be split off, the module that holds its memory.
     fn compile_snapshot(&self, snapshot: &[u8]) -> Result<(Code, Option<Code>), LoadError> {
         let compile =
             |bytes: &[u8]| self.compile(&[b"snapshot", bytes], || Ok(Cow::Borrowed(bytes)));

@@ -19,9 +19,9 @@ const TICKS: u32 = 10;
 pub(crate) struct Activity {
     opened: Instant,
     /// Microseconds from `opened` to the latest request. Zero before the first.
-    asked: AtomicU64,
-    /// Bytes have come since the last answer.
-    heard: AtomicBool,
+    last_request: AtomicU64,
+    /// Bytes have arrived since the last answer, so a request has begun.
+    has_input: AtomicBool,
     /// Requests in each [`Stage`]. Replies have two counters, used in turn.
     counts: [AtomicUsize; 4],
     turn: AtomicUsize,
@@ -31,7 +31,7 @@ pub(crate) struct Activity {
 pub(crate) enum Stage {
     /// From its headers until it has an answer.
     Open,
-    /// The part of that in which the server is the one to wait for.
+    /// The part of `Open` in which the server is at work and the client is waiting.
     Judging,
     /// Until the answer has been written.
     Replying,
@@ -43,13 +43,13 @@ pub(crate) struct InStage(Arc<Activity>, usize);
 impl Drop for InStage {
     fn drop(&mut self) {
         if self.1 == Stage::Open as usize {
-            self.0.heard.store(false, Relaxed);
+            self.0.has_input.store(false, Relaxed);
         }
         self.0.counts[self.1].fetch_sub(1, Relaxed);
     }
 }
 
-/// When and on what a request came. HTTP/2 queues it before it is handled.
+/// When a request arrived, and on which connection. HTTP/2 queues it before it is handled.
 #[derive(Clone)]
 pub(crate) struct Arrival {
     pub(crate) at: Instant,
@@ -57,9 +57,9 @@ pub(crate) struct Arrival {
 }
 
 /// Why a connection should end.
-pub(crate) enum Lapse {
+pub(crate) enum CloseReason {
     Idle,
-    /// The client is too slow with this.
+    /// The client is too slow with this part of the exchange.
     Slow(&'static str),
 }
 
@@ -67,8 +67,8 @@ impl Activity {
     pub(crate) fn new() -> Arc<Self> {
         Arc::new(Self {
             opened: Instant::now(),
-            asked: AtomicU64::new(0),
-            heard: AtomicBool::new(false),
+            last_request: AtomicU64::new(0),
+            has_input: AtomicBool::new(false),
             counts: Default::default(),
             turn: AtomicUsize::new(0),
         })
@@ -76,7 +76,7 @@ impl Activity {
 
     pub(crate) fn arrive(self: &Arc<Self>) -> Arrival {
         let (at, connection) = (Instant::now(), Arc::clone(self));
-        (self.asked).store((at - self.opened).as_micros() as u64 + 1, Relaxed);
+        (self.last_request).store((at - self.opened).as_micros() as u64 + 1, Relaxed);
         Arrival { at, connection }
     }
 
@@ -93,41 +93,43 @@ impl Activity {
         self.counts[index].load(Relaxed) > 0
     }
 
-    pub(crate) fn has_asked(&self) -> bool {
-        self.asked.load(Relaxed) > 0
+    pub(crate) fn has_had_request(&self) -> bool {
+        self.last_request.load(Relaxed) > 0
     }
 
     /// When it last began a request, unless the server owes it an answer.
     pub(crate) fn quiet_since(&self) -> Option<Instant> {
         let owed = (Stage::Judging as usize..self.counts.len()).any(|index| self.any(index));
-        (!owed).then(|| self.opened + Duration::from_micros(self.asked.load(Relaxed)))
+        (!owed).then(|| self.opened + Duration::from_micros(self.last_request.load(Relaxed)))
     }
 
     /// Returns once the connection should end. It counts ticks and not time, so
     /// a client is not blamed for a pause of this process.
-    pub(crate) async fn watch(&self, options: &Options) -> Lapse {
+    pub(crate) async fn watch(&self, options: &Options) -> CloseReason {
         let tick = options.client_timeout / TICKS;
         let (mut last, mut quiet, mut partial) = (0, 0, 0);
         loop {
             for _ in 0..TICKS {
                 tokio::time::sleep(tick).await;
-                let asked = self.asked.load(Relaxed);
-                if std::mem::replace(&mut last, asked) != asked || self.any(Stage::Open as usize) {
+                let last_request = self.last_request.load(Relaxed);
+                if std::mem::replace(&mut last, last_request) != last_request
+                    || self.any(Stage::Open as usize)
+                {
                     (quiet, partial) = (0, 0);
                     continue;
                 }
                 quiet += 1;
-                partial += u32::from(asked == 0 || self.heard.load(Relaxed));
+                partial += u32::from(last_request == 0 || self.has_input.load(Relaxed));
                 if partial >= TICKS {
-                    return Lapse::Slow("headers");
+                    return CloseReason::Slow("headers");
                 } else if tick * quiet >= options.idle_timeout {
-                    return Lapse::Idle;
+                    return CloseReason::Idle;
                 }
             }
-            // What the other counter still holds has waited for a whole turn.
+            // A reply that is still in the other counter has gone unread for a whole client timeout.
             let next = 1 - self.turn.load(Relaxed);
             if self.any(Stage::Replying as usize + next) {
-                return Lapse::Slow("reply");
+                return CloseReason::Slow("reply");
             }
             self.turn.store(next, Relaxed);
         }
@@ -136,9 +138,9 @@ impl Activity {
 
 /// An HTTP/1.1 stream that notes when a request begins. hyper's own header
 /// timeout cannot tell that from an idle connection.
-pub(crate) struct Overheard<S>(pub(crate) S, pub(crate) Arc<Activity>);
+pub(crate) struct ActivityStream<S>(pub(crate) S, pub(crate) Arc<Activity>);
 
-impl<S: AsyncRead + Unpin> AsyncRead for Overheard<S> {
+impl<S: AsyncRead + Unpin> AsyncRead for ActivityStream<S> {
     fn poll_read(
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,
@@ -146,13 +148,13 @@ impl<S: AsyncRead + Unpin> AsyncRead for Overheard<S> {
     ) -> Poll<io::Result<()>> {
         let poll = Pin::new(&mut self.0).poll_read(cx, buffer);
         if poll.is_ready() {
-            self.1.heard.store(true, Relaxed);
+            self.1.has_input.store(true, Relaxed);
         }
         poll
     }
 }
 
-impl<S: AsyncWrite + Unpin> AsyncWrite for Overheard<S> {
+impl<S: AsyncWrite + Unpin> AsyncWrite for ActivityStream<S> {
     fn poll_write(
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,

@@ -25,7 +25,7 @@ pub(crate) fn routes(handle: Arc<Handle>) -> Router {
 }
 
 async fn ready(State(handle): State<Arc<Handle>>) -> Response {
-    match handle.why_unready() {
+    match handle.readiness().why_unready() {
         Some(reason) => (StatusCode::SERVICE_UNAVAILABLE, format!("{reason}\n")).into_response(),
         None => "ok\n".into_response(),
     }
@@ -33,7 +33,7 @@ async fn ready(State(handle): State<Arc<Handle>>) -> Response {
 
 async fn metrics(State(handle): State<Arc<Handle>>) -> Response {
     handle.metrics.refresh(&handle);
-    match handle.metrics.encode(handle.why_unready().is_none()) {
+    match handle.metrics.encode(handle.is_ready()) {
         Ok(text) => ([(header::CONTENT_TYPE, OPEN_METRICS)], text).into_response(),
         Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
     }

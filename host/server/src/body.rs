@@ -14,7 +14,7 @@ pub(crate) const LIMIT: usize = 7 << 20;
 /// a broken connection in place of the refusal. So this much is read and dropped.
 const DISCARD_LIMIT: u64 = 32 << 20;
 
-/// `held_back` says that the client waits to be asked for the body. Memory is
+/// `held_back` says that the client sent `Expect: 100-continue`. Memory is
 /// claimed as bytes come, so a length that is only announced takes none.
 pub(crate) async fn read(
     mut body: Body,
@@ -31,7 +31,7 @@ pub(crate) async fn read(
     };
     if outcome.is_err() {
         memory.settle(0);
-        // With no memory for a stream's bookkeeping, a stalled one must not stay.
+        // The budget could not even cover this stream's bookkeeping, so it is refused without draining.
         if memory.raise(REQUEST_OVERHEAD) {
             discard(body).await;
         }

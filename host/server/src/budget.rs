@@ -15,7 +15,7 @@ const MEMBER: usize = 128;
 const CONTAINER: usize = 384;
 const SMALL_BODY: usize = 32 << 10;
 
-/// Something that is shared out up to a limit. Nobody waits for it.
+/// A limited amount, of requests or of bytes. A claim that does not fit fails at once.
 pub(crate) struct Budget {
     limit: usize,
     used: AtomicUsize,
@@ -37,7 +37,7 @@ impl Budget {
         self.used.load(Relaxed)
     }
 
-    /// A claim to nothing yet.
+    /// An empty claim, to be raised later.
     pub(crate) fn claim(self: &Arc<Self>) -> Claim {
         let budget = Arc::clone(self);
         Claim { budget, amount: 0 }
@@ -75,10 +75,10 @@ impl Claim {
     /// Claims what judging this body will take, and returns the amount.
     pub(crate) fn need_to_judge(&mut self, body: &[u8], phase: Phase) -> Result<usize, Rejection> {
         let tree = parsed_size(body);
-        // A mutator edits a copy of the last one's copy, and each guest is sent text.
+        // Judging copies the object: each mutator edits its own copy, and each guest is sent text.
         let copies = if phase == Phase::Mutate { 3 } else { 1 };
         let most = REQUEST_OVERHEAD + 2 * body.len() + copies * tree;
-        // The largest objects may never be copied, so they get their turn if they parse.
+        // The estimate is capped, so that an object that fits once parsed can still be judged.
         let bytes = most.min(self.budget.limit / 4 * 3).max(body.len() + tree);
         self.need(bytes).map(|()| bytes)
     }

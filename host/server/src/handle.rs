@@ -1,14 +1,13 @@
-//! What a running server shares with whoever runs it.
+//! The state that a running server shares with its controllers.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use arc_swap::ArcSwapOption;
 use usher_pipeline::{Capacity, Load, Pipeline};
 
-use crate::Options;
 use crate::budget::Budget;
 use crate::metrics::Metrics;
+use crate::{Options, Readiness, Unready};
 
 /// Steers a running [`Server`](crate::Server).
 pub struct Handle {
@@ -18,8 +17,7 @@ pub struct Handle {
     pub(crate) capacity: Capacity,
     pub(crate) pipeline: ArcSwapOption<Pipeline>,
     pub(crate) metrics: Metrics,
-    synced: AtomicBool,
-    leaving: AtomicBool,
+    readiness: Readiness,
 }
 
 impl Handle {
@@ -36,8 +34,7 @@ impl Handle {
             }),
             pipeline: ArcSwapOption::empty(),
             metrics: Metrics::default(),
-            synced: AtomicBool::new(false),
-            leaving: AtomicBool::new(false),
+            readiness: Readiness::starting(),
         }
     }
 
@@ -45,6 +42,7 @@ impl Handle {
     pub fn install(&self, pipeline: Pipeline) {
         let pipeline = pipeline.annotating(self.options.annotate);
         self.pipeline.store(Some(pipeline.into()));
+        self.readiness.clear(Unready::LoadingPolicies);
     }
 
     /// The pipeline that judges new requests, once there is one.
@@ -57,19 +55,18 @@ impl Handle {
         &self.metrics.reloads
     }
 
-    /// Says that the pipeline's lookups can be answered.
-    pub fn set_synced(&self) {
-        self.synced.store(true, Ordering::Relaxed);
-    }
-
-    /// Goes unready for good, and keeps answering.
-    pub fn set_leaving(&self) {
-        self.leaving.store(true, Ordering::Relaxed);
+    /// What the server is waiting for. It keeps answering requests while it is unready.
+    pub fn readiness(&self) -> &Readiness {
+        &self.readiness
     }
 
     /// Says when the served certificate ends. Without one the server is unready.
     pub fn set_certificate_expiry(&self, seconds: Option<i64>) {
         self.metrics.certificate_expiry.set(seconds.unwrap_or(0));
+        match seconds {
+            Some(_) => self.readiness.clear(Unready::NoCertificate),
+            None => self.readiness.set(Unready::NoCertificate),
+        }
     }
 
     /// Says whether the webhook configurations cover this server's policies.
@@ -79,26 +76,11 @@ impl Handle {
 
     /// Whether `/readyz` passes.
     pub fn is_ready(&self) -> bool {
-        self.why_unready().is_none()
+        self.readiness.why_unready().is_none()
     }
 
     /// Whether it is shutting down.
-    pub fn is_leaving(&self) -> bool {
-        self.leaving.load(Ordering::Relaxed)
-    }
-
-    /// Why requests should go elsewhere, if they should.
-    pub(crate) fn why_unready(&self) -> Option<&'static str> {
-        if self.is_leaving() {
-            Some("shutting down")
-        } else if self.pipeline.load().is_none() {
-            Some("loading policies")
-        } else if self.metrics.certificate_expiry.get() == 0 {
-            Some("waiting for a certificate")
-        } else if !self.synced.load(Ordering::Relaxed) {
-            Some("waiting for caches to sync")
-        } else {
-            None
-        }
+    pub fn is_shutting_down(&self) -> bool {
+        self.readiness.holds(Unready::ShuttingDown)
     }
 }

@@ -18,8 +18,8 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::Handle;
-use crate::activity::{Activity, Lapse, Overheard, Stage};
-use crate::roster::{Room, Roster};
+use crate::activity::{Activity, ActivityStream, CloseReason, Stage};
+use crate::connections::{OpenConnections, Room};
 
 /// These bound what one connection buffers, headers included.
 const BUFFER: usize = 32 << 10;
@@ -41,9 +41,9 @@ impl Endpoint {
     /// Serves until `stop`, then lets the requests in flight finish.
     pub(crate) async fn serve(self, listener: TcpListener, stop: CancellationToken) {
         let connections = TaskTracker::new();
-        let mut roster = Roster::new(self.connections);
+        let mut open = OpenConnections::new(self.connections);
         while let Some((stream, peer)) = stop.run_until_cancelled(accept(&listener)).await {
-            match roster.make_room().await {
+            match open.make_room().await {
                 Room::Free => {}
                 Room::Made => self.handle.metrics.count_dropped("evicted"),
                 Room::Full => {
@@ -55,7 +55,7 @@ impl Endpoint {
             let connection =
                 self.clone()
                     .connect(stream, peer, Arc::clone(&activity), stop.child_token());
-            roster.add(activity, connections.spawn(connection).abort_handle());
+            open.add(activity, connections.spawn(connection).abort_handle());
         }
         drop(listener);
         connections.close();
@@ -73,7 +73,7 @@ impl Endpoint {
             tracing::debug!(%peer, %error, "cannot set TCP_NODELAY");
         }
         let Some(acceptor) = &self.tls else {
-            let stream = Overheard(stream, Arc::clone(&activity));
+            let stream = ActivityStream(stream, Arc::clone(&activity));
             return self.converse(stream, http1(), activity, stop).await;
         };
         // rustls reads 4 KiB at a time, which is half of a typical review.
@@ -86,7 +86,7 @@ impl Endpoint {
                     self.converse(stream, http2(&self.handle), activity, stop)
                         .await;
                 } else {
-                    let stream = Overheard(stream, Arc::clone(&activity));
+                    let stream = ActivityStream(stream, Arc::clone(&activity));
                     self.converse(stream, http1(), activity, stop).await;
                 }
             }
@@ -124,7 +124,7 @@ impl Endpoint {
                 biased;
                 outcome = connection.as_mut() => return outcome,
                 () = stop.cancelled() => {}
-                lapse = activity.watch(options) => if let Lapse::Slow(stage) = lapse {
+                reason = activity.watch(options) => if let CloseReason::Slow(stage) = reason {
                     metrics.count_dropped(stage);
                     return Ok(());
                 }
@@ -138,7 +138,7 @@ impl Endpoint {
     }
 }
 
-/// An accept error, such as running out of file descriptors, passes.
+/// Accepts the next connection. An error, such as running out of file descriptors, is waited out.
 async fn accept(listener: &TcpListener) -> (TcpStream, SocketAddr) {
     let mut reported = false;
     loop {
@@ -165,7 +165,7 @@ fn http2(Handle { options, .. }: &Handle) -> Builder<TokioExecutor> {
     let mut builder = Builder::new(TokioExecutor::new()).http2_only();
     builder
         .http2()
-        // More than can be judged, so that overload is refused and not queued in the client.
+        // Allow more streams than can be judged, so that overload is refused and not queued in the client.
         .max_concurrent_streams(options.requests as u32 + 100)
         .initial_connection_window_size(HTTP2_WINDOW)
         .initial_stream_window_size(HTTP2_WINDOW)

@@ -172,7 +172,7 @@ impl Metrics {
         self.dropped.get_or_create(&[("reason", reason)]).inc();
     }
 
-    /// Reads what is not counted as it happens, and forgets what is gone.
+    /// Before a scrape, reads the gauges and drops the series of policies and caches that are gone.
     pub(crate) fn refresh(&self, handle: &Handle) {
         self.in_flight.set(handle.requests.used() as i64);
         self.in_flight_bytes.set(handle.bytes.used() as i64);

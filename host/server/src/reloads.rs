@@ -9,7 +9,7 @@ use prometheus_client::registry::Registry;
 
 use crate::metrics::{ByPolicy, PolicyName, add};
 
-/// What whoever loads the policies reports.
+/// The metrics that the reloader sets.
 pub struct ReloadMetrics {
     reloads: Family<[(&'static str, &'static str); 1], Counter>,
     loaded: Family<ByPolicy, Gauge>,
@@ -29,7 +29,7 @@ impl ReloadMetrics {
             loaded: add(all, "policy_loaded", "Whether some version of a policy is in force", Family::default()),
             stale: add(all, "policy_stale", "Whether a bad change left an earlier version in force", Family::default()),
         };
-        // An alert on a rise misses a series that starts at one.
+        // Each series starts at zero, because `increase` misses one that first appears at one.
         for outcome in ["success", "failure"] {
             drop(metrics.reloads.get_or_create(&[("outcome", outcome)]));
         }

@@ -9,10 +9,11 @@ use tokio::task::JoinHandle;
 use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
+use crate::Unready;
 use crate::listener::Endpoint;
 use crate::{Handle, Identity, Options, TlsError, admin, webhook};
 
-/// The probes have their own, so a full webhook does not fail them.
+/// The admin address has its own connection limit, so a full webhook does not fail the probes.
 const ADMIN_CONNECTIONS: usize = 128;
 
 /// Why the server cannot start.
@@ -83,7 +84,7 @@ impl Server {
 
     /// Stops accepting, and waits for the requests in flight. The probes answer until then.
     pub async fn drain(self) {
-        self.handle.set_leaving();
+        self.handle.readiness().set(Unready::ShuttingDown);
         drop(self.stop_webhook);
         if let Err(error) = self.webhook.await {
             tracing::error!(%error, "the webhook did not stop cleanly");

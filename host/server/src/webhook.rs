@@ -67,7 +67,7 @@ async fn respond(handle: Arc<Handle>, phase: Phase, mut http: HttpRequest) -> Re
         }
     };
     // The client then reconnects, to another replica, with no request lost.
-    if version == Version::HTTP_11 && handle.is_leaving() {
+    if version == Version::HTTP_11 && handle.is_shutting_down() {
         let close = HeaderValue::from_static("close");
         response.headers_mut().insert(header::CONNECTION, close);
     }
@@ -92,7 +92,7 @@ async fn judge(
     let body =
         (tokio::time::timeout_at(read_by.into(), reading).await).map_err(|_| Rejection::Slow)??;
 
-    // Taken only now, so that a slow client holds no place.
+    // The request slot is taken once the body is in, so that a slow client does not hold one.
     let mut place = handle.requests.claim();
     if !place.raise(1) {
         return Err(Rejection::OutOfRequests);

@@ -70,7 +70,7 @@ enum Format {
 pub fn run(command: Command) -> Outcome {
     match command {
         Command::Default => cli::print(usher_loader::DEFAULT_CONFIG)?,
-        Command::Crd => cli::print(&usher_manifest::to_yaml(&usher_reload::crd()))?,
+        Command::Crd => cli::print(&usher_manifest::to_yaml(&usher_controllers::reload::crd()))?,
         Command::Check(args) => {
             let mut runtime = tokio::runtime::Builder::new_current_thread();
             return runtime.enable_all().build()?.block_on(check(&args));

@@ -15,8 +15,8 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
+use usher_controllers::reload::{Inputs, Reloader};
 use usher_loader::{Loader, Purpose, default_cache_dir};
-use usher_reload::{Inputs, Reloader};
 use usher_server::Server;
 
 use self::shutdown::{Signals, Stop};

@@ -9,6 +9,7 @@
 //! | start the webhook and send it reviews | [`Usher::serve`], [`Server::mutate`], [`review`] |
 //! | speak HTTP/1.1 or HTTP/2 to it | [`Client`] |
 //! | use a real API server | [`ControlPlane::shared`] |
+//! | make it fail, or reach it through a proxy | [`FaultProxy`], [`Tunnel`] |
 //! | install the chart and run its replicas | [`Release`], [`AuditLog`] |
 //! | see what it sends to webhooks | [`Recorder`] |
 //! | push to a real registry, and sign | [`Registry`], [`Cosign`] |
@@ -24,6 +25,7 @@ mod connection;
 mod control_plane;
 mod cosign;
 mod daemon;
+mod fault_proxy;
 mod guests;
 mod memory;
 mod port;
@@ -33,6 +35,7 @@ mod registry;
 pub mod review;
 mod scratch;
 mod server;
+mod tunnel;
 mod usher;
 mod wait;
 
@@ -47,6 +50,7 @@ pub use control_plane::{
 };
 pub use cosign::Cosign;
 pub use daemon::Daemon;
+pub use fault_proxy::{Fault, FaultProxy};
 pub use guests::guest;
 pub use memory::{Memory, memory};
 pub use port::Port;
@@ -57,5 +61,6 @@ pub use review::Answer;
 pub use rustix::process::Signal;
 pub use scratch::Scratch;
 pub use server::{Server, ServerBuilder};
+pub use tunnel::Tunnel;
 pub use usher::Usher;
 pub use wait::{PATIENCE, eventually, eventually_ok};

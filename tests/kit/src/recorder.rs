@@ -80,7 +80,7 @@ impl<'a> Recorder<'a> {
     }
 }
 
-fn acceptor(certificate: &Certificate) -> TlsAcceptor {
+pub(crate) fn acceptor(certificate: &Certificate) -> TlsAcceptor {
     let chain = CertificateDer::from_pem_slice(certificate.pem.as_bytes()).expect("a certificate");
     let key = PrivateKeyDer::from_pem_slice(certificate.key_pem.as_bytes()).expect("a key");
     let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use usher_audit::Reporter;
 use usher_cluster::Cluster;
+use usher_controllers::reports::Reporter;
 use usher_server::Handle;
 
 use super::election::Election;
@@ -36,12 +36,13 @@ impl AuditOptions {
         };
         let cluster = cluster.ok_or(Error::NoCluster("--audit-interval"))?;
         let (leader, server) = (election.join(cluster, source), Arc::clone(server));
-        let duty = move || (server.pipeline()).filter(|_| server.is_ready() && leader.is_leader());
+        let policies =
+            move || (server.pipeline()).filter(|_| server.is_ready() && leader.is_leader());
         let reporter = Reporter {
             cluster: Arc::clone(cluster),
             name: self.audit_report.clone(),
             interval,
-            duty: Box::new(duty),
+            policies: Box::new(policies),
         };
         Ok(reporter.start()?)
     }

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use usher_cluster::Cluster;
-use usher_install::Leader;
+use usher_controllers::Leader;
 
 use super::install::object_name;
 use super::source::SourceOptions;
@@ -21,7 +21,7 @@ pub struct Election {
 impl Election {
     /// The first call enters the election.
     pub fn join(&self, cluster: &Cluster, source: &SourceOptions) -> Leader {
-        let start = || Leader::start(cluster.client(), &source.namespace(cluster), &self.lease);
+        let start = || Leader::start(cluster, &source.namespace(cluster), &self.lease);
         self.leader.get_or_init(start).clone()
     }
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 use jiff::{Span, SpanRelativeTo};
 use rustls::pki_types::DnsName;
 use usher_cluster::Cluster;
-use usher_install::{Files, FilesError, Keeper, SecretSettings};
+use usher_controllers::install::{Files, FilesError, Installer, SecretSettings};
 use usher_server::{Handle, Identity};
 
 use super::source::SourceOptions;
@@ -104,19 +104,20 @@ impl Installation<'_> {
         if let Some(flag) = flag {
             let cluster = cluster.ok_or(Error::NoCluster(flag))?;
             let namespace = source.namespace(cluster);
-            let mut keeper = Keeper::new(cluster.clone(), &namespace, server.clone(), &self.files);
+            let mut installer =
+                Installer::new(cluster.clone(), &namespace, server.clone(), &self.files);
             if let Some(name) = &options.tls_secret {
                 let settings = SecretSettings {
                     name: name.clone(),
                     names: options.tls_name.iter().cloned().collect(),
                     lifetime: options.tls_lifetime,
                 };
-                keeper.keep_secret(settings, self.identity);
+                installer.keep_secret(settings, self.identity);
             }
             if let Some(name) = &options.register {
-                keeper.register(name);
+                installer.register(name);
             }
-            tokio::spawn(keeper.run());
+            tokio::spawn(installer.run());
         }
         self.files.follow(Arc::clone(server));
         Ok(())

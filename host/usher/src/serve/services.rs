@@ -4,7 +4,7 @@ use std::error::Error;
 use std::sync::Arc;
 
 use usher_cluster::Cluster;
-use usher_services::{Controller, TYPES};
+use usher_controllers::services::{Controller, TYPES};
 
 use super::election::Election;
 use super::install::Error::NoCluster;

@@ -4,7 +4,7 @@ use std::io;
 use std::time::Duration;
 
 use tokio::signal::unix::{Signal, SignalKind, signal};
-use usher_server::Server;
+use usher_server::{Server, Unready};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Stop {
@@ -36,7 +36,7 @@ impl Signals {
 
     /// Goes unready, serves for `delay`, then drains. Each further signal skips a step.
     pub async fn shut_down(mut self, server: Server, delay: Duration) {
-        server.handle().set_leaving();
+        server.handle().readiness().set(Unready::ShuttingDown);
         if !delay.is_zero() {
             tracing::info!("shutting down: unready, and serving for another {delay:?}");
             let _ = tokio::time::timeout(delay, self.next()).await;

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use usher_cluster::{Cluster, ConnectError};
-pub use usher_reload::Source;
-use usher_reload::{StateError, StateFiles};
+pub use usher_controllers::reload::Source;
+use usher_controllers::reload::{StateError, StateFiles};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

@@ -37,7 +37,7 @@ impl Partial {
         if !self.partial {
             return String::new();
         }
-        let kinds: Vec<_> = self.gaps.iter().map(|gap| escape(&gap.kind)).collect();
+        let kinds: Vec<_> = self.gaps.iter().map(|gap| escape(gap.subject())).collect();
         format!(
             "\nThis result is partial: {} could not be listed.\n",
             kinds.join(", ")

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
-use usher_cluster::{Change, Changes, Cluster, ListError};
+use usher_cluster::{Cluster, ListError, WatchEvent, Watches};
 use usher_contract::{KindPattern, WorkloadKind};
 use usher_inventory::{Event, EventType, Gap, Tracker, pattern};
 
@@ -28,7 +28,7 @@ struct Line<'a> {
 }
 
 pub async fn run(cluster: &Arc<Cluster>, namespace: Option<&str>, format: Format) -> Outcome {
-    let mut changes = Changes::start(cluster, WorkloadKind::ALL.map(pattern), namespace);
+    let mut changes = Watches::start(cluster, WorkloadKind::ALL.map(pattern), namespace);
     let (mut tracker, mut health) = (Tracker::default(), Health::default());
     let mut table = Table::new(&[&["EVENT"], &HEADER[..]].concat());
     let mut sweeps = tokio::time::interval(SWEEP_INTERVAL);
@@ -91,9 +91,9 @@ struct Health {
 }
 
 impl Health {
-    fn note(&mut self, kind: &KindPattern, change: &Change, namespace: Option<&str>) {
+    fn note(&mut self, kind: &KindPattern, change: &WatchEvent, namespace: Option<&str>) {
         match change {
-            Change::Refused(error) => {
+            WatchEvent::Refused(error) => {
                 self.recover(kind);
                 let gap = Gap::forbidden(kind, namespace);
                 if matches!(error, ListError::Forbidden(_))
@@ -102,8 +102,8 @@ impl Health {
                     Partial::new(vec![gap]).warn();
                 }
             }
-            Change::Listed => drop(self.gaps.remove(kind)),
-            Change::Interrupted(cause) => {
+            WatchEvent::Listed => drop(self.gaps.remove(kind)),
+            WatchEvent::Interrupted(cause) => {
                 if !self.interrupted.values().any(|known| known == cause) {
                     say(&format!(
                         "warning: the watch of {kind} was interrupted: {cause}; retrying"
@@ -111,8 +111,8 @@ impl Health {
                 }
                 self.interrupted.insert(kind.clone(), cause.clone());
             }
-            Change::Resumed => self.recover(kind),
-            Change::Listing | Change::Put(_) | Change::Deleted(_) => {}
+            WatchEvent::Resumed => self.recover(kind),
+            WatchEvent::Listing | WatchEvent::Put(_) | WatchEvent::Deleted(_) => {}
         }
     }
 

@@ -93,13 +93,14 @@ impl ControlPlaneBuilder {
         let mut plane = ControlPlane {
             controllers: None,
             api_server: api_server_command.spawn(&access.log("api-server")),
-            _etcd: etcd,
+            etcd,
+            etcd_program: programs.etcd,
             api_server_command,
             api: access.client(&access.admin_token),
             admin_kubeconfig: access.kubeconfig(&access.admin_token),
             access,
             kubectl: programs.kubectl,
-            _etcd_ports: etcd_ports,
+            etcd_ports,
         };
         plane.wait_until_ready();
         plane.controllers =
@@ -135,7 +136,7 @@ impl ControlPlaneBuilder {
     }
 }
 
-fn start_etcd(program: &Path, ports: &[Port; 2], access: &Access) -> Daemon {
+pub(super) fn start_etcd(program: &Path, ports: &[Port; 2], access: &Access) -> Daemon {
     let [client, peer] = (ports.each_ref()).map(|port| format!("http://{}", port.address()));
     let etcd = Command::new(program)
         .arg("--data-dir")

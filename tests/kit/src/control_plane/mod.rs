@@ -5,10 +5,10 @@ mod launch;
 mod namespace;
 mod webhook;
 
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 pub use launch::ControlPlaneBuilder;
@@ -16,20 +16,23 @@ pub use namespace::Namespace;
 pub use webhook::{Registration, Webhook};
 
 use crate::review::resource_of;
-use crate::{Certificate, Client, Command, Daemon, Endpoint, Port, Protocol, Scratch, program};
+use crate::{
+    Certificate, Client, Command, Daemon, Endpoint, Port, Protocol, Scratch, Signal, program,
+};
 
 /// etcd and kube-apiserver, and perhaps kube-controller-manager.
 pub struct ControlPlane {
     // Dropped in this order: processes before their ports and files.
     controllers: Option<Daemon>,
     api_server: Daemon,
-    _etcd: Daemon,
+    etcd: Daemon,
+    etcd_program: PathBuf,
     api_server_command: Command,
     api: Client,
     access: Access,
     admin_kubeconfig: PathBuf,
     kubectl: PathBuf,
-    _etcd_ports: [Port; 2],
+    etcd_ports: [Port; 2],
 }
 
 impl ControlPlane {
@@ -52,6 +55,16 @@ impl ControlPlane {
     /// only to restart the API server or to change something cluster-wide.
     pub fn private() -> ControlPlaneBuilder {
         ControlPlaneBuilder::default()
+    }
+
+    /// The API server's address.
+    pub fn address(&self) -> SocketAddr {
+        self.access.port.address()
+    }
+
+    /// The API server's certificate.
+    pub fn certificate(&self) -> &Certificate {
+        &self.access.certificate
     }
 
     /// A direct client of the API server, as an administrator.
@@ -124,11 +137,44 @@ impl ControlPlane {
         self.wait_until_ready();
     }
 
+    /// Copies etcd's data. etcd and the API server are stopped meanwhile.
+    pub fn back_up_etcd(&mut self) -> Scratch {
+        let backup = Scratch::new();
+        self.while_etcd_is_stopped(|data| copy(data, backup.path()));
+        backup
+    }
+
+    /// Puts etcd's data back as it was, revision included, and restarts the API server.
+    pub fn restore_etcd(&mut self, backup: &Scratch) {
+        self.while_etcd_is_stopped(|data| {
+            std::fs::remove_dir_all(data).expect("etcd's data");
+            copy(backup.path(), data);
+        });
+    }
+
+    fn while_etcd_is_stopped(&mut self, change: impl FnOnce(&Path)) {
+        self.stop_api_server();
+        self.etcd.signal(Signal::TERM);
+        self.etcd.wait();
+        change(&self.access.files.path().join("etcd"));
+        self.etcd = launch::start_etcd(&self.etcd_program, &self.etcd_ports, &self.access);
+        self.restart_api_server();
+    }
+
     fn wait_until_ready(&self) {
         self.api_server.wait_until("the API server", || {
             self.api.is_ok("/readyz") && self.api.is_ok("/api/v1/namespaces/default")
         });
     }
+}
+
+fn copy(from: &Path, to: &Path) {
+    Command::new("cp")
+        .arg("-a")
+        .arg(from.join("."))
+        .arg(to)
+        .run()
+        .success();
 }
 
 /// The URL path at which `object` is created. Cluster-wide kinds take `None`.
@@ -165,7 +211,7 @@ impl Access {
             "users": [{"name": "test", "user": {"token": token}}],
             "clusters": [{"name": "test", "cluster": {
                 "server": format!("https://{}", self.port.address()),
-                "certificate-authority-data": BASE64_STANDARD.encode(&self.certificate.pem),
+                "certificate-authority-data": self.certificate.base64(),
             }}],
         });
         self.files.write(&unique("kubeconfig"), config.to_string())

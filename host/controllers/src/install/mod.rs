@@ -1,0 +1,14 @@
+//! Keeps Usher's certificate fresh and its webhooks registered.
+//!
+//! That needs no leader. Each replica reads an object, works out what it should
+//! hold, and writes it with its `resourceVersion`, so one write wins.
+
+mod bundle;
+mod files;
+mod installer;
+mod register;
+mod secret;
+
+pub use files::{Files, FilesError};
+pub use installer::Installer;
+pub use secret::SecretSettings;

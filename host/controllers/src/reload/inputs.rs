@@ -1,0 +1,196 @@
+//! Everything that decides which policies should run.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde_json::Value;
+use usher_cluster::Cluster;
+use usher_loader::{Config, ConfigError, SourceError, read_key};
+use usher_pipeline::{ModuleRef, PolicySpec};
+use usher_server::ReloadMetrics;
+
+use crate::reload::config_maps::ConfigMaps;
+use crate::reload::files::{WatchedFile, read_blocking};
+use crate::reload::objects::{self, Objects};
+use crate::reload::status_writer::StatusWriter;
+use crate::reload::wanted::{Failure, Id, Layer, Origin, Wanted};
+
+/// The configuration, Policy objects, and the modules that they name.
+pub struct Inputs {
+    config: Config,
+    config_file: Option<WatchedFile>,
+    /// Why `config` is not what the file now says.
+    config_error: Option<String>,
+    /// Modules and public keys.
+    modules: BTreeMap<PathBuf, WatchedFile>,
+    config_maps: Option<ConfigMaps>,
+    objects: Option<Objects>,
+    pub(crate) writer: Option<StatusWriter>,
+    changed: bool,
+}
+
+impl Inputs {
+    /// Reads a configuration file or, given none, the default configuration.
+    pub async fn open(file: Option<&Path>) -> Result<Self, ConfigError> {
+        let config_file = match file {
+            Some(file) => Some(WatchedFile::new(file.to_owned()).await),
+            None => None,
+        };
+        Ok(Self {
+            config: Config::read(file.map(Path::to_owned).as_slice())?,
+            config_file,
+            config_error: None,
+            modules: BTreeMap::new(),
+            config_maps: None,
+            objects: None,
+            writer: None,
+            changed: true,
+        })
+    }
+
+    /// Lets modules come from the ConfigMaps of a namespace.
+    pub fn read_config_maps(&mut self, cluster: &Arc<Cluster>, namespace: String) {
+        self.config_maps = Some(ConfigMaps::new(Arc::clone(cluster), namespace));
+    }
+
+    /// Adds the cluster's Policy objects, and writes their status.
+    pub fn watch_policies(&mut self, cluster: &Arc<Cluster>) {
+        let objects = Objects::watch(cluster);
+        self.writer = Some(StatusWriter::start(
+            Arc::clone(cluster),
+            objects.store.clone(),
+        ));
+        self.objects = Some(objects);
+    }
+
+    /// Whether the Policy objects, if any are wanted, have been listed.
+    pub(crate) fn is_complete(&self) -> bool {
+        (self.objects.as_ref()).is_none_or(|objects| objects.known.is_some())
+    }
+
+    pub(crate) fn config_is_stale(&self) -> bool {
+        self.config_error.is_some()
+    }
+
+    /// What should run, if that may have changed.
+    pub(crate) async fn poll(&mut self, metrics: &ReloadMetrics) -> Option<BTreeMap<Id, Wanted>> {
+        self.refresh_config(metrics).await;
+        for module in self.modules.values_mut() {
+            self.changed |= module.changed().await;
+        }
+        self.changed |= self.objects.as_mut().is_some_and(Objects::refresh);
+        self.changed |= (self.config_maps.as_ref()).is_some_and(ConfigMaps::has_changed);
+        if !std::mem::take(&mut self.changed) {
+            return None;
+        }
+        self.watch_modules().await;
+        Some(self.wanted().await)
+    }
+
+    async fn refresh_config(&mut self, metrics: &ReloadMetrics) {
+        let Some(file) = &mut self.config_file else {
+            return;
+        };
+        if !file.changed().await {
+            return;
+        }
+        self.changed = true;
+        let path = file.path.clone();
+        match read_blocking(move || Config::read(&[path])).await {
+            Ok(config) => {
+                tracing::info!(file = %file.path.display(), "configuration read again");
+                (self.config, self.config_error) = (config, None);
+            }
+            Err(error) => {
+                metrics.count(false);
+                tracing::error!(error, "bad configuration, so the last good one stays");
+                self.config_error = Some(error);
+            }
+        }
+    }
+
+    async fn watch_modules(&mut self) {
+        let mut before = std::mem::take(&mut self.modules);
+        for policy in &self.config.policies {
+            let name = match (&policy.spec.module, &policy.spec.signature) {
+                (ModuleRef::File(path), _) => Some(path.as_str()),
+                (_, signature) => signature.as_ref().and_then(|it| it.key_file()),
+            };
+            if let Some(path) = name.map(|name| policy.source.folder().join(name))
+                && !self.modules.contains_key(&path)
+            {
+                let file = match before.remove(&path) {
+                    Some(file) => file,
+                    None => WatchedFile::new(path.clone()).await,
+                };
+                self.modules.insert(path, file);
+            }
+        }
+    }
+
+    async fn wanted(&mut self) -> BTreeMap<Id, Wanted> {
+        let mut all = BTreeMap::new();
+        for mut policy in self.config.policies.clone() {
+            let origin = match inline_key(&mut policy.spec, policy.source.folder()).await {
+                Ok(()) => self.origin(&policy.spec.module, policy.source.folder()),
+                Err(cause) => Origin::Failed(Failure::load(&policy.spec.module, cause)),
+            };
+            let wanted = Wanted {
+                origin,
+                spec: Some(policy.spec),
+                generation: 0,
+            };
+            let (name, layer) = (policy.name, Layer::Configured);
+            all.insert(Id { name, layer }, wanted);
+        }
+        let known = self.objects.as_ref().and_then(|all| all.known.clone());
+        for object in known.unwrap_or_default() {
+            all.insert(objects::id(&object), self.wanted_by(&object));
+        }
+        if let Some(config_maps) = &mut self.config_maps {
+            config_maps.sweep();
+        }
+        all
+    }
+
+    fn wanted_by(&mut self, object: &Value) -> Wanted {
+        let (origin, spec) = match objects::spec(object) {
+            Ok(spec) => (self.origin(&spec.module, Path::new("")), Some(spec)),
+            Err(failure) => (Origin::Failed(failure), objects::salvage(object)),
+        };
+        Wanted {
+            spec,
+            origin,
+            generation: objects::generation(object),
+        }
+    }
+
+    fn origin(&mut self, module: &ModuleRef, folder: &Path) -> Origin {
+        match (module, &mut self.config_maps) {
+            (ModuleRef::Builtin(_) | ModuleRef::Oci(_), _) => Origin::Named,
+            (ModuleRef::File(path), _) => Origin::File {
+                folder: folder.to_owned(),
+                stamp: self
+                    .modules
+                    .get(&folder.join(path))
+                    .and_then(|file| file.stamp),
+            },
+            (ModuleRef::ConfigMap(_), Some(config_maps)) => config_maps.origin(module),
+            (ModuleRef::ConfigMap(_), None) => {
+                Origin::Failed(Failure::load(module, SourceError::ConfigMap))
+            }
+        }
+    }
+}
+
+/// Puts a key's text in place of its path, so that a new key is a new spec.
+async fn inline_key(spec: &mut PolicySpec, folder: &Path) -> Result<(), String> {
+    if let Some(signature) = &mut spec.signature
+        && let Some(file) = signature.key_file().map(|file| folder.join(file))
+    {
+        // The newline keeps the text from being taken for a path, whatever the file holds.
+        signature.public_key = read_blocking(move || read_key(&file)).await? + "\n";
+    }
+    Ok(())
+}

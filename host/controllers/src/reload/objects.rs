@@ -1,0 +1,103 @@
+//! The cluster's Policy objects.
+
+use std::sync::Arc;
+
+use serde_json::{Map, Value, json};
+use usher_cluster::{Cluster, Store};
+use usher_contract::Unknown;
+use usher_loader::{API_VERSION, PolicyDocument};
+use usher_pipeline::{ModuleRef, PolicySpec, Signature};
+
+use crate::reload::crd;
+use crate::reload::wanted::{Failure, Id, Layer};
+
+pub(crate) struct Objects {
+    pub store: Store,
+    /// None until they have been listed, or the list has been refused.
+    pub known: Option<Vec<Arc<Value>>>,
+}
+
+impl Objects {
+    pub fn watch(cluster: &Arc<Cluster>) -> Self {
+        let store = Store::all(cluster, crd::resource());
+        Self { store, known: None }
+    }
+
+    /// Catches up with the watch, and says whether there was anything new.
+    pub fn refresh(&mut self) -> bool {
+        if !self.store.has_changed() {
+            return false;
+        }
+        let objects = match self.store.objects() {
+            Ok(objects) => objects,
+            // Without the CRD there are none.
+            Err(Unknown::Unavailable) => Vec::new(),
+            Err(Unknown::NotSynced) => return false,
+            // Losing the right to read them must not switch them off.
+            Err(_) => self.known.clone().unwrap_or_default(),
+        };
+        let before = self.known.replace(objects);
+        before != self.known
+    }
+}
+
+pub(crate) fn id(object: &Value) -> Id {
+    let text = |key| object["metadata"][key].as_str().unwrap_or_default();
+    Id {
+        name: text("name").to_owned(),
+        layer: Layer::Object {
+            uid: text("uid").to_owned(),
+        },
+    }
+}
+
+pub(crate) fn generation(object: &Value) -> i64 {
+    object["metadata"]["generation"].as_i64().unwrap_or(0)
+}
+
+/// The object's spec, if it is one that an object may have.
+pub(crate) fn spec(object: &Value) -> Result<PolicySpec, Failure> {
+    let spec = parse(object, &object["spec"]).map_err(Failure::invalid)?;
+    // The right to write Policies is not the right to read the server's files.
+    if spec
+        .signature
+        .as_ref()
+        .and_then(Signature::key_file)
+        .is_some()
+    {
+        let cause =
+            "spec.signature.publicKey: a Policy object may not name a file; give the PEM text";
+        return Err(Failure::invalid(cause.to_owned()));
+    }
+    if let ModuleRef::File(_) = spec.module {
+        let cause = "spec.module: a Policy object may not name a file; \
+                     use builtin:NAME, oci://HOST/REPOSITORY@DIGEST or configmap://NAME/KEY";
+        return Err(Failure::invalid(cause.to_owned()));
+    }
+    Ok(spec)
+}
+
+/// The parts of a malformed spec that say which requests it matches and what its `onError` does to them.
+pub(crate) fn salvage(object: &Value) -> Option<PolicySpec> {
+    let fields = ["module", "mode", "onError", "existing", "priority", "match"].into_iter();
+    let kept: Map<_, _> = fields
+        .filter_map(|field| Some((field.to_owned(), object["spec"].get(field)?.clone())))
+        .collect();
+    let mut spec = parse(object, &kept.into()).ok()?;
+    // However it is written, a new demand for a signature retires the last good version.
+    spec.signature = object["spec"].get("signature").map(|signature| Signature {
+        public_key: signature["publicKey"]
+            .as_str()
+            .unwrap_or_default()
+            .to_owned(),
+    });
+    Some(spec)
+}
+
+/// Leaves out the metadata, to which a later Kubernetes may add fields.
+fn parse(object: &Value, spec: &Value) -> Result<PolicySpec, String> {
+    let metadata = json!({"name": object["metadata"]["name"]});
+    let document =
+        json!({"apiVersion": API_VERSION, "kind": "Policy", "metadata": metadata, "spec": spec});
+    PolicyDocument::from_value(&document).map(|document| document.spec)
+}

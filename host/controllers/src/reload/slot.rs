@@ -1,0 +1,126 @@
+//! One source's policy of one name: what is wanted, and the last good version.
+
+use std::sync::Arc;
+
+use usher_loader::{Loaded, PolicyDocument};
+use usher_pipeline::Policy;
+
+use crate::reload::load::{Load, Loads, Outcome};
+use crate::reload::wanted::{Failure, Origin, Wanted};
+
+pub(crate) struct Slot {
+    name: String,
+    pub wanted: Wanted,
+    load: Option<Load>,
+    /// `wanted` has neither loaded nor failed yet.
+    pub loading: bool,
+    /// The last version that loaded.
+    pub good: Option<Loaded>,
+    /// Why `wanted` is not in force.
+    pub failure: Option<Failure>,
+    /// While no version has loaded, a policy that always fails, so that `onError` decides.
+    pub placeholder: Option<Arc<Policy>>,
+    /// The outcome has yet to be logged and counted.
+    pub is_unreported: bool,
+}
+
+impl Slot {
+    pub fn new(name: &str, wanted: Wanted, loads: &Loads) -> Self {
+        let mut slot = Self {
+            name: name.to_owned(),
+            wanted,
+            load: None,
+            loading: true,
+            good: None,
+            failure: None,
+            placeholder: None,
+            is_unreported: false,
+        };
+        slot.start(loads);
+        slot
+    }
+
+    /// Loads another version, unless it is the same.
+    pub fn want(&mut self, wanted: Wanted, loads: &Loads) {
+        if wanted != self.wanted {
+            self.wanted = wanted;
+            self.start(loads);
+        }
+    }
+
+    fn start(&mut self, loads: &Loads) {
+        (self.load, self.loading) = (None, true);
+        let previous = self.good.clone();
+        self.retire_unverified();
+        match (self.wanted.origin.clone(), self.wanted.spec.clone()) {
+            (Origin::Failed(failure), _) => self.accept(Err(failure)),
+            (Origin::Waiting, _) | (_, None) => {}
+            (origin, Some(spec)) => {
+                let name = self.name.clone();
+                let document = PolicyDocument {
+                    name,
+                    spec,
+                    source: Default::default(),
+                };
+                self.load = Some(loads.start(document, origin, previous));
+            }
+        }
+    }
+
+    /// A version that was not checked against the key now wanted may not stay.
+    fn retire_unverified(&mut self) {
+        let Some(spec) = (self.wanted.spec.clone()).filter(|spec| spec.signature.is_some()) else {
+            return;
+        };
+        let is_unverified = |good: &mut Loaded| good.policy.spec().signature != spec.signature;
+        if self.good.take_if(is_unverified).is_some() {
+            let failure = Failure::load(&spec.module, "its signature has yet to be checked");
+            let placeholder = Policy::unloaded(&self.name, spec, failure.message.clone());
+            (self.failure, self.placeholder) = (Some(failure), Some(Arc::new(placeholder)));
+        }
+    }
+
+    /// Takes the load's next outcome, and says whether there was one.
+    pub fn poll(&mut self) -> bool {
+        let load = self.load.as_mut();
+        let outcome = load.and_then(|load| load.outcomes.try_recv().ok());
+        outcome.map(|outcome| self.accept(outcome)).is_some()
+    }
+
+    pub fn accept(&mut self, outcome: Outcome) {
+        let is_retry = !std::mem::take(&mut self.loading);
+        match outcome {
+            Ok(loaded) => {
+                let is_same = |good: &Loaded| Arc::ptr_eq(&good.policy, &loaded.policy);
+                self.is_unreported |=
+                    self.failure.is_some() || !self.good.as_ref().is_some_and(is_same);
+                (self.good, self.failure, self.placeholder) = (Some(loaded), None, None);
+            }
+            Err(failure) if is_retry && self.failure.as_ref() == Some(&failure) => {}
+            Err(failure) => {
+                let spec = self.wanted.spec.clone().filter(|_| self.good.is_none());
+                let placeholder =
+                    |spec| Policy::unloaded(&self.name, spec, failure.message.clone());
+                self.placeholder = spec.map(placeholder).map(Arc::new);
+                (self.failure, self.is_unreported) = (Some(failure), true);
+            }
+        }
+    }
+
+    /// Logs the outcome, given whether some version of this name is in force.
+    pub fn log(&self, is_loaded: bool) {
+        let policy = &self.name;
+        if let Some(failure) = &self.failure {
+            let effect = match (is_loaded, &self.placeholder) {
+                (true, _) => "its last good version stays",
+                (false, Some(_)) => "its onError decides",
+                (false, None) => "it is ignored, as what it matches is unknown",
+            };
+            let error = &failure.message;
+            tracing::error!(policy, error, "policy not loaded, so {effect}");
+        } else if let Some(good) = &self.good {
+            let module = good.policy.spec().module.to_string();
+            tracing::info!(policy, module, digest = good.digest, "policy loaded");
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! What should run. Any difference in it calls for a load.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use usher_pipeline::{ModuleRef, PolicySpec};
+
+use crate::reload::files::Stamp;
+
+/// Names a policy and where it came from. Among those of one name, the first in sort order wins.
+#[derive(Clone, Debug, Eq, Ord, PartialEq, PartialOrd)]
+pub(crate) struct Id {
+    pub name: String,
+    pub layer: Layer,
+}
+
+/// Where a policy came from. A Policy object overrides a configured policy of the same name.
+#[derive(Clone, Debug, Eq, Ord, PartialEq, PartialOrd)]
+pub(crate) enum Layer {
+    Object { uid: String },
+    Configured,
+}
+
+#[derive(Clone, PartialEq)]
+pub(crate) struct Wanted {
+    /// None if it is too malformed to say what it matches.
+    pub spec: Option<PolicySpec>,
+    pub origin: Origin,
+    /// The Policy object's `metadata.generation`, or zero for a configured policy.
+    pub generation: i64,
+}
+
+/// Where a policy's module is to be had.
+#[derive(Clone, PartialEq)]
+pub(crate) enum Origin {
+    /// It is bundled or in a registry, so the reference alone finds it.
+    Named,
+    File {
+        folder: PathBuf,
+        stamp: Stamp,
+    },
+    /// Base64, from a ConfigMap.
+    Encoded(Arc<str>),
+    /// Its ConfigMap has yet to be listed.
+    Waiting,
+    Failed(Failure),
+}
+
+/// Why a spec is not in force.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Failure {
+    pub reason: &'static str,
+    pub message: String,
+}
+
+impl Failure {
+    pub fn invalid(message: String) -> Self {
+        let reason = "InvalidSpec";
+        Self { reason, message }
+    }
+
+    pub fn load(module: &ModuleRef, cause: impl std::fmt::Display) -> Self {
+        Self {
+            reason: "LoadFailed",
+            message: format!("module {module}: {cause}"),
+        }
+    }
+}
