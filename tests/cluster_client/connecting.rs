@@ -22,7 +22,7 @@ fn a_proxy_is_used_with_its_login_and_its_password_is_never_shown() {
     };
     assert_eq!(names(with_proxy_url(url("http", "hunter%402"))), ["web"]);
     for (url, cause) in [
-        (url("http", "hunter3"), "proxy authentication required"),
+        (url("http", "hunter3"), "proxy authorization required"),
         (url("gopher", "hunter3"), "cannot use the proxy"),
         (url("http", "hunter 3"), "failed to parse proxy url"),
     ] {

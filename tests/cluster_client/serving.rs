@@ -1,12 +1,16 @@
 //! A server's caches, lookups and Reports, when the API server fails.
 
+use std::path::Path;
 use std::time::Instant;
 
 use serde_json::json;
 use usher_cluster::{Caches, Cluster};
 use usher_contract::{KindPattern, Unknown};
 use usher_pipeline::Lookups;
-use usher_testkit::{ControlPlane, Fault, PATIENCE, Server, ServerBuilder, eventually};
+use usher_testkit::{
+    Certificate, ControlPlane, Fault, FaultProxy, PATIENCE, Scratch, Server, ServerBuilder,
+    eventually,
+};
 
 use super::{Fixture, POD_SECURITY, deepen_managed_fields};
 use crate::audit::reports::report_crd;
@@ -58,11 +62,19 @@ fn caches_list_again_after_etcd_is_restored() {
         return;
     };
     let backup = plane.back_up_etcd();
-    let server = usher()
-        .serve()
-        .config(PULL_SECRETS)
-        .kubeconfig(plane.kubeconfig())
-        .start();
+    let (proxy, files) = (
+        FaultProxy::start(&plane, &Certificate::generate()),
+        Scratch::new(),
+    );
+    let start = |kubeconfig: &Path| {
+        usher()
+            .serve()
+            .config(PULL_SECRETS)
+            .kubeconfig(kubeconfig)
+            .start()
+    };
+    let direct = start(plane.kubeconfig());
+    let proxied = start(&files.write("kubeconfig", proxy.kubeconfig().to_string()));
     let secrets = "/api/v1/namespaces/default/secrets";
     for n in 0..200 {
         (plane
@@ -71,11 +83,17 @@ fn caches_list_again_after_etcd_is_restored() {
         .success();
     }
     plane.api().post(secrets, &pull_secret("a")).success();
-    await_pull_secrets(&server, "default", &["a"]);
+    await_pull_secrets(&direct, "default", &["a"]);
+    await_pull_secrets(&proxied, "default", &["a"]);
 
+    // Throttling hides the outage, so only the revision gives the restore away.
+    proxy.inject(|_| Some(Fault::Throttled(1)));
     plane.restore_etcd(&backup);
+    proxy.inject(|_| None);
     plane.api().post(secrets, &pull_secret("b")).success();
-    await_pull_secrets(&server, "default", &["b"]);
+    await_pull_secrets(&direct, "default", &["b"]);
+    await_pull_secrets(&proxied, "default", &["b"]);
+    assert!(proxied.log().contains("revision went back"));
 }
 
 #[test]

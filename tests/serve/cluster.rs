@@ -76,7 +76,7 @@ fn a_forbidden_kind_is_logged_once_and_does_not_block_readiness() {
             .count()
     };
     server.wait_until("a retry", || count("DEBUG") > 0);
-    assert_eq!((count("WARN"), count("until RBAC allows")), (1, 1));
+    assert_eq!((count("cannot watch;"), count("until RBAC allows")), (1, 1));
 }
 
 #[test]

@@ -7,18 +7,19 @@ use std::time::{Duration, Instant};
 
 use kube::Config;
 use usher_contract::KindPattern;
+use usher_kubernetes::kinds;
 
 use crate::api::{Api, Request};
 use crate::rate_limit::RateLimit;
 use crate::{ApiError, ConnectError, Resource, connect, discovery};
 
-/// How long a kind that is not served is remembered as such.
-const UNKNOWN_KIND_MEMORY: Duration = Duration::from_secs(5);
+/// How long a kind that was not found is remembered as such.
+const MISSING_KIND_MEMORY: Duration = Duration::from_secs(5);
 const PROBE_TIMEOUT: Duration = Duration::from_secs(15);
 
 enum Discovered {
     Served(Arc<Resource>),
-    NotServedAt(Instant),
+    MissingAt(Instant, ApiError),
 }
 
 /// A cluster. As `Lookups` it keeps no objects: each lookup is a request.
@@ -89,8 +90,8 @@ impl Cluster {
     ) -> Result<Arc<Resource>, ApiError> {
         match self.discovered().get(kind) {
             Some(Discovered::Served(resource)) => return Ok(Arc::clone(resource)),
-            Some(Discovered::NotServedAt(then)) if then.elapsed() < UNKNOWN_KIND_MEMORY => {
-                return Err(ApiError::UnknownKind);
+            Some(Discovered::MissingAt(then, error)) if then.elapsed() < MISSING_KIND_MEMORY => {
+                return Err(error.clone());
             }
             _ => {}
         }
@@ -105,7 +106,13 @@ impl Cluster {
         let answer = discovery::find(api, kind).await.map(Arc::new);
         let entry = match &answer {
             Ok(resource) => Discovered::Served(Arc::clone(resource)),
-            Err(ApiError::UnknownKind) => Discovered::NotServedAt(Instant::now()),
+            Err(error @ ApiError::UnknownKind) => {
+                Discovered::MissingAt(Instant::now(), error.clone())
+            }
+            // A kind with no group is sought in every group, which is too much for each lookup.
+            Err(error @ ApiError::Discovery { .. }) if kinds::group_of(kind).is_none() => {
+                Discovered::MissingAt(Instant::now(), error.clone())
+            }
             Err(_) => return answer,
         };
         self.discovered().insert(kind.clone(), entry);

@@ -81,7 +81,7 @@ impl Discovery {
             self.api_versions = due.iter().chain(unlisted).cloned().collect();
         }
         // Retrying a broken aggregated API would hold up every refresh.
-        let answers: Vec<_> = ask_each(&api.without_retries(), due).collect().await;
+        let answers: Vec<_> = ask_each(api, api.without_retries(), due).collect().await;
         self.failed.clear();
         for (api_version, answer) in answers {
             match answer {
@@ -110,7 +110,7 @@ pub(crate) async fn find(api: &Api, pattern: &KindPattern) -> Result<Resource, A
                     .is_none_or(|wanted| wanted == version)
         });
     }
-    let (mut answers, mut failure) = (ask_each(api, candidates), None);
+    let (mut answers, mut failure) = (ask_each(api, api.clone(), candidates), None);
     while let Some((api_version, answer)) = answers.next().await {
         match answer {
             Ok(all) => {
@@ -149,20 +149,22 @@ async fn api_versions(api: &Api) -> Result<Vec<String>, ApiError> {
     Ok(std::iter::once("v1".to_owned()).chain(versions).collect())
 }
 
-/// What each group version serves, in the order given.
+/// What each group version serves, in the order given. Groups that are not
+/// Kubernetes' own are asked through `extensions`.
 fn ask_each(
-    api: &Api,
+    built_in: &Api,
+    extensions: Api,
     api_versions: Vec<String>,
 ) -> impl Stream<Item = (String, Result<Vec<Served>, ApiError>)> {
-    let ask = move |api_version: String| async move {
-        let is_built_in = kinds::is_built_in_group(split(&api_version).0);
-        let api = api.with_timeout(if is_built_in {
-            api.timeout
-        } else {
-            GROUP_TIMEOUT
-        });
-        let answer = resources(&api, &api_version).await;
-        (api_version, answer)
+    let ask = move |api_version: String| {
+        let api = match kinds::is_built_in_group(split(&api_version).0) {
+            true => built_in.clone(),
+            false => extensions.with_timeout(GROUP_TIMEOUT),
+        };
+        async move {
+            let answer = resources(&api, &api_version).await;
+            (api_version, answer)
+        }
     };
     stream::iter(api_versions).map(ask).buffered(GROUPS_AT_ONCE)
 }

@@ -144,9 +144,9 @@ impl Writer {
                         _ => Unknown::Unavailable,
                     };
                     drop(self.contents.send_replace(Err(reason)));
-                    self.warn(&error.to_string());
+                    self.warn();
                 }
-                WatchEvent::Interrupted(error) => self.warn(&error),
+                WatchEvent::Interrupted(_) => self.warn(),
                 WatchEvent::Resumed => tracing::info!(kind = %self.watcher.kind, "watching again"),
             }
         }
@@ -208,7 +208,8 @@ impl Writer {
         });
     }
 
-    fn warn(&self, error: &str) {
+    fn warn(&self) {
+        let error = self.watcher.last_error().map(tracing::field::display);
         let effect = match (&self.purpose, &*self.contents.borrow()) {
             (Purpose::Controller { .. }, _) => "its changes are not acted on",
             (Purpose::Policies, Err(Unknown::Unavailable)) => "waiting for its CRD",
@@ -220,6 +221,6 @@ impl Writer {
             }
             (_, Err(_)) => "lookups answer unknown",
         };
-        tracing::warn!(kind = %self.watcher.kind, %error, "cannot watch; {effect}");
+        tracing::warn!(kind = %self.watcher.kind, error, "cannot watch; {effect}");
     }
 }

@@ -108,6 +108,11 @@ impl Watcher {
         }
     }
 
+    /// The failure behind the latest `Refused` or `Interrupted`.
+    pub fn last_error(&self) -> Option<&ApiError> {
+        self.reported.as_ref().map(|(error, _)| error)
+    }
+
     async fn step(&mut self, state: State) -> Step {
         let api = self.cluster.api.clone();
         match state {
@@ -186,7 +191,12 @@ impl Watcher {
                         (None, State::Start)
                     }
                     Ok(_) => (None, State::Connecting(position)),
-                    Err(error) => self.watch_failed(error, position),
+                    Err(error @ ApiError::Status(StatusCode::TOO_MANY_REQUESTS)) => {
+                        self.watch_failed(error, position)
+                    }
+                    // During an outage etcd may be restored and then pass the old revision. A
+                    // new list costs little more, as a restarted API server mostly demands one.
+                    Err(error) => (self.report(error, false), State::BackingOff(None)),
                 }
             }
             State::BackingOff(position) => {
