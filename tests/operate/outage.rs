@@ -68,12 +68,17 @@ fn it_answers_through_an_outage_and_shows_the_caches_age() {
 fn a_broken_watch_resumes_and_an_expired_one_lists_again() {
     let api = TcpListener::bind("127.0.0.1:0").unwrap();
     let server = spawn_with(&api);
-    let answer = |expected: &str, status: u16, body: Value| {
+    let answer = |expected: &str, status: u16, body: Value| loop {
         let (mut socket, _) = api.accept().unwrap();
         let lines = BufReader::new(&socket).lines().map(Result::unwrap);
         let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
+        // The check for idle rules asks for discovery at times of its own.
+        if head[0].starts_with("GET /apis ") {
+            write!(socket, "HTTP/1.1 403 -\r\nConnection: close\r\n\r\n").unwrap();
+            continue;
+        }
         assert!(head[0].contains(expected), "{head:?} lacks {expected}");
-        write!(
+        break write!(
             socket,
             "HTTP/1.1 {status} -\r\nConnection: close\r\n\r\n{body}\n"
         )
@@ -95,6 +100,11 @@ fn a_broken_watch_resumes_and_an_expired_one_lists_again() {
     list("5", "before");
     let bookmark = json!({"type": "BOOKMARK", "object": {"metadata": {"resourceVersion": "7"}}});
     answer("resourceVersion=5", 200, bookmark);
+    answer(
+        "limit=1 ",
+        200,
+        json!({"metadata": {"resourceVersion": "8"}}),
+    );
     answer(
         "resourceVersion=7",
         200,

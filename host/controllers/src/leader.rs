@@ -103,7 +103,8 @@ impl Candidate {
     /// Takes or renews the Lease. Of two that try at once, one meets a conflict.
     async fn claim(&mut self) -> Result<bool, ApiError> {
         let mut lease = self.lease.get().await?.unwrap_or_else(|| {
-            // The holder of a deleted Lease may still be acting, so its last spec must expire first.
+            // The holder of a deleted Lease may still be acting, so its last spec must expire
+            // first.
             json!({
                 "apiVersion": "coordination.k8s.io/v1", "kind": "Lease",
                 "metadata": {"name": self.lease.name()}, "spec": self.seen.0,

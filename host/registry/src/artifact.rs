@@ -12,7 +12,8 @@ pub(crate) const CONFIG: &str = "application/vnd.wasm.config.v0+json";
 pub(crate) const LAYER: &str = "application/wasm";
 pub(crate) const MAX_MODULE_BYTES: u64 = 128 << 20;
 
-/// An OCI descriptor. Its `urls` field is not read, so a manifest cannot send Usher to another host.
+/// An OCI descriptor. Its `urls` field is not read, so a manifest cannot send Usher to another
+/// host.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Descriptor {

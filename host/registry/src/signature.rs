@@ -92,7 +92,8 @@ pub(crate) fn find(
     }
 }
 
-/// A search for a signature. It skips broken ones and those of other keys, which must not hide a good one.
+/// A search for a signature. It skips broken ones and those of other keys, which must not hide
+/// a good one.
 struct Search<'a, 'b> {
     session: &'a mut Session<'b>,
     key: &'a PublicKey,

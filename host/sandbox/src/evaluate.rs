@@ -129,7 +129,8 @@ impl WasmGuest {
             .instantiate_async(&mut *store)
             .await?;
         if let Some(settings) = &self.settings {
-            // `configure` does not count against the time limit, so the limit is the same as for a snapshot.
+            // `configure` does not count against the time limit, so the limit is the same as
+            // for a snapshot.
             store.data_mut().time.restart(LOAD_TIMEOUT);
             let policy = Policy::new(&mut *store, &instance)?;
             let guest = policy.usher_policy_admission();

@@ -126,7 +126,8 @@ impl Activity {
                     return CloseReason::Idle;
                 }
             }
-            // A reply that is still in the other counter has gone unread for a whole client timeout.
+            // A reply that is still in the other counter has gone unread for a whole client
+            // timeout.
             let next = 1 - self.turn.load(Relaxed);
             if self.any(Stage::Replying as usize + next) {
                 return CloseReason::Slow("reply");

@@ -31,7 +31,8 @@ pub(crate) async fn read(
     };
     if outcome.is_err() {
         memory.settle(0);
-        // The budget could not even cover this stream's bookkeeping, so it is refused without draining.
+        // The budget could not even cover this stream's bookkeeping, so it is refused without
+        // draining.
         if memory.raise(REQUEST_OVERHEAD) {
             discard(body).await;
         }

@@ -165,7 +165,8 @@ fn http2(Handle { options, .. }: &Handle) -> Builder<TokioExecutor> {
     let mut builder = Builder::new(TokioExecutor::new()).http2_only();
     builder
         .http2()
-        // Allow more streams than can be judged, so that overload is refused and not queued in the client.
+        // Allow more streams than can be judged, so that overload is refused and not queued in
+        // the client.
         .max_concurrent_streams(options.requests as u32 + 100)
         .initial_connection_window_size(HTTP2_WINDOW)
         .initial_stream_window_size(HTTP2_WINDOW)

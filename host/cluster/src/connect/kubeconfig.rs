@@ -2,7 +2,7 @@
 
 use std::env;
 use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use kube::config::{Config, ExecAuthCluster, Kubeconfig, KubeconfigError};
 
@@ -27,7 +27,7 @@ pub(crate) fn load(file: Option<&Path>, context: Option<&str>) -> Result<Config,
 /// Merges the files in `$KUBECONFIG`. Missing ones are skipped, unless all are missing.
 fn read_default() -> Result<Kubeconfig, KubeconfigError> {
     let paths = env::var_os("KUBECONFIG").unwrap_or_default();
-    let paths = env::split_paths(&paths).filter(|path| *path != PathBuf::new());
+    let paths = env::split_paths(&paths).filter(|path| !path.as_os_str().is_empty());
     let mut merged = None::<Kubeconfig>;
     for path in paths {
         let mut next = match Kubeconfig::read_from(path) {

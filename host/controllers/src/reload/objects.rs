@@ -77,7 +77,8 @@ pub(crate) fn spec(object: &Value) -> Result<PolicySpec, Failure> {
     Ok(spec)
 }
 
-/// The parts of a malformed spec that say which requests it matches and what its `onError` does to them.
+/// The parts of a malformed spec that say which requests it matches and what its `onError` does
+/// to them.
 pub(crate) fn salvage(object: &Value) -> Option<PolicySpec> {
     let fields = ["module", "mode", "onError", "existing", "priority", "match"].into_iter();
     let kept: Map<_, _> = fields

@@ -108,7 +108,8 @@ impl Reloader {
         outcome.is_ok()
     }
 
-    /// The first pipeline waits for every policy, since one that is missing would let requests through.
+    /// The first pipeline waits for every policy, since one that is missing would let requests
+    /// through.
     fn may_start(&self) -> bool {
         self.server.pipeline().is_some() || (self.inputs.is_complete() && !self.set.is_loading())
     }
@@ -177,7 +178,8 @@ impl Reloader {
         }
     }
 
-    /// Logs and counts each new outcome, and returns what the status of each Policy object should say.
+    /// Logs and counts each new outcome, and returns what the status of each Policy object
+    /// should say.
     fn report(
         &mut self,
         applied: &BTreeMap<String, Choice>,

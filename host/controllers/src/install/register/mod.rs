@@ -170,7 +170,8 @@ impl Configuration {
         } else {
             self.claims.forget();
         }
-        // A webhook that is already being called needs its CA and exclusions even without new rules.
+        // A webhook that is already being called needs its CA and exclusions even without new
+        // rules.
         if !matches!(outcome, Ok(true)) && webhook::is_active(before) {
             let bundle = desired.own.cloned().unwrap_or_default();
             self.set_ca_and_exclusions(&mut wanted["webhooks"][0], &bundle);

@@ -85,7 +85,8 @@ impl SecretManager {
     pub(crate) async fn keep(&mut self, trust: Option<&Trust>) -> Option<Bundle> {
         let outcome = self.try_keep(trust).await;
         if outcome.is_err() {
-            // The other replicas may be cut off too, so their time to take up the certificate starts again.
+            // The other replicas may be cut off too, so their time to take up the certificate
+            // starts again.
             self.last_since = Instant::now();
         }
         let task = format!("keep the certificate in the Secret {}", self.settings.name);
