@@ -104,10 +104,26 @@ fn cases() -> Vec<Case> {
         Case(elsewhere(&always), "ann", &[]),
         Case(rollout(&always), "ann", &["house/pull"]),
         Case(always, "ann", &["house/pull"]),
-        Case(rollout(&privileged("canary")), "ann", &["security/privileged"]),
-        Case(on_host, "ann", &["house/port", "security/host-namespaces", "security/host-ports"]),
+        Case(
+            rollout(&privileged("canary")),
+            "ann",
+            &["security/privileged"],
+        ),
+        Case(
+            on_host,
+            "ann",
+            &[
+                "house/port",
+                "security/host-namespaces",
+                "security/host-ports",
+            ],
+        ),
         Case(owned_pod("made", "set"), REPLICA_SETS, &[]),
-        Case(owned_pod("stray", "gone"), REPLICA_SETS, &["security/privileged"]),
+        Case(
+            owned_pod("stray", "gone"),
+            REPLICA_SETS,
+            &["security/privileged"],
+        ),
     ]
 }
 
@@ -154,7 +170,9 @@ fn every_command_gives_the_same_verdict() {
         }
 
         files.write("object.json", object.to_string());
-        let checked = run(&format!("check object.json --state state.json --as {user} -o json"));
+        let checked = run(&format!(
+            "check object.json --state state.json --as {user} -o json"
+        ));
         let checked = checked.expect_code(i32::from(!allowed)).json();
         let result = &checked["results"][0];
         assert_eq!(denials(&result["findings"]), expected, "check, {name}");

@@ -56,7 +56,11 @@ fn the_same_source_gives_the_same_bytes_in_any_folder() {
         script(&folder, &steps).success();
         let module = fs::read(folder.path().join(place).join("same/same.wasm")).unwrap();
         let text = String::from_utf8_lossy(&module);
-        for path in [folder.path().to_str().unwrap(), "/registry/src/", "/rustlib/"] {
+        for path in [
+            folder.path().to_str().unwrap(),
+            "/registry/src/",
+            "/rustlib/",
+        ] {
             assert!(!text.contains(path), "the module holds {path}");
         }
         module

@@ -7,7 +7,8 @@ use crate::host::{self, with};
 use crate::support::usher;
 
 fn declaration(group: &str, kind: &str, template: &str) -> Value {
-    let spec = json!({"group": group, "kind": kind, "podTemplate": template, "controllers": ["operator"]});
+    let spec =
+        json!({"group": group, "kind": kind, "podTemplate": template, "controllers": ["operator"]});
     let name = kind.to_lowercase();
     json!({"apiVersion": "usher.dev/v1alpha1", "kind": "WorkloadKind", "metadata": {"name": name}, "spec": spec})
 }
@@ -84,7 +85,11 @@ fn each_shipped_kind_is_judged_once_it_is_declared() {
         ("apps.kruise.io/v1beta1", "StatefulSet", "/spec/template"),
         ("apps.kruise.io/v1alpha1", "DaemonSet", "/spec/template"),
         ("apps.kruise.io/v1alpha1", "BroadcastJob", "/spec/template"),
-        ("keda.sh/v1alpha1", "ScaledJob", "/spec/jobTargetRef/template"),
+        (
+            "keda.sh/v1alpha1",
+            "ScaledJob",
+            "/spec/jobTargetRef/template",
+        ),
     ];
     let objects = kinds.map(|(version, kind, template)| privileged(version, kind, template));
     let set = [policy("pod-security", json!({}))];
@@ -94,7 +99,9 @@ fn each_shipped_kind_is_judged_once_it_is_declared() {
     let files = Scratch::new();
     let check = usher().command().args(["check", "-", "-o", "json"]);
     let check = check.arg("--config").arg(shipped);
-    let check = check.arg("--config").arg(files.write("set.yaml", stream(&set)));
+    let check = check
+        .arg("--config")
+        .arg(files.write("set.yaml", stream(&set)));
     let report = check.stdin(stream(&objects)).run().expect_code(1).json();
     for (at, (_, kind, template)) in kinds.into_iter().enumerate() {
         let path = format!("{template}/spec/containers/0/securityContext/privileged");
@@ -105,13 +112,20 @@ fn each_shipped_kind_is_judged_once_it_is_declared() {
 #[test]
 fn a_mutator_touches_only_a_kind_that_its_policy_names() {
     let patch = |spec| {
-        let report = run(CHECK, &[rollouts(), policy("port-names", spec)], &[rollout()]);
+        let report = run(
+            CHECK,
+            &[rollouts(), policy("port-names", spec)],
+            &[rollout()],
+        );
         report.success().json()["results"][0]["patch"].clone()
     };
     assert_eq!(patch(json!({})), json!([]));
     assert_eq!(patch(json!({"match": {"kinds": ["*"]}})), json!([]));
     let named = patch(json!({"match": {"kinds": ["argoproj.io/Rollout"]}}));
-    assert_eq!(named[0]["path"], "/spec/template/spec/containers/0/ports/0/name");
+    assert_eq!(
+        named[0]["path"],
+        "/spec/template/spec/containers/0/ports/0/name"
+    );
 }
 
 #[test]
@@ -139,7 +153,10 @@ fn audit_and_workloads_fold_what_it_made_into_it() {
     let [finding] = audit["findings"].as_array().unwrap().as_slice() else {
         panic!("{audit}");
     };
-    assert_eq!((&finding["kind"], &finding["count"]), (&json!("Rollout"), &json!(3)));
+    assert_eq!(
+        (&finding["kind"], &finding["count"]),
+        (&json!("Rollout"), &json!(3))
+    );
     let listed = on("workloads").success().json();
     let [row] = listed["workloads"].as_array().unwrap().as_slice() else {
         panic!("{listed}");
@@ -150,7 +167,9 @@ fn audit_and_workloads_fold_what_it_made_into_it() {
 #[test]
 fn an_old_violation_carries_over_only_through_its_controllers() {
     let server = usher().serve().state(&stream(&[rollout()]));
-    let server = server.config(&stream(&[rollouts(), policy("pod-security", json!({}))])).start();
+    let server = server
+        .config(&stream(&[rollouts(), policy("pod-security", json!({}))]))
+        .start();
     let send = |user: &str, object: &Value| {
         let review = review::create(object);
         server.validate(&with(&review, "/request/userInfo/username", json!(user)))
@@ -166,10 +185,19 @@ fn an_old_violation_carries_over_only_through_its_controllers() {
 fn a_bad_declaration_names_its_field() {
     let again = with(&rollouts(), "/metadata/name", json!("again"));
     for (set, reason) in [
-        (vec![declaration("apps", "Deployment", "spec")], "Deployment is a workload kind already"),
-        (vec![declaration("a.io/v1", "Thing", "spec")], "an API group with no version"),
+        (
+            vec![declaration("apps", "Deployment", "spec")],
+            "Deployment is a workload kind already",
+        ),
+        (
+            vec![declaration("a.io/v1", "Thing", "spec")],
+            "an API group with no version",
+        ),
         (vec![declaration("a.io", "*", "spec")], "one kind"),
-        (vec![declaration("a.io", "Thing", "spec.parts[0]")], "spec.podTemplate"),
+        (
+            vec![declaration("a.io", "Thing", "spec.parts[0]")],
+            "spec.podTemplate",
+        ),
         (vec![declaration("a.io", "Thing", "")], "spec.podTemplate"),
         (vec![rollouts(), again], "Rollout"),
     ] {

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
-use usher_cluster::Change;
+use usher_cluster::WatchEvent;
 use usher_contract::WorkloadKind;
 use usher_inventory::{Event, Tracker};
 use usher_kubernetes::workloads::{WorkloadType, WorkloadTypes};
@@ -96,7 +96,7 @@ fn pod(name: &str, uid: &str) -> Value {
 fn started(now: Instant) -> Tracker {
     let mut tracker = Tracker::new(&WorkloadTypes::default());
     for kind in WorkloadTypes::default().all() {
-        tracker.apply(kind.clone(), Change::Listed, now);
+        tracker.apply(kind.clone(), WatchEvent::Listed, now);
     }
     tracker
 }
@@ -106,11 +106,13 @@ fn a_new_list_gives_only_the_differences() {
     let now = Instant::now();
     let mut tracker = started(now);
     let mut list = |pods: &[(&str, &str)]| {
-        let puts = pods.iter().map(|(name, uid)| Change::Put(pod(name, uid)));
-        let changes = [Change::Listing]
+        let puts = pods
+            .iter()
+            .map(|(name, uid)| WatchEvent::Put(pod(name, uid)));
+        let changes = [WatchEvent::Listing]
             .into_iter()
             .chain(puts)
-            .chain([Change::Listed]);
+            .chain([WatchEvent::Listed]);
         words(
             changes
                 .flat_map(|change| {
@@ -143,14 +145,14 @@ fn a_pod_has_a_row_only_while_its_owner_stays_missing() {
         tracker
             .apply(
                 WorkloadType::BuiltIn(WorkloadKind::Pod),
-                Change::Put(early),
+                WatchEvent::Put(early),
                 now
             )
             .is_empty()
     );
     let later = now + Duration::from_secs(60);
     assert_eq!(words(tracker.sweep(later)), ["Added early"]);
-    let job = Change::Put(workload("batch/v1", "Job", "once"));
+    let job = WatchEvent::Put(workload("batch/v1", "Job", "once"));
     assert_eq!(
         words(tracker.apply(WorkloadType::BuiltIn(WorkloadKind::Job), job, later)),
         ["Added once"]

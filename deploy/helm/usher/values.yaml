@@ -20,7 +20,11 @@ policies:
   pod-security: {module: "builtin:pod-security", mode: warn, settings: {level: baseline}}
   references: {module: "builtin:references", mode: warn}
 
-# Also load the cluster's Policy objects.
+# The spec of each WorkloadKind, by name. For example:
+#   argo-rollouts: {group: argoproj.io, kind: Rollout, podTemplate: spec.template}
+workloadKinds: {}
+
+# Also load the cluster's Policy and WorkloadKind objects.
 watchPolicies: true
 # On each defaulted object, name the policies that changed it.
 annotate: true

@@ -10,11 +10,14 @@ use usher_kubernetes::workloads::CustomWorkload;
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct WorkloadKindSpec {
     /// The API group, such as `argoproj.io`.
+    #[schemars(regex(pattern = r"^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$"))]
     group: String,
     /// The kind, such as `Rollout`.
+    #[schemars(regex(pattern = r"^[A-Z][A-Za-z0-9]*$"))]
     kind: String,
     /// The field that holds the template's `metadata` and `spec`, such as
     /// `spec.template`. It is `.` if the object's own `spec` is a pod spec.
+    #[schemars(regex(pattern = r"^(\.|\.?[A-Za-z][\w-]*(\.[A-Za-z][\w-]*)*)$"))]
     pod_template: String,
     /// The users who make objects from the template, so that its exceptions and
     /// old violations carry over to those. `*` matches any run of characters.

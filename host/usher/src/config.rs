@@ -68,7 +68,10 @@ enum Format {
 pub fn run(command: Command) -> Outcome {
     match command {
         Command::Default => cli::print(usher_loader::DEFAULT_CONFIG)?,
-        Command::Crd => cli::print(&usher_manifest::to_yaml(&usher_reload::crd()))?,
+        Command::Crd => {
+            let all = usher_controllers::reload::crds().map(|it| usher_manifest::to_yaml(&it));
+            cli::print(&all.join("---\n"))?;
+        }
         Command::Check(args) => return cli::block_on(check(&args)),
     }
     Ok(ExitCode::SUCCESS)

@@ -8,3 +8,9 @@ data:
   policies.yaml: |
     # Usher reloads this file when it changes.
     {{- $policies | nindent 4 }}
+    {{- range $name, $spec := .Values.workloadKinds }}
+    {{- if $spec }}
+    ---
+    {{- dict "apiVersion" "usher.dev/v1alpha1" "kind" "WorkloadKind" "metadata" (dict "name" $name) "spec" $spec | toYaml | nindent 4 }}
+    {{- end }}
+    {{- end }}

@@ -61,7 +61,7 @@ rules:
     verbs: [get, list, watch, update, patch]
   {{- if .Values.watchPolicies }}
   - apiGroups: [usher.dev]
-    resources: [policies]
+    resources: [policies, workloadkinds]
     verbs: [get, list, watch]
   - apiGroups: [usher.dev]
     resources: [policies/status]

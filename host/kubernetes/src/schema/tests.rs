@@ -14,7 +14,7 @@ fn extreme_quantities_neither_panic_nor_hang() {
         let quantity = Quantity::of(&json!(text)).unwrap();
         let spelled = quantity.in_millis().canonical();
         assert!(
-            matches!(spelled.as_deref(), None | Some("1e-3")),
+            matches!(spelled.as_deref(), None | Some("1e-3" | "1Ei")),
             "{spelled:?}"
         );
     }

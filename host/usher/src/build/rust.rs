@@ -54,6 +54,7 @@ pub fn compile(project: &Path) -> Result<Compiled, RustError> {
     let is_ours = |item: &&Value| item["manifest_path"].as_str() == manifest.to_str();
     let no_module = || RustError::NoModule(manifest.clone());
 
+    tools.require_target()?;
     let metadata = tools.cargo(&[
         "metadata",
         "--filter-platform",
@@ -66,7 +67,6 @@ pub fn compile(project: &Path) -> Result<Compiled, RustError> {
         .and_then(|package| package["name"].as_str())
         .ok_or_else(no_module)?;
 
-    tools.require_target()?;
     tools.remaps = tools.remaps(packages())?;
     let format = "--message-format=json-render-diagnostics";
     let messages = (tools.cargo(&["build", "--release", "--lib", "--target", TARGET, format]))

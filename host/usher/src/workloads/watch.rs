@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
-use usher_cluster::{Change, Changes, Cluster, ListError};
+use usher_cluster::{Cluster, ListError, WatchEvent, Watches};
 use usher_contract::KindPattern;
 use usher_inventory::{Event, EventType, Gap, Tracker};
 use usher_kubernetes::workloads::WorkloadTypes;
@@ -34,7 +34,7 @@ pub async fn run(
     namespace: Option<&str>,
     format: Format,
 ) -> Outcome {
-    let mut changes = Changes::start(cluster, types.all().map(|kind| kind.pattern()), namespace);
+    let mut changes = Watches::start(cluster, types.all().map(|kind| kind.pattern()), namespace);
     let (mut tracker, mut health) = (Tracker::new(types), Health::default());
     let mut table = Table::new(&[&["EVENT"], &HEADER[..]].concat());
     let mut sweeps = tokio::time::interval(SWEEP_INTERVAL);
@@ -97,19 +97,23 @@ struct Health {
 }
 
 impl Health {
-    fn note(&mut self, kind: &KindPattern, change: &Change, namespace: Option<&str>) {
+    fn note(&mut self, kind: &KindPattern, change: &WatchEvent, namespace: Option<&str>) {
         match change {
-            Change::Refused(error) => {
+            WatchEvent::Refused(error) => {
                 self.recover(kind);
                 let gap = Gap::forbidden(kind, namespace);
+                if let ListError::Failed(_, cause) = error {
+                    say(&format!("warning: {error}; retrying"));
+                    self.interrupted.insert(kind.clone(), cause.clone());
+                }
                 if matches!(error, ListError::Forbidden(_))
                     && self.gaps.insert(kind.clone(), gap.clone()).is_none()
                 {
                     Partial::new(vec![gap]).warn();
                 }
             }
-            Change::Listed => drop(self.gaps.remove(kind)),
-            Change::Interrupted(cause) => {
+            WatchEvent::Listed => drop(self.gaps.remove(kind)),
+            WatchEvent::Interrupted(cause) => {
                 if !self.interrupted.values().any(|known| known == cause) {
                     say(&format!(
                         "warning: the watch of {kind} was interrupted: {cause}; retrying"
@@ -117,8 +121,8 @@ impl Health {
                 }
                 self.interrupted.insert(kind.clone(), cause.clone());
             }
-            Change::Resumed => self.recover(kind),
-            Change::Listing | Change::Put(_) | Change::Deleted(_) => {}
+            WatchEvent::Resumed => self.recover(kind),
+            WatchEvent::Listing | WatchEvent::Put(_) | WatchEvent::Deleted(_) => {}
         }
     }
 
