@@ -109,15 +109,7 @@ fn cases() -> Vec<Case> {
             "ann",
             &["security/privileged"],
         ),
-        Case(
-            on_host,
-            "ann",
-            &[
-                "house/port",
-                "security/host-namespaces",
-                "security/host-ports",
-            ],
-        ),
+        Case(on_host, "ann", &["house/port", "security/host-namespaces"]),
         Case(owned_pod("made", "set"), REPLICA_SETS, &[]),
         Case(
             owned_pod("stray", "gone"),

@@ -160,6 +160,23 @@ fn the_charts_pods_pass_restricted() {
 }
 
 #[test]
+fn workload_kinds_join_the_configuration() {
+    let values = "workloadKinds.a.group=a.io,workloadKinds.a.kind=Rollout,\
+        workloadKinds.a.podTemplate=spec.template,policies.pod-security.mode=enforce";
+    let Some(objects) = render(values) else {
+        return;
+    };
+    let files = Scratch::new();
+    let config = find(&objects, "ConfigMap")["data"]["policies.yaml"].as_str();
+    let config = files.write("set.yaml", config.expect("a configuration"));
+    let rollout = "{apiVersion: a.io/v1, kind: Rollout, metadata: {name: web}, \
+        spec: {template: {spec: {hostPID: true}}}}";
+    let check = usher().command().args(["check", "-", "--config"]);
+    let report = check.arg(config).stdin(rollout).run().expect_code(1);
+    assert!(report.stdout.contains("host-namespaces"), "{report}");
+}
+
+#[test]
 fn each_example_set_loads_and_finds_what_it_is_for() {
     let folder = repository().join("deploy/examples");
     let examples = [

@@ -9,9 +9,8 @@ use usher_sdk::testing::Case;
 #[test]
 fn the_world_is_the_released_one() {
     let digest = Sha256::digest(include_bytes!("../wit/policy.wit"));
-    let digest: String = digest.iter().map(|byte| format!("{byte:02x}")).collect();
     assert_eq!(
-        digest,
+        format!("{digest:x}"),
         "2a50d74dce5c6904825dd0abb835add6fbd52c44a3d91ac6603da6820dc96f65"
     );
 }

@@ -33,6 +33,53 @@ fn crd(group: &str) -> Value {
 }
 
 #[test]
+fn a_workload_kind_object_is_registered_and_judged_until_it_is_deleted() {
+    let Some(plane) = ControlPlane::private().start() else {
+        return;
+    };
+    let apply = |text: String| plane.kubectl().args(["apply", "-f", "-"]).stdin(text).run();
+    let mut octopodes = crd("sea.usher.test");
+    octopodes["spec"]["scope"] = "Namespaced".into();
+    octopodes["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["x-kubernetes-preserve-unknown-fields"] =
+        true.into();
+    plane.create(&octopodes);
+    apply(usher().run(["config", "crd"]).stdout).success();
+    let site = Site::new(&plane, "install-workloads");
+    let specs = [json!({"module": "builtin:pod-security"})];
+    let arguments = [&OWN_SECRET[..], &["--watch-policies"]].concat();
+    let replica = site.replica(&site.port, &specs, &arguments);
+    let site = site.with_urls();
+    replica.wait_until_registered();
+
+    let octopus = json!({
+        "apiVersion": "sea.usher.test/v1", "kind": "Octopus",
+        "metadata": {"name": "inky", "labels": {LABEL: site.name}},
+        "spec": {"arm": {"spec": {"hostPID": true}}},
+    });
+    let path = "/apis/sea.usher.test/v1/namespaces/default/octopodes?dryRun=All";
+    let send = || plane.api().post(path, &octopus);
+    eventually("an undeclared kind to pass", || send().status == 201);
+    let declare = |template: &str| {
+        let spec = json!({"group": "sea.usher.test", "kind": "Octopus", "podTemplate": template});
+        let metadata = json!({"name": "octopodes"});
+        apply(json!({"apiVersion": "usher.dev/v1alpha1", "kind": "WorkloadKind", "metadata": metadata, "spec": spec}).to_string())
+    };
+    declare("spec.arm").success();
+    eventually("the denial", || send().body.contains("p0/host-namespaces"));
+    declare("spec.arms[0]").failure("spec.podTemplate");
+
+    let delete = plane
+        .kubectl()
+        .args(["delete", "workloadkind", "octopodes"]);
+    delete.run().success();
+    let custom = "sea.usher.test/octopodes".to_owned();
+    eventually("the rule to go", || {
+        !site.resources("Validating").contains(&custom)
+    });
+    assert_eq!(send().status, 201);
+}
+
+#[test]
 fn rules_are_narrow_follow_crds_and_are_repaired() {
     let Some(plane) = ControlPlane::shared() else {
         return;

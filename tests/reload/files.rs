@@ -136,7 +136,9 @@ fn the_state_is_followed_and_a_bad_one_ignored() {
     let sees = |name| judge(&server).warnings.concat().contains(name);
     assert!(sees("first"), "{:?}", judge(&server));
     server.files().write("state.yaml", "kind: Secret");
-    server.wait_until("a complaint", || server.log().contains("no metadata.name"));
+    server.wait_until("a complaint", || {
+        server.log().contains("not a Kubernetes object")
+    });
     assert!(sees("first"));
     (server.files()).write("state.yaml", state("second"));
     eventually("the new state", || sees("second") && !sees("first"));

@@ -190,7 +190,7 @@ impl Cluster {
         self.0.create(&json!({
             "apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole", "metadata": {"name": "usher"},
             "rules": [
-                {"apiGroups": ["usher.dev"], "resources": ["policies"], "verbs": ["list", "watch"]},
+                {"apiGroups": ["usher.dev"], "resources": ["policies", "workloadkinds"], "verbs": ["list", "watch"]},
                 {"apiGroups": ["usher.dev"], "resources": ["policies/status"], "verbs": ["patch"]},
                 {"apiGroups": [""], "resources": ["secrets"], "verbs": ["list", "watch"]},
             ],

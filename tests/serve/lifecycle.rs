@@ -84,7 +84,7 @@ fn what_stops_a_start_is_named() {
             "not a well-formed kubeconfig",
         ),
         ("--state", "missing.yaml", "No such file"),
-        ("--state", "nameless.yaml", "no metadata.name"),
+        ("--state", "nameless.yaml", "not a Kubernetes object"),
         ("--config", "missing.yaml", "No such file"),
     ] {
         let others = usual.into_iter().filter(|(other, _)| *other != flag);

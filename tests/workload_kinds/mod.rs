@@ -9,7 +9,7 @@ use crate::support::usher;
 fn declaration(group: &str, kind: &str, template: &str) -> Value {
     let spec =
         json!({"group": group, "kind": kind, "podTemplate": template, "controllers": ["operator"]});
-    let name = kind.to_lowercase();
+    let name = kind.to_lowercase().replace('*', "any");
     json!({"apiVersion": "usher.dev/v1alpha1", "kind": "WorkloadKind", "metadata": {"name": name}, "spec": spec})
 }
 
@@ -110,6 +110,24 @@ fn each_shipped_kind_is_judged_once_it_is_declared() {
 }
 
 #[test]
+fn a_rule_applies_whatever_it_reads_unless_there_is_no_template() {
+    let rule =
+        |validation: Value| policy("cel", json!({"settings": {"validations": [validation]}}));
+    let blind = rule(json!({"expression": "false", "fieldPath": "podSpec.hostPID"}));
+    let report = run(CHECK, &[rollouts(), blind], &[rollout()]).expect_code(1);
+    let path = &report.json()["results"][0]["findings"][0]["path"];
+    assert_eq!(path, "/spec/template/spec/hostPID");
+
+    let set = [
+        rollouts(),
+        rule(json!({"expression": "has(podSpec.hostPID)"})),
+    ];
+    run(CHECK, &set, &[rollout()]).expect_code(1);
+    let referring = with(&rollout(), "/spec", json!({"workloadRef": {"name": "web"}}));
+    run(CHECK, &set, &[referring]).success();
+}
+
+#[test]
 fn a_mutator_touches_only_a_kind_that_its_policy_names() {
     let patch = |spec| {
         let report = run(
@@ -199,7 +217,7 @@ fn a_bad_declaration_names_its_field() {
             "spec.podTemplate",
         ),
         (vec![declaration("a.io", "Thing", "")], "spec.podTemplate"),
-        (vec![rollouts(), again], "Rollout"),
+        (vec![rollouts(), again], "the same name or kind"),
     ] {
         let refused = run(CHECK, &set, &[rollout()]).expect_code(2);
         refused.failure("set.yaml").failure(reason);

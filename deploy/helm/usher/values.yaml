@@ -58,7 +58,7 @@ rbac:
   # Lets Usher read every Secret in the cluster, which policies see without values.
   # When false, pull-secrets is left out and references does not check Secrets.
   readSecrets: true
-  # More ClusterRole rules, for the kinds that your own policies look up.
+  # More ClusterRole rules, for the kinds that your own policies look up, and for workloadKinds.
   extraRules: []
 
 # For policies whose module is oci://.

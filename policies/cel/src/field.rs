@@ -53,7 +53,9 @@ impl Field {
     pub fn path(&self, workload: Option<Workload>, container: Option<Node>) -> String {
         match (self.root, workload, container) {
             (Root::Object, ..) => self.pointer.clone(),
-            (Root::PodSpec, Some(workload), _) => workload.pod_spec().path() + &self.pointer,
+            (Root::PodSpec, Some(workload), _) => {
+                [workload.template_path(), "/spec", &self.pointer].concat()
+            }
             (Root::Container, _, Some(container)) => container.path() + &self.pointer,
             _ => String::new(),
         }

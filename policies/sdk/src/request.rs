@@ -73,10 +73,13 @@ impl<'a> Request<'a> {
     }
 
     fn as_workload<'r>(&'r self, object: Node<'r>) -> Option<Workload<'r>> {
-        match self.workload_kind {
-            Some(kind) => Some(Workload::new(kind, object)),
-            None => Workload::custom(self.context().find(["podTemplate"])?.as_str()?, object),
+        if let Some(kind) = self.workload_kind {
+            return Some(Workload::new(kind, object));
         }
+        let path = self.context().find(["podTemplate"])?.as_str()?;
+        // An Argo Rollout that refers to a Deployment has no template.
+        let has_none = self.visible.reaches(path) && object.at(path).present().is_none();
+        (!has_none).then(|| Workload::custom(path, object))
     }
 
     /// Every container of the workload: init, ordinary and ephemeral.

@@ -22,18 +22,17 @@ impl<'a> Workload<'a> {
         }
     }
 
-    /// None if it has no template, as an Argo Rollout that refers to a Deployment has none.
-    pub(crate) fn custom(template_path: &'a str, object: Node<'a>) -> Option<Self> {
-        let mut keys = crate::pointer::segments(template_path);
-        keys.try_fold(object, |node, key| {
-            Some(node.declared_entries().find(|(own, _)| *own == key)?.1)
-        })?
-        .present()?;
-        Some(Self {
+    pub(crate) fn custom(template_path: &'a str, object: Node<'a>) -> Self {
+        Self {
             kind: None,
             template_path,
             object,
-        })
+        }
+    }
+
+    /// The JSON Pointer of the pod template, which is empty for a Pod.
+    pub fn template_path(self) -> &'a str {
+        self.template_path
     }
 
     /// Which of the eight it is. A custom kind counts as a ReplicaSet, the plainest maker

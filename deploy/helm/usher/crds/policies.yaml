@@ -419,3 +419,71 @@ spec:
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys:
                 - type
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: workloadkinds.usher.dev
+spec:
+  group: usher.dev
+  scope: Cluster
+  names:
+    kind: WorkloadKind
+    listKind: WorkloadKindList
+    plural: workloadkinds
+    singular: workloadkind
+    categories:
+    - usher
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    additionalPrinterColumns:
+    - name: Group
+      type: string
+      jsonPath: ".spec.group"
+    - name: Kind
+      type: string
+      jsonPath: ".spec.kind"
+    - name: Template
+      type: string
+      jsonPath: ".spec.podTemplate"
+    - name: Age
+      type: date
+      jsonPath: ".metadata.creationTimestamp"
+    schema:
+      openAPIV3Schema:
+        description: Has Usher judge the pod template of a custom kind.
+        type: object
+        required:
+        - spec
+        properties:
+          spec:
+            description: A custom kind that has a pod template.
+            type: object
+            properties:
+              group:
+                description: The API group, such as `argoproj.io`.
+                type: string
+                pattern: "^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$"
+              kind:
+                description: The kind, such as `Rollout`.
+                type: string
+                pattern: "^[A-Z][A-Za-z0-9]*$"
+              podTemplate:
+                description: |-
+                  The field that holds the template's `metadata` and `spec`, such as
+                  `spec.template`. It is `.` if the object's own `spec` is a pod spec.
+                type: string
+                pattern: "^(\\.|\\.?[A-Za-z][\\w-]*(\\.[A-Za-z][\\w-]*)*)$"
+              controllers:
+                description: |-
+                  The users who make objects from the template, so that its exceptions and
+                  old violations carry over to those. `*` matches any run of characters.
+                type: array
+                items:
+                  type: string
+            required:
+            - group
+            - kind
+            - podTemplate

@@ -54,6 +54,7 @@ pub fn compile(project: &Path) -> Result<Compiled, RustError> {
     let is_ours = |item: &&Value| item["manifest_path"].as_str() == manifest.to_str();
     let no_module = || RustError::NoModule(manifest.clone());
 
+    tools.run(&tools.cargo, &["--version"])?;
     tools.require_target()?;
     let metadata = tools.cargo(&[
         "metadata",
