@@ -22,7 +22,7 @@ const OPEN_MAPS: [&str; 7] = [
 #[derive(Serialize)]
 pub struct Difference {
     pub path: Path,
-    pub change: FieldState,
+    pub change: DifferenceKind,
     /// Null where that side has no such field, or its value is hidden.
     pub manifest: Value,
     pub cluster: Value,
@@ -39,7 +39,7 @@ impl Difference {
 /// What the cluster has done to the manifest's field.
 #[derive(Clone, Copy, Eq, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum FieldState {
+pub enum DifferenceKind {
     Added,
     Removed,
     Changed,
@@ -104,9 +104,9 @@ impl Walk {
             }
         } else {
             let change = match (defaulted, live) {
-                (Value::Null, _) => FieldState::Added,
-                (_, Value::Null) => FieldState::Removed,
-                _ => FieldState::Changed,
+                (Value::Null, _) => DifferenceKind::Added,
+                (_, Value::Null) => DifferenceKind::Removed,
+                _ => DifferenceKind::Changed,
             };
             self.report(change, defaulted.clone(), live.clone());
         }
@@ -133,7 +133,7 @@ impl Walk {
         if field == "initContainers" {
             let kept = ours.iter().filter(|key| maps[2].contains_key(*key));
             if !kept.eq(theirs.iter().filter(|key| maps[0].contains_key(*key))) {
-                self.report(FieldState::Reordered, ours.into(), theirs.into());
+                self.report(DifferenceKind::Reordered, ours.into(), theirs.into());
             }
         }
     }
@@ -144,7 +144,7 @@ impl Walk {
         self.path.0.pop();
     }
 
-    fn report(&mut self, change: FieldState, manifest: Value, cluster: Value) {
+    fn report(&mut self, change: DifferenceKind, manifest: Value, cluster: Value) {
         self.found.push(Difference {
             path: self.path.clone(),
             change,

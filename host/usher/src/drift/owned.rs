@@ -4,7 +4,7 @@ use serde_json::Value;
 use usher_contract::WorkloadKind;
 use usher_pipeline::GroupVersionKind;
 
-use super::diff::{Difference, FieldState};
+use super::diff::{Difference, DifferenceKind};
 
 // In these lists, a name that ends in `*` stands for all that start so.
 
@@ -112,7 +112,8 @@ impl<'a> Owned<'a> {
     pub fn covers(&self, difference: &Difference) -> bool {
         let path = Vec::from_iter(difference.path.0.iter().map(String::as_str));
         self.always(&path)
-            || (difference.change == FieldState::Added && self.added(&path, &difference.cluster))
+            || (difference.change == DifferenceKind::Added
+                && self.added(&path, &difference.cluster))
     }
 
     fn always(&self, path: &[&str]) -> bool {

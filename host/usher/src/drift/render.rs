@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use serde_json::{Value, json};
 
-use super::diff::{Difference, FieldState};
+use super::diff::{Difference, DifferenceKind};
 use super::report::{Report, Status};
 use crate::style::{BOLD, GREEN, Palette, RED, YELLOW, escape};
 use crate::survey::{Format, Table};
@@ -68,8 +68,8 @@ fn field(difference: &Difference, palette: Palette) -> String {
     format!(
         "  {}\n    manifest: {}\n    cluster:  {}\n",
         escape(difference.path.to_field()),
-        palette.paint(GREEN, side(&difference.manifest, FieldState::Added)),
-        palette.paint(RED, side(&difference.cluster, FieldState::Removed)),
+        palette.paint(GREEN, side(&difference.manifest, DifferenceKind::Added)),
+        palette.paint(RED, side(&difference.cluster, DifferenceKind::Removed)),
     )
 }
 
