@@ -128,6 +128,19 @@ fn a_rule_applies_whatever_it_reads_unless_there_is_no_template() {
 }
 
 #[test]
+fn an_object_that_is_its_own_template_gets_each_finding_once() {
+    let labels = policy(
+        "required-labels",
+        json!({"settings": {"labels": [{"key": "team"}]}}),
+    );
+    let set = [declaration("a.io", "Revision", "."), labels];
+    let report = run(CHECK, &set, &[privileged("a.io/v1", "Revision", "")]);
+    let findings = &report.expect_code(1).json()["results"][0]["findings"];
+    assert_eq!(findings[0]["rule"], "missing-label");
+    assert!(findings[1].is_null(), "{findings}");
+}
+
+#[test]
 fn a_mutator_touches_only_a_kind_that_its_policy_names() {
     let patch = |spec| {
         let report = run(

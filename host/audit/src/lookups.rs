@@ -22,7 +22,14 @@ pub async fn lookups_in(
     namespace: Option<&str>,
     objects: Arc<Objects>,
 ) -> Result<Arc<dyn Lookups>, ListError> {
-    let declared = Arc::new(match source.state() {
+    let needs = policies.lookup_needs().into_iter();
+    let needed: Vec<KindPattern> = needs.filter_map(|need| need.kind.parse().ok()).collect();
+    // Owners come from `objects`, so workloads are held twice only if a policy looks them up.
+    let keep = |group: &str, kind: &str| {
+        source.workloads().find(group, kind).is_none()
+            || needed.iter().any(|it| it.matches(group, kind))
+    };
+    let declared = Arc::new(match source.state(keep) {
         Some(dumped) => dumped,
         None => listed(source, policies, namespace).await?,
     });

@@ -101,11 +101,11 @@ impl Source {
         &self.workloads
     }
 
-    /// Answers lookups, if this is a dump.
-    pub fn state(&self) -> Option<State> {
+    /// If this is a dump, answers lookups of the kinds whose group and name `keep` accepts.
+    pub fn state(&self, keep: impl Fn(&str, &str) -> bool) -> Option<State> {
         match &self.origin {
             Origin::Live(_) => None,
-            Origin::Dump(dump) => Some(dump.state()),
+            Origin::Dump(dump) => Some(dump.state_of(keep)),
         }
     }
 

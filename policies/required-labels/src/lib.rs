@@ -94,12 +94,14 @@ impl Policy for RequiredLabels {
 
     fn evaluate(&self, request: &Request, reply: &mut Reply) {
         let workload = request.workload();
-        let is_pod = workload.is_some_and(Workload::is_pod);
-        if self.scope != Scope::Template || is_pod {
+        // As a Pod is, and a Knative Revision.
+        let is_own_template = workload.is_some_and(|it| it.template_path().is_empty());
+        if self.scope != Scope::Template || is_own_template {
             let owner = ["the ", request.kind()].concat();
             self.check(request.object().get("metadata"), &owner, reply);
         }
-        let Some(workload) = workload.filter(|_| self.scope != Scope::Object && !is_pod) else {
+        let Some(workload) = workload.filter(|_| self.scope != Scope::Object && !is_own_template)
+        else {
             return;
         };
         self.check(

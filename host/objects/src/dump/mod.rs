@@ -204,7 +204,13 @@ impl Dump {
 
     /// Answers lookups from these objects alone.
     pub fn state(&self) -> State {
-        State::of_packed(self.packed(), &self.default_namespace)
+        self.state_of(|_, _| true)
+    }
+
+    /// The same, from only the kinds whose group and name `keep` accepts.
+    pub fn state_of(&self, keep: impl Fn(&str, &str) -> bool) -> State {
+        let kept = self.packed().filter(|(it, _)| keep(&it.group, &it.kind));
+        State::of_packed(kept, &self.default_namespace)
     }
 }
 
