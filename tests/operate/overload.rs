@@ -139,7 +139,7 @@ fn silent_connections_make_way_and_busy_ones_do_not() {
 
     let _on_the_probes: Vec<_> = (0..150).map(|_| connect(server.admin_address())).collect();
     assert!(server.is_ready());
-    assert!(metric(&server, evicted) > Some(20.0));
+    wait_for(&server, evicted, |count| count > 20.0);
 }
 
 #[test]
