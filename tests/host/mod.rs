@@ -43,7 +43,7 @@ pub fn validator(name: &str, spec: Value) -> Value {
     policy(name, "rogue-validator", json!({"kinds": ["*"]}), spec)
 }
 
-fn stream(documents: &[Value]) -> String {
+pub fn stream(documents: &[Value]) -> String {
     documents
         .iter()
         .map(|document| format!("{document}\n"))

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use usher_testkit::{Output, Scratch, repository, review};
 
-use crate::host::{self, with};
+use crate::host::{self, stream, with};
 use crate::support::usher;
 
 fn declaration(group: &str, kind: &str, template: &str) -> Value {
@@ -21,10 +21,6 @@ fn policy(module: &str, mut spec: Value) -> Value {
     spec["module"] = format!("builtin:{module}").into();
     spec["limits"] = json!({"timeout": "9s"});
     json!({"apiVersion": "usher.dev/v1alpha1", "kind": "Policy", "metadata": {"name": module}, "spec": spec})
-}
-
-fn stream(documents: &[Value]) -> String {
-    documents.iter().map(|it| format!("---\n{it}\n")).collect()
 }
 
 /// An object with a privileged container in the template at this JSON Pointer.

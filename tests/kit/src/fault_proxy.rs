@@ -1,7 +1,7 @@
 //! A proxy in front of the real API server that fails the requests a test picks.
 
 use std::error::Error;
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::SocketAddr;
 use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
@@ -12,7 +12,7 @@ use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
 use serde_json::{Value, json};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::runtime::{Builder, Runtime};
+use tokio::runtime::Runtime;
 use tokio_rustls::{TlsAcceptor, TlsConnector};
 
 use crate::recorder::acceptor;
@@ -48,14 +48,7 @@ pub struct FaultProxy {
 impl FaultProxy {
     /// Starts a proxy that serves this certificate.
     pub fn start(plane: &ControlPlane, certificate: &Certificate) -> Self {
-        let runtime = Builder::new_multi_thread()
-            .worker_threads(1)
-            .enable_all()
-            .build();
-        let runtime = runtime.expect("a tokio runtime");
-        let listener = runtime.block_on(TcpListener::bind((Ipv4Addr::LOCALHOST, 0)));
-        let listener = listener.expect("a loopback port");
-        let address = listener.local_addr().expect("an address");
+        let (listener, address, runtime) = crate::listen::on_loopback();
         let upstream = Endpoint::tls(plane.address(), &plane.certificate().pem, Protocol::Http1);
         let shared = Arc::new(Shared {
             upstream: plane.address(),

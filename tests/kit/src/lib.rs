@@ -27,6 +27,7 @@ mod cosign;
 mod daemon;
 mod fault_proxy;
 mod guests;
+mod listen;
 mod memory;
 mod port;
 mod prerequisites;

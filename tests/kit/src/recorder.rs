@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::error::Error;
-use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::{Arc, Mutex};
 
 use http::{Request, Response};
@@ -15,7 +14,7 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
-use tokio::runtime::{Builder, Runtime};
+use tokio::runtime::Runtime;
 use tokio_rustls::TlsAcceptor;
 
 use crate::{Certificate, Namespace, Registration, Response as Answer};
@@ -45,14 +44,7 @@ pub struct Recording {
 impl<'a> Recorder<'a> {
     /// Starts the webhook and registers it for every namespaced kind.
     pub fn start(namespace: &'a Namespace<'a>) -> Self {
-        let runtime = Builder::new_multi_thread()
-            .worker_threads(1)
-            .enable_all()
-            .build();
-        let runtime = runtime.expect("a tokio runtime");
-        let listener = runtime.block_on(TcpListener::bind((Ipv4Addr::LOCALHOST, 0)));
-        let listener = listener.expect("a loopback port");
-        let address: SocketAddr = listener.local_addr().expect("an address");
+        let (listener, address, runtime) = crate::listen::on_loopback();
         let (certificate, seen) = (Certificate::generate(), Seen::default());
         runtime.spawn(serve(listener, acceptor(&certificate), seen.clone()));
         let rules = json!([{

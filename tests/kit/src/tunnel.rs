@@ -1,12 +1,12 @@
 //! An HTTP proxy that takes CONNECT requests, as a company's does.
 
 use std::io;
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::SocketAddr;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, copy_bidirectional};
-use tokio::net::{TcpListener, TcpStream};
-use tokio::runtime::{Builder, Runtime};
+use tokio::net::TcpStream;
+use tokio::runtime::Runtime;
 
 /// Leads to one address, whichever host is asked for.
 pub struct Tunnel {
@@ -17,14 +17,7 @@ pub struct Tunnel {
 impl Tunnel {
     /// Starts a proxy that requires this `USER:PASSWORD`.
     pub fn start(target: SocketAddr, login: &str) -> Self {
-        let runtime = Builder::new_multi_thread()
-            .worker_threads(1)
-            .enable_all()
-            .build();
-        let runtime = runtime.expect("a tokio runtime");
-        let listener = runtime.block_on(TcpListener::bind((Ipv4Addr::LOCALHOST, 0)));
-        let listener = listener.expect("a loopback port");
-        let address = listener.local_addr().expect("an address");
+        let (listener, address, runtime) = crate::listen::on_loopback();
         let login = format!("Basic {}\r\n", BASE64_STANDARD.encode(login));
         runtime.spawn(async move {
             while let Ok((client, _)) = listener.accept().await {

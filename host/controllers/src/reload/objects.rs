@@ -94,10 +94,13 @@ pub(crate) fn salvage(object: &Value) -> Option<PolicySpec> {
     Some(spec)
 }
 
-/// Leaves out the metadata, to which a later Kubernetes may add fields.
-fn parse(object: &Value, spec: &Value) -> Result<PolicySpec, String> {
+/// An object as a document with this spec. Of the metadata it keeps only the name,
+/// since a later Kubernetes may add fields there.
+pub(crate) fn document(kind: &str, object: &Value, spec: &Value) -> Value {
     let metadata = json!({"name": object["metadata"]["name"]});
-    let document =
-        json!({"apiVersion": API_VERSION, "kind": "Policy", "metadata": metadata, "spec": spec});
-    PolicyDocument::from_value(&document).map(|document| document.spec)
+    json!({"apiVersion": API_VERSION, "kind": kind, "metadata": metadata, "spec": spec})
+}
+
+fn parse(object: &Value, spec: &Value) -> Result<PolicySpec, String> {
+    PolicyDocument::from_value(&document("Policy", object, spec)).map(|document| document.spec)
 }
