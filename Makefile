@@ -1,7 +1,7 @@
 .DEFAULT_GOAL := help
-.PHONY: help build dist demo test test-python bench soak lint manifests
+.PHONY: help build dist image demo test test-python bench soak lint manifests
 
-# The cargo profile of `build`, `dist`, `bench` and `soak`. `demo` and `test` share a dev build.
+# The cargo profile of `build`, `dist`, `image`, `bench` and `soak`. `demo` and `test` share a dev build.
 PROFILE ?= release
 
 help: ## List these targets
@@ -12,6 +12,9 @@ build: ## Build target/release/usher
 
 dist: ## Build an archive of the binary, and its checksum, in dist/
 	@scripts/dist $(PROFILE)
+
+image: ## Build a container image in dist/; IMAGE=HOST/REPOSITORY[:TAG] also pushes it
+	@scripts/image $(PROFILE) "$(IMAGE)"
 
 demo: ## Default one workload and refuse another, by CLI and over TLS; needs no cluster
 	@scripts/cargo build --workspace --locked --bin usher --example demo

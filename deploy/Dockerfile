@@ -1,13 +1,14 @@
+# For those who prefer a container engine to `make image`.
 # From the repository's root: docker build -f deploy/Dockerfile -t usher:0.1.0 .
-# Both stages are Debian 12, so the binary finds the glibc that it was linked with.
-FROM docker.io/library/rust:1.95-slim-bookworm AS build
+# Both stages are Debian 13, so the binary finds the glibc that it was linked with.
+FROM docker.io/library/rust:1.95-slim-trixie AS build
 RUN rustup target add wasm32-unknown-unknown
 WORKDIR /src
 COPY . .
 RUN cargo build --workspace --locked --release --bin usher && strip target/release/usher
 
 # glibc, libgcc and CA certificates; no shell or package manager.
-FROM gcr.io/distroless/cc-debian12:nonroot
+FROM gcr.io/distroless/cc-debian13:nonroot
 LABEL org.opencontainers.image.title=usher org.opencontainers.image.licenses=Apache-2.0
 COPY --from=build /src/target/release/usher /usr/local/bin/usher
 COPY LICENSE /usr/share/doc/usher/LICENSE

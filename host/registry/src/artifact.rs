@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
+use serde_json::{Value, json};
 
 use crate::error::excerpt;
 use crate::{Digest, Error};
@@ -11,6 +12,46 @@ pub(crate) const MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json";
 pub(crate) const CONFIG: &str = "application/vnd.wasm.config.v0+json";
 pub(crate) const LAYER: &str = "application/wasm";
 pub(crate) const MAX_MODULE_BYTES: u64 = 128 << 20;
+
+/// A config, a layer or a manifest.
+pub struct Blob {
+    pub bytes: Vec<u8>,
+    pub digest: Digest,
+    /// How a manifest or an index refers to it.
+    pub descriptor: Value,
+}
+
+impl Blob {
+    pub fn new(media_type: &str, bytes: impl Into<Vec<u8>>) -> Self {
+        let bytes = bytes.into();
+        let digest = Digest::of(&bytes);
+        let descriptor = json!({"mediaType": media_type, "digest": digest, "size": bytes.len()});
+        Self {
+            bytes,
+            digest,
+            descriptor,
+        }
+    }
+}
+
+/// A module or a container image with one layer, ready to be pushed.
+pub struct Artifact {
+    pub config: Blob,
+    pub layer: Blob,
+}
+
+impl Artifact {
+    /// Its digest is the artifact's.
+    pub fn manifest(&self) -> Blob {
+        let manifest = json!({
+            "schemaVersion": 2,
+            "mediaType": MANIFEST,
+            "config": self.config.descriptor,
+            "layers": [self.layer.descriptor],
+        });
+        Blob::new(MANIFEST, manifest.to_string())
+    }
+}
 
 /// An OCI descriptor. Its `urls` field is not read, so a manifest cannot send Usher to another
 /// host.

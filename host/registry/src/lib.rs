@@ -1,4 +1,4 @@
-//! Pushes, pulls and verifies modules in OCI registries.
+//! Pushes, pulls and verifies modules in OCI registries, and pushes Usher's own image.
 //!
 //! Every call blocks and is bounded in time. Neither a registry nor the cache
 //! is trusted: what comes from them is checked against its digest, and against
@@ -9,6 +9,7 @@ mod auth;
 mod cache;
 mod credentials;
 mod error;
+mod flags;
 mod key;
 mod options;
 mod pull;
@@ -18,9 +19,11 @@ mod repository;
 mod session;
 mod signature;
 
+pub use artifact::{Artifact, Blob};
 pub use error::Error;
+pub use flags::Flags;
 pub use key::PublicKey;
 pub use options::Options;
 pub use pull::{Pulled, pull};
-pub use push::{Component, push};
+pub use push::{Component, push, push_artifact};
 pub use reference::{Digest, Reference, SCHEME};

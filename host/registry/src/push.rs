@@ -1,10 +1,10 @@
-//! Publishes a component as a Wasm artifact.
+//! Uploads modules and images.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::artifact::{CONFIG, LAYER, MANIFEST, MAX_MODULE_BYTES};
 use crate::session::{Call, Session};
-use crate::{Digest, Error, Options, Reference};
+use crate::{Artifact, Blob, Error, Options, Reference};
 
 /// A component, and the interfaces that the artifact's config lists for it.
 pub struct Component<'a> {
@@ -15,50 +15,58 @@ pub struct Component<'a> {
 
 /// Uploads a component under a tag, and gives its reference by digest.
 pub fn push(component: &Component, to: &Reference, options: &Options) -> Result<Reference, Error> {
-    if to.digest.is_some() {
-        return Err(Error::Reference("a push needs a tag and no digest"));
-    }
     if component.bytes.len() as u64 > MAX_MODULE_BYTES {
         return Err(Error::TooLarge("the module", MAX_MODULE_BYTES));
     }
-    let mut session = Session::new(to, "pull,push", options)?;
-    let mut layer = upload(&mut session, LAYER, component.bytes)?;
-    layer["annotations"] = json!({"org.opencontainers.image.title": format!("{}.wasm", to.name())});
+    let mut layer = Blob::new(LAYER, component.bytes);
+    layer.descriptor["annotations"] =
+        json!({"org.opencontainers.image.title": format!("{}.wasm", to.name())});
     let config = json!({
         // Fixed, so that pushing a module again keeps its digest and its signatures.
         "created": "1970-01-01T00:00:00Z",
         "architecture": "wasm",
         "os": "wasip2",
-        "layerDigests": [layer["digest"]],
+        "layerDigests": [layer.digest],
         "component": {"imports": component.imports, "exports": component.exports},
     });
-    let config = upload(&mut session, CONFIG, config.to_string().as_bytes())?;
-    let manifest =
-        json!({"schemaVersion": 2, "mediaType": MANIFEST, "config": config, "layers": [layer]});
-    let manifest = manifest.to_string();
+    let config = Blob::new(CONFIG, config.to_string());
+    push_artifact(&Artifact { config, layer }, to, options)
+}
+
+/// Uploads any artifact under a tag, and gives its reference by digest.
+pub fn push_artifact(
+    artifact: &Artifact,
+    to: &Reference,
+    options: &Options,
+) -> Result<Reference, Error> {
+    if to.digest.is_some() {
+        return Err(Error::Reference("a push needs a tag and no digest"));
+    }
+    let mut session = Session::new(to, "pull,push", options)?;
+    upload(&mut session, &artifact.layer)?;
+    upload(&mut session, &artifact.config)?;
+    let manifest = artifact.manifest();
     let put = Call::Put {
         media_type: MANIFEST,
-        body: manifest.as_bytes(),
+        body: &manifest.bytes,
     };
     session
         .call(&format!("manifests/{}", to.tag), put)?
         .success()?;
-    Ok(to.pinned(Digest::of(manifest)))
+    Ok(to.pinned(manifest.digest))
 }
 
-/// Gives the blob's descriptor.
-fn upload(session: &mut Session, media_type: &str, body: &[u8]) -> Result<Value, Error> {
-    let digest = Digest::of(body);
+fn upload(session: &mut Session, blob: &Blob) -> Result<(), Error> {
     let mut url = session
         .call("blobs/uploads/", Call::Post)?
         .success()?
         .location()?;
     url.query_pairs_mut()
-        .append_pair("digest", &digest.to_string());
+        .append_pair("digest", &blob.digest.to_string());
     let put = Call::Put {
         media_type: "application/octet-stream",
-        body,
+        body: &blob.bytes,
     };
     session.call_url(&url, put)?.success()?;
-    Ok(json!({"mediaType": media_type, "digest": digest, "size": body.len()}))
+    Ok(())
 }

@@ -18,11 +18,13 @@ pub const SCHEME: &str = "oci://";
 pub struct Digest(String);
 
 impl Digest {
-    pub(crate) fn of(bytes: impl AsRef<[u8]>) -> Self {
+    /// The digest of these bytes.
+    pub fn of(bytes: impl AsRef<[u8]>) -> Self {
         Self(format!("sha256:{:x}", Sha256::digest(bytes)))
     }
 
-    pub(crate) fn hex(&self) -> &str {
+    /// Without `sha256:`.
+    pub fn hex(&self) -> &str {
         self.0.trim_start_matches("sha256:")
     }
 

@@ -24,7 +24,7 @@ pub struct Cli {
     #[command(subcommand)]
     command: Command,
     #[command(flatten)]
-    registry: crate::distribute::RegistryArgs,
+    registry: usher_registry::Flags,
 }
 
 #[derive(Subcommand)]
@@ -64,7 +64,9 @@ enum Command {
 
 impl Cli {
     pub fn run(self) -> ExitCode {
-        self.registry.apply();
+        usher_loader::set_registry_options(
+            self.registry.options(usher_loader::default_cache_dir()),
+        );
         let outcome = match self.command {
             Command::Serve(options) => crate::serve::run(*options),
             Command::Check(args) => check::run(&args),

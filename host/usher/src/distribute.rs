@@ -1,9 +1,8 @@
-//! `usher push` and `usher pull`, and how every command reaches registries.
+//! `usher push` and `usher pull`.
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::time::Duration;
 
 use usher_loader::{Loader, Purpose, default_cache_dir, read_module};
 use usher_registry::{Component, Options, PublicKey, Reference};
@@ -11,39 +10,6 @@ use usher_registry::{Component, Options, PublicKey, Reference};
 use crate::cli::{self, Outcome};
 
 const EXPORTS: &[&str] = &["usher:policy/admission@1.0.0"];
-
-// Global, because any command that takes a module may have to pull it.
-#[derive(clap::Args)]
-#[command(next_help_heading = "Registries")]
-pub struct RegistryArgs {
-    /// Trust the CAs in this PEM file as well as the system's
-    #[arg(long, global = true, env = "USHER_REGISTRY_CA", value_name = "FILE")]
-    registry_ca: Vec<PathBuf>,
-    /// Speak to this registry without TLS, as is allowed on loopback
-    #[arg(
-        long,
-        global = true,
-        env = "USHER_REGISTRY_PLAIN_HTTP",
-        value_name = "HOST[:PORT]",
-        value_delimiter = ','
-    )]
-    registry_plain_http: Vec<String>,
-    /// Give up a push or a pull after this long
-    #[arg(long, global = true, env = "USHER_REGISTRY_TIMEOUT", value_name = "SECONDS", default_value_t = 60,
-        value_parser = clap::value_parser!(u64).range(1..=3600))]
-    registry_timeout: u64,
-}
-
-impl RegistryArgs {
-    pub fn apply(self) {
-        usher_loader::set_registry_options(Options {
-            ca_files: self.registry_ca,
-            plain_http: self.registry_plain_http,
-            timeout: Duration::from_secs(self.registry_timeout),
-            cache_dir: default_cache_dir(),
-        });
-    }
-}
 
 #[derive(clap::Args)]
 pub struct PushArgs {
