@@ -1,5 +1,5 @@
 .DEFAULT_GOAL := help
-.PHONY: help build dist image demo test test-python bench soak lint manifests
+.PHONY: help build dist image demo test test-node test-python bench soak lint manifests
 
 # The cargo profile of `build`, `dist`, `image`, `bench` and `soak`. `demo` and `test` share a dev build.
 PROFILE ?= release
@@ -22,6 +22,9 @@ demo: ## Default one workload and refuse another, by CLI and over TLS; needs no 
 
 test: ## Run the tests, or with ARGS=NAME those that match
 	@scripts/test $(ARGS)
+
+test-node: ## Run the image and the chart on a real node, in an emulated VM; ARGS=--help lists the steps
+	@scripts/test-node $(ARGS)
 
 test-python: ## Build and test the Python templates and example; takes minutes
 	@scripts/test-python

@@ -82,6 +82,11 @@ use_conda_compiler() {
   done
 }
 
+install_kubernetes() {
+  conda_install kubernetes "kubernetes-server=$kubernetes" "kubernetes-client=$kubernetes" \
+    etcd=3.4.16 kubernetes-helm=4
+}
+
 # Makes the control plane's programs findable where tests/kit looks for them.
 set_up_kubernetes() {
   local program
@@ -89,8 +94,7 @@ set_up_kubernetes() {
     if [[ -n ${KUBEBUILDER_ASSETS:-} && -x $KUBEBUILDER_ASSETS/$program ]] || have "$program"; then
       continue
     fi
-    conda_install kubernetes "kubernetes-server=$kubernetes" "kubernetes-client=$kubernetes" \
-      etcd=3.4.16 kubernetes-helm=4
+    install_kubernetes
     return
   done
 }

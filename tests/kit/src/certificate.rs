@@ -17,7 +17,12 @@ pub struct Certificate {
 impl Certificate {
     /// Makes one with a new key.
     pub fn generate() -> Self {
-        let names = NAMES.map(str::to_owned);
+        Self::for_names(&NAMES)
+    }
+
+    /// Makes one for other host names and addresses.
+    pub fn for_names(names: &[&str]) -> Self {
+        let names: Vec<_> = names.iter().map(|&name| name.to_owned()).collect();
         let made = rcgen::generate_simple_self_signed(names).expect("a certificate");
         Self {
             pem: made.cert.pem(),
