@@ -3,6 +3,7 @@
 mod dumps;
 mod live;
 pub mod reports;
+mod table;
 
 use serde_json::{Value, json};
 

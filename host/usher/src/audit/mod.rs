@@ -2,6 +2,7 @@
 
 mod render;
 mod reviews;
+mod summary;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -149,7 +150,7 @@ pub fn run(args: &Args) -> Outcome {
         writeln!(io::stderr(), "{level}: {}", escape(text)).ok();
     }
     print(&match args.output {
-        Format::Table => render::table(&scope, &results) + &partial.footer(),
+        Format::Table => render::table(&scope, &results, &partial),
         Format::Json => render::json(&scope, &results, &partial)?,
     })?;
     let denies = match &results {

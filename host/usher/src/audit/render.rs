@@ -7,8 +7,9 @@ use serde_json::Value;
 use usher_audit::{Coverage, Difference, FieldDiff, Row};
 use usher_contract::pointer;
 
-use crate::survey::Table;
+use super::summary::Summary;
 use crate::survey::partial::Partial;
+use crate::survey::{Table, width};
 
 const WIDEST_VALUE: usize = 60;
 
@@ -52,6 +53,7 @@ pub fn json(scope: &Scope, results: &Results, partial: &Partial) -> serde_json::
     struct Document<'a> {
         #[serde(flatten)]
         results: &'a Results,
+        summary: Summary<'a>,
         #[serde(flatten)]
         scope: &'a Scope,
         #[serde(flatten)]
@@ -59,29 +61,33 @@ pub fn json(scope: &Scope, results: &Results, partial: &Partial) -> serde_json::
     }
     let document = Document {
         results,
+        summary: Summary::of(results),
         scope,
         partial,
     };
     Ok(serde_json::to_string_pretty(&document)? + "\n")
 }
 
-pub fn table(scope: &Scope, results: &Results) -> String {
-    let (mut table, tally, nothing) = match results {
+pub fn table(scope: &Scope, results: &Results, partial: &Partial) -> String {
+    let width = width::of_stdout();
+    let (table, tally, nothing) = match results {
         Results::Findings(rows) => {
             let actions = rows.iter().map(|row| row.action.as_str());
-            (findings(rows), tally(actions), "no findings")
+            (findings(rows, width), tally(actions), "no findings")
         }
         Results::Changes(all) => {
             let effects = all.iter().map(|change| change.effect.as_str());
-            (changes(all), tally(effects), "nothing would change")
+            (changes(all, width), tally(effects), "nothing would change")
         }
     };
     let plural = if scope.read == 1 { "" } else { "s" };
     let read = format!("{} {}{plural} read", scope.read, scope.noun);
+    let closing = |outcome| width::fit(format!("{read}: {outcome}\n{}", partial.footer()), width);
     if tally.is_empty() {
-        return format!("{read}: {nothing}\n");
+        return closing(nothing);
     }
-    format!("{}\n{read}: {tally}\n", table.render())
+    let summary = Summary::of(results).table().render_within(width, &[]);
+    format!("{table}\n{summary}\n{}", closing(&tally))
 }
 
 fn tally<'a>(words: impl Iterator<Item = &'a str>) -> String {
@@ -107,17 +113,18 @@ fn rule_and_field(row: &Row) -> [String; 2] {
     ]
 }
 
-fn findings(rows: &[Row]) -> Table {
+fn findings(rows: &[Row], width: Option<usize>) -> String {
     let mut table = Table::new(&["OWNER", "ACTION", "RULE", "FIELD", "PODS", "MESSAGE"]);
     for row in rows {
         let ([rule, field], pods) = (rule_and_field(row), row.pods.to_string());
         let (id, action) = (row.owner.id.as_str(), row.action.as_str());
         table.row([id, action, &rule, &field, &pods, &row.message]);
     }
-    table
+    // The message is the first to move under its row, and then the field.
+    table.render_within(width, &[5, 3])
 }
 
-fn changes(changes: &[Difference]) -> Table {
+fn changes(changes: &[Difference], width: Option<usize>) -> String {
     let mut table = Table::new(&["OBJECT", "CHANGE", "RULE", "FIELD", "DETAIL"]);
     for change in changes {
         let (subject, effect) = (&change.subject, change.effect.as_str());
@@ -134,7 +141,7 @@ fn changes(changes: &[Difference]) -> Table {
             table.row([name.as_str(), effect, "", &field, &transition(changed)]);
         }
     }
-    table
+    table.render_within(width, &[4, 3])
 }
 
 fn transition(field: &FieldDiff) -> String {

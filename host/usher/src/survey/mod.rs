@@ -4,6 +4,7 @@ mod args;
 pub mod partial;
 mod progress;
 mod table;
+pub mod width;
 
 pub use args::{Format, SourceArgs};
 pub use progress::Progress;
