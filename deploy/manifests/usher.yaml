@@ -691,6 +691,14 @@ rules:
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]
     verbs: [list]
+  # Each replica's report on itself, and the election. RBAC cannot match a name's prefix.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, list, create, update, delete]
+  # The last good version of each policy, and the canary's dry run.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [create, update, delete]
   - apiGroups: [""]
     resources: [secrets]
     resourceNames: [usher-tls]

@@ -36,7 +36,8 @@ pub enum ApiError {
 }
 
 impl ApiError {
-    pub(crate) fn status(&self) -> Option<StatusCode> {
+    /// The HTTP status, if the API server answered.
+    pub fn status(&self) -> Option<StatusCode> {
         match self {
             Self::Status(status) | Self::Rejected(status, _) => Some(*status),
             _ => None,
@@ -59,7 +60,7 @@ impl ApiError {
     }
 
     /// Whether the API server is away or overloaded, so that the same request may work later.
-    pub(crate) fn is_transient(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         let code = self.status().map(|status| status.as_u16());
         matches!(self, Self::Transport(_) | Self::TimedOut)
             || matches!(code, Some(429 | 500 | 502..=504))

@@ -103,6 +103,12 @@ impl ObjectApi {
             .await
     }
 
+    /// Asks what would become of a new object, which is not stored.
+    pub async fn dry_run(&self, object: &Value) -> Result<(), ApiError> {
+        let path = self.resource.collection(Some(&self.namespace)) + "?dryRun=All";
+        self.change(Method::POST, path, object).await.map(drop)
+    }
+
     /// Sets the status of an object that was read. False means that it has changed or gone since.
     pub async fn write_status(&self, object: &Value, status: Value) -> Result<bool, ApiError> {
         let version = &object["metadata"]["resourceVersion"];
@@ -122,6 +128,11 @@ impl ObjectApi {
             Err(error) if error.status() == Some(StatusCode::NOT_FOUND) => Ok(true),
             outcome => outcome,
         }
+    }
+
+    /// Deletes whichever version is stored, if any is.
+    pub async fn delete_any(&self) -> Result<(), ApiError> {
+        self.delete(&Value::Null).await.map(drop)
     }
 
     /// False for a conflict.

@@ -18,6 +18,15 @@ const TERM: Duration = Duration::from_secs(10);
 const RETRY: Duration = Duration::from_secs(2);
 const RELEASE_LIMIT: Duration = Duration::from_secs(3);
 
+pub(crate) fn leases() -> Resource {
+    Resource::namespaced("coordination.k8s.io/v1", "Lease", "leases")
+}
+
+/// The Pod's name or, on the host's network, the node's.
+pub(crate) fn host_name() -> String {
+    std::env::var("HOSTNAME").unwrap_or_else(|_| "usher".to_owned())
+}
+
 /// This replica's part in an election. It leaves the election when the last clone is dropped.
 #[derive(Clone)]
 pub struct Leader {
@@ -30,11 +39,9 @@ impl Leader {
     pub fn start(cluster: &Cluster, namespace: &str, lease_name: &str) -> Self {
         let (term, term_end) = watch::channel(None);
         let (resign, resigned) = mpsc::channel(1);
-        let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "usher".to_owned());
-        let leases = Resource::namespaced("coordination.k8s.io/v1", "Lease", "leases");
         let candidate = Candidate {
-            lease: cluster.object(&leases, namespace, lease_name),
-            identity: format!("{host}_{:016x}", RandomState::new().hash_one(())),
+            lease: cluster.object(&leases(), namespace, lease_name),
+            identity: format!("{}_{:016x}", host_name(), RandomState::new().hash_one(())),
             seen: (Value::Null, Instant::now()),
             term,
         };

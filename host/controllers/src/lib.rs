@@ -1,17 +1,20 @@
 //! The loops that `usher serve` runs to keep itself and its cluster in step.
 //!
-//! Every replica runs [`reload`] and [`install`]. Only the [`Leader`] runs
+//! Every replica runs [`reload`], [`install`] and [`replicas`]. Only the [`Leader`] runs
 //! [`services`] and [`reports`].
 
 pub mod install;
+mod installation;
 mod last_error;
 mod leader;
 pub mod reload;
+pub mod replicas;
 pub mod reports;
 pub mod services;
 #[cfg(test)]
 mod testing;
 
+pub use installation::Installation;
 pub use leader::Leader;
 
 /// The items of a JSON list that may be absent.

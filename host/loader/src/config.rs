@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
-use serde_json::Value;
+use serde_json::{Value, json};
 use usher_kubernetes::workloads::{CustomWorkload, WorkloadTypes};
 use usher_manifest::SourceMap;
 use usher_manifest::files::{self, Entry};
@@ -53,6 +53,8 @@ pub struct PolicyDocument {
 pub struct WorkloadDocument {
     pub name: String,
     pub declared: CustomWorkload,
+    /// The spec as it was written.
+    spec: Value,
     pub source: DocumentSource,
 }
 
@@ -119,6 +121,11 @@ const METADATA_KEYS: [&str; 13] = [
     "uid",
 ];
 
+/// A document of one of Usher's kinds.
+pub fn document(kind: &str, name: &str, spec: Value) -> Value {
+    json!({"apiVersion": API_VERSION, "kind": kind, "metadata": {"name": name}, "spec": spec})
+}
+
 /// A document's name and spec, or which field is wrong and why.
 fn read_document<S: DeserializeOwned>(value: &Value, kind: &str) -> Result<(String, S), String> {
     if value["apiVersion"] != API_VERSION || value["kind"] != kind {
@@ -162,6 +169,7 @@ impl WorkloadDocument {
         Ok(Self {
             name,
             declared: spec.declared()?,
+            spec: value["spec"].clone(),
             source: DocumentSource::default(),
         })
     }
@@ -271,6 +279,16 @@ impl Config {
         }
         self.workloads.push(new);
         Ok(())
+    }
+
+    /// A text that [`add`](Self::add) reads as this set: its documents in JSON, one a line.
+    pub fn to_text(&self) -> String {
+        let policies =
+            (self.policies.iter()).map(|it| document("Policy", &it.name, json!(it.spec)));
+        let workloads =
+            (self.workloads.iter()).map(|it| document("WorkloadKind", &it.name, it.spec.clone()));
+        let lines = policies.chain(workloads).map(|it| it.to_string() + "\n");
+        lines.collect()
     }
 
     /// The built-in workload kinds, and those that it declares.

@@ -8,7 +8,7 @@ mod workload_kind;
 
 pub use config::{
     API_VERSION, Config, ConfigError, DEFAULT_CONFIG, DocumentSource, PolicyDocument,
-    WorkloadDocument,
+    WorkloadDocument, document,
 };
 pub use loader::{Cause, Loaded, Loader, PolicyLoadError, Purpose, default_cache_dir};
 pub use oci::{read_key, registry_options, set_registry_options};

@@ -18,6 +18,7 @@ mod request;
 mod review;
 mod spec;
 mod units;
+mod unloaded;
 mod verdict;
 mod versions;
 

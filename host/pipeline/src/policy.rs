@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use futures::future::{BoxFuture, ready};
 use usher_contract::{
     CONTAINER_PREFIX, Finding, InvalidKind, InvalidPath, KindPattern, LookupNeed, Needs, Phase,
     Projection, pointer, resolve_path,
@@ -14,9 +13,7 @@ use usher_kubernetes::workloads::{WorkloadType, WorkloadTypes};
 use crate::load::Held;
 use crate::lookups::{Permit, Permits};
 use crate::matching::any_glob;
-use crate::{
-    Call, Evaluation, GroupVersionKind, Guest, PolicyError, PolicySpec, Request, Skip, versions,
-};
+use crate::{GroupVersionKind, Guest, PolicySpec, Request, Skip, versions};
 
 /// Needs that the host cannot meet.
 #[derive(Debug, thiserror::Error)]
@@ -53,6 +50,7 @@ pub struct Policy {
     pub(crate) guest: Arc<dyn Guest>,
     pub(crate) held: Arc<Held>,
     workloads: WorkloadTypes,
+    pub(crate) is_registered: bool,
 }
 
 impl Policy {
@@ -100,20 +98,8 @@ impl Policy {
             guest,
             held: Arc::default(),
             workloads: WorkloadTypes::default(),
+            is_registered: true,
         })
-    }
-
-    /// Stands in for a policy that could not be loaded, so that its `onError`
-    /// decides. What it would have asked for is unknown: it takes the kinds in
-    /// its `match`, or else the workloads rather than every write to the cluster.
-    pub fn unloaded(name: &str, spec: PolicySpec, cause: String) -> Self {
-        let needs = match spec.matches.kinds.as_slice() {
-            [] => Needs::workloads(),
-            kinds => Needs::kinds(kinds.iter().map(KindPattern::to_string)),
-        };
-        let guest = Arc::new(Unloaded(cause));
-        Self::new(name, spec, Phase::Validate, needs.reads(["/kind"]), guest)
-            .expect("kinds that were parsed parse again")
     }
 
     /// The same code under another spec, unless that would configure it differently.
@@ -168,6 +154,11 @@ impl Policy {
         workload.built_in().is_some()
             || self.phase == Phase::Validate
             || self.spec.matches.kinds.iter().any(names_it)
+    }
+
+    /// Whether the API server should be asked for the requests that it matches.
+    pub fn is_registered(&self) -> bool {
+        self.is_registered
     }
 
     /// The Policy's name.
@@ -282,12 +273,4 @@ fn permits(needs: &Needs, spec: &PolicySpec) -> Result<Permits, InvalidNeeds> {
         kinds,
         namespaces: spec.lookups.namespaces.clone(),
     })
-}
-
-struct Unloaded(String);
-
-impl Guest for Unloaded {
-    fn evaluate<'a>(&'a self, _: Call<'a>) -> BoxFuture<'a, Evaluation> {
-        Box::pin(ready(PolicyError::NotLoaded(self.0.clone()).into()))
-    }
 }

@@ -9,6 +9,7 @@ mod cache;
 mod clock;
 mod code;
 mod component;
+mod cpu;
 mod engine;
 mod error;
 mod evaluate;
@@ -22,6 +23,7 @@ mod snapshot;
 mod split;
 
 pub use component::WIT_VERSION;
+pub use cpu::process_cpu_time;
 pub use engine::{Options, Sandbox};
 pub use error::{EngineError, LoadError};
 pub use load::{Configured, Inspection, Module};

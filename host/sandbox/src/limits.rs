@@ -9,6 +9,7 @@ use usher_pipeline::{ByteSize, PolicyError, Timeout};
 use wasmtime::{ResourceLimiter, UpdateDeadline};
 
 use crate::clock::TICK;
+use crate::cpu::thread_cpu_time;
 
 /// One cap for all of a store's memories and tables.
 pub(crate) struct MemoryCap {
@@ -84,6 +85,8 @@ pub(crate) struct TimeCap {
     timeout: Timeout,
     pub expires: Instant,
     deadline: Instant,
+    /// If set, the call is limited by its thread's processor time, and this is where that ends.
+    cpu_expires: Option<Duration>,
     slices: u32,
     lane: Arc<Semaphore>,
     turn: Option<Arc<Mutex<Option<OwnedSemaphorePermit>>>>,
@@ -101,9 +104,19 @@ impl TimeCap {
             timeout,
             expires: Instant::now() + timeout.0,
             deadline,
+            cpu_expires: None,
             slices: 0,
             lane,
             turn: None,
+        }
+    }
+
+    /// For a call that stays on this thread and that no request waits for. A
+    /// starved machine makes it slow, but cannot make it fail.
+    pub fn of_cpu(timeout: Timeout) -> Self {
+        Self {
+            cpu_expires: Some(thread_cpu_time() + timeout.0),
+            ..Self::new(timeout, Instant::now(), Arc::new(Semaphore::new(1)))
         }
     }
 
@@ -120,6 +133,12 @@ impl TimeCap {
     }
 
     pub fn next_slice(&mut self) -> wasmtime::Result<UpdateDeadline> {
+        if let Some(expires) = self.cpu_expires {
+            return match thread_cpu_time() < expires {
+                true => Ok(UpdateDeadline::Continue(1)),
+                false => Err(PolicyError::Timeout(self.timeout).into()),
+            };
+        }
         let now = Instant::now();
         self.slices += 1;
         let has_run = self.slices >= Self::LEAST_SLICES || TICK * self.slices >= self.timeout.0;

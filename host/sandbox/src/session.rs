@@ -1,12 +1,16 @@
 //! An instance that is being loaded: described, configured and captured.
 
+use std::future::poll_fn;
+use std::pin::pin;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::task::Poll;
+use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::runtime::Handle;
-use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::sync::SemaphorePermit;
+use tokio::time::{Instant, sleep};
 use usher_contract::{Descriptor, Needs};
 use usher_pipeline::{ByteSize, PolicyError, Timeout};
 use wasmtime::Store;
@@ -19,7 +23,7 @@ use crate::limits::{MemoryCap, TimeCap};
 use crate::snapshot::Instrumented;
 use crate::{LoadError, Sandbox};
 
-/// For starting, describing and configuring a policy, which no request waits for.
+/// Processor time for starting, describing and configuring a policy, which no request waits for.
 pub(crate) const LOAD_TIMEOUT: Timeout = Timeout(Duration::from_secs(5));
 
 pub(crate) struct Session<'a> {
@@ -29,13 +33,24 @@ pub(crate) struct Session<'a> {
     _slot: Option<SemaphorePermit<'a>>,
 }
 
-/// Runs a call to its end or, should it sleep, to the time limit.
+/// Runs a call to its end, unless it sleeps for too long in all. [`TimeCap`] limits how long it runs.
 fn wait<T>(call: impl Future<Output = wasmtime::Result<T>>) -> wasmtime::Result<T> {
-    let bounded = async { tokio::time::timeout(LOAD_TIMEOUT.0 * 2, call).await };
-    let overslept = |_| Err(PolicyError::Timeout(LOAD_TIMEOUT).into());
-    Handle::current()
-        .block_on(bounded)
-        .unwrap_or_else(overslept)
+    Handle::current().block_on(async {
+        let mut sleep_left = LOAD_TIMEOUT.0 * 2;
+        let (mut call, mut alarm) = (pin!(call), pin!(sleep(sleep_left)));
+        let mut asleep_since: Option<Instant> = None;
+        poll_fn(|context| {
+            let slept = asleep_since.map_or(Duration::ZERO, |since| since.elapsed());
+            sleep_left = sleep_left.saturating_sub(slept);
+            if let Poll::Ready(result) = call.as_mut().poll(context) {
+                return Poll::Ready(result);
+            }
+            (alarm.as_mut()).reset(*asleep_since.insert(Instant::now()) + sleep_left);
+            let overslept = |()| Err(PolicyError::Timeout(LOAD_TIMEOUT).into());
+            alarm.as_mut().poll(context).map(overslept)
+        })
+        .await
+    })
 }
 
 fn failure(store: &mut Store<Host>, function: &'static str, error: &wasmtime::Error) -> LoadError {
@@ -54,8 +69,7 @@ impl<'a> Session<'a> {
         memory: ByteSize,
     ) -> Result<Self, LoadError> {
         let slot = Handle::current().block_on(sandbox.0.slots.acquire()).ok();
-        let deadline = Instant::now() + LOAD_TIMEOUT.0 * 4;
-        let time = TimeCap::new(LOAD_TIMEOUT, deadline, Arc::new(Semaphore::new(1)));
+        let time = TimeCap::of_cpu(LOAD_TIMEOUT);
         let mut store = new_store(&sandbox.0, MemoryCap::new(memory, Arc::default()), time);
         let instance = wait(linked.instance_pre().instantiate_async(&mut store))
             .map_err(|error| failure(&mut store, "start", &error))?;
@@ -90,7 +104,7 @@ impl<'a> Session<'a> {
     }
 
     pub fn capture(mut self, instrumented: &Instrumented<'_>) -> Result<Vec<u8>, LoadError> {
-        self.store.data_mut().time.restart(LOAD_TIMEOUT);
+        self.store.data_mut().time = TimeCap::of_cpu(LOAD_TIMEOUT);
         let capture = instrumented.capture(&mut self.store, self.instance);
         (Handle::current().block_on(capture)).map_err(|e| failure(&mut self.store, "configure", &e))
     }

@@ -69,6 +69,11 @@ impl Handle {
         }
     }
 
+    /// When the served certificate ends, in seconds since the epoch.
+    pub fn certificate_expiry(&self) -> Option<i64> {
+        Some(self.metrics.certificate_expiry.get()).filter(|seconds| *seconds != 0)
+    }
+
     /// Says whether the webhook configurations cover this server's policies.
     pub fn set_registered(&self, registered: bool) {
         self.metrics.registered.set(registered.into());

@@ -10,14 +10,17 @@ pub enum Unready {
     LoadingPolicies,
     NoCertificate,
     CachesNotSynced,
+    /// Only a replica that shares a cluster with others waits for this.
+    LacksPolicy,
 }
 
 impl Unready {
-    const ALL: [Self; 4] = [
+    const ALL: [Self; 5] = [
         Self::ShuttingDown,
         Self::LoadingPolicies,
         Self::NoCertificate,
         Self::CachesNotSynced,
+        Self::LacksPolicy,
     ];
 
     fn bit(self) -> u8 {
@@ -32,6 +35,7 @@ impl fmt::Display for Unready {
             Self::LoadingPolicies => "loading policies",
             Self::NoCertificate => "waiting for a certificate",
             Self::CachesNotSynced => "waiting for caches to sync",
+            Self::LacksPolicy => "another replica may run a policy that this one cannot load",
         })
     }
 }
@@ -40,9 +44,11 @@ impl fmt::Display for Unready {
 pub struct Readiness(AtomicU8);
 
 impl Readiness {
-    /// A server that has just started waits for everything.
+    /// A server that has just started waits for its policies, their caches and a certificate.
     pub(crate) fn starting() -> Self {
-        Self(AtomicU8::new(!Unready::ShuttingDown.bit()))
+        Self(AtomicU8::new(
+            !(Unready::ShuttingDown.bit() | Unready::LacksPolicy.bit()),
+        ))
     }
 
     pub fn set(&self, reason: Unready) {

@@ -15,7 +15,10 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
-use usher_controllers::reload::{Inputs, Reloader};
+use usher_cluster::Cluster;
+use usher_controllers::Installation;
+use usher_controllers::reload::{Inputs, LastGood, Reloader};
+use usher_controllers::replicas::{Heartbeat, OwnReport};
 use usher_loader::{Loader, Purpose, default_cache_dir};
 use usher_server::Server;
 
@@ -70,6 +73,17 @@ pub struct Options {
     log: logging::LogOptions,
 }
 
+impl Options {
+    /// The Usher that this server is a replica of, unless it only reads the cluster.
+    fn installation(&self, cluster: &Cluster) -> Option<Installation> {
+        let watching = self.watch_policies.then_some(install::DEFAULT_NAME);
+        Some(Installation {
+            name: self.install.register.as_deref().or(watching)?.to_owned(),
+            namespace: self.source.namespace(cluster),
+        })
+    }
+}
+
 pub fn run(options: Options) -> Outcome {
     let runtime = memory::frugal_runtime()?;
     options.log.install();
@@ -81,9 +95,14 @@ pub fn run(options: Options) -> Outcome {
 
 async fn serve(options: Options) -> Outcome {
     let mut signals = Signals::catch()?;
-    let installation = options.install.open()?;
-    let mut inputs = Inputs::open(options.config.as_deref()).await?;
+    let tls = options.install.open()?;
     let source = options.source.open().await?;
+    let installed = source
+        .cluster()
+        .and_then(|cluster| Some((cluster.clone(), options.installation(cluster)?)));
+    let last_good =
+        (installed.clone()).map(|(cluster, installation)| LastGood::new(cluster, installation));
+    let mut inputs = Inputs::open(options.config.as_deref(), last_good.as_ref()).await?;
     if let Some(cluster) = source.cluster() {
         inputs.read_config_maps(cluster, options.source.namespace(cluster));
     }
@@ -96,21 +115,31 @@ async fn serve(options: Options) -> Outcome {
     let server = Server::start(
         &options.listen,
         &options.admin_listen,
-        installation.identity(),
+        tls.identity(),
         options.limits.for_server(options.annotate),
     )
     .await?;
     let handle = Arc::clone(server.handle());
     let election = &options.election;
     (options.audit).start(source.cluster(), &options.source, election, &handle)?;
-    installation.start(source.cluster(), &options.source, &handle)?;
+    let report = OwnReport::default();
+    tls.start(source.cluster(), &options.source, &handle)?;
     (options.services).start(source.cluster(), &options.source, &options.election)?;
-    tokio::spawn(Reloader::new(inputs, source, loader, handle).run());
+    let mut reloader = Reloader::new(inputs, source, loader, Arc::clone(&handle));
+    if let Some(last_good) = last_good {
+        reloader.join(last_good, report.clone());
+    }
+    tokio::spawn(reloader.run());
+    let heartbeat = installed
+        .map(|(cluster, installation)| Heartbeat::start(cluster, installation, handle, report));
 
     let delay = match signals.next().await {
         Stop::Terminate => Duration::from_secs(options.shutdown_delay),
         Stop::Interrupt => Duration::ZERO,
     };
     tokio::join!(options.election.leave(), signals.shut_down(server, delay));
+    if let Some(heartbeat) = heartbeat {
+        heartbeat.stop().await;
+    }
     Ok(ExitCode::SUCCESS)
 }

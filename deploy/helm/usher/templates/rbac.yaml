@@ -109,16 +109,14 @@ rules:
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]
     verbs: [list]
-  {{- if include "usher.elects" . }}
-  # To pick one replica. RBAC cannot hold a create to one name.
+  # Each replica's report on itself, and the election. RBAC cannot match a name's prefix.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    verbs: [create]
-  - apiGroups: [coordination.k8s.io]
-    resources: [leases]
-    resourceNames: [{{ $name }}]
-    verbs: [get, update]
-  {{- end }}
+    verbs: [get, list, create, update, delete]
+  # The last good version of each policy, and the canary's dry run.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [create, update, delete]
   {{- if eq .Values.tls.source "managed" }}
   - apiGroups: [""]
     resources: [secrets]

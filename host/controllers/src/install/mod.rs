@@ -9,6 +9,7 @@ mod installer;
 mod register;
 mod secret;
 
+pub(crate) use bundle::decode;
 pub use files::{Files, FilesError};
 pub use installer::Installer;
 pub use secret::SecretSettings;

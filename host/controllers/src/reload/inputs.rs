@@ -16,14 +16,15 @@ use crate::reload::files::{WatchedFile, read_blocking};
 use crate::reload::objects::{self, Objects};
 use crate::reload::status_writer::StatusWriter;
 use crate::reload::wanted::{Failure, Id, Layer, Origin, Wanted};
-use crate::reload::{crd, workload_kinds};
+use crate::reload::{LastGood, crd, workload_kinds};
 
 /// The configuration, Policy objects, and the modules that they name.
 pub struct Inputs {
     config: Config,
     config_file: Option<WatchedFile>,
     /// Why `config` is not what the file now says.
-    config_error: Option<String>,
+    pub(crate) config_error: Option<String>,
+    is_config_unsaved: bool,
     /// Modules and public keys.
     modules: BTreeMap<PathBuf, WatchedFile>,
     config_maps: Option<ConfigMaps>,
@@ -36,16 +37,35 @@ pub struct Inputs {
 }
 
 impl Inputs {
-    /// Reads a configuration file or, given none, the default configuration.
-    pub async fn open(file: Option<&Path>) -> Result<Self, ConfigError> {
+    /// Reads a configuration file or, given none, the default configuration. If the
+    /// file is unusable, the last good one stands in, as it does in a running server.
+    pub async fn open(
+        file: Option<&Path>,
+        last_good: Option<&LastGood>,
+    ) -> Result<Self, ConfigError> {
         let config_file = match file {
             Some(file) => Some(WatchedFile::new(file.to_owned()).await),
             None => None,
         };
+        let (config, config_error) = match Config::read(file.map(Path::to_owned).as_slice()) {
+            Ok(config) => (config, None),
+            Err(error) => {
+                let stored = match file.zip(last_good) {
+                    Some((file, last_good)) => last_good.config(file).await.unwrap_or_default(),
+                    None => None,
+                };
+                let Some(config) = stored else {
+                    return Err(error);
+                };
+                tracing::error!(%error, "bad configuration, so the last good one runs");
+                (config, Some(error.to_string()))
+            }
+        };
         Ok(Self {
-            config: Config::read(file.map(Path::to_owned).as_slice())?,
+            is_config_unsaved: config_error.is_none() && file.is_some(),
+            config,
             config_file,
-            config_error: None,
+            config_error,
             modules: BTreeMap::new(),
             config_maps: None,
             objects: None,
@@ -78,8 +98,14 @@ impl Inputs {
         watched.all(|objects| objects.known.is_some())
     }
 
-    pub(crate) fn config_is_stale(&self) -> bool {
-        self.config_error.is_some()
+    /// Whether RBAC keeps it from knowing the Policy objects.
+    pub(crate) fn are_objects_refused(&self) -> bool {
+        self.objects.as_ref().is_some_and(|all| all.is_refused)
+    }
+
+    /// The configuration, once after each time that its file was read.
+    pub(crate) fn take_unsaved_config(&mut self) -> Option<&Config> {
+        std::mem::take(&mut self.is_config_unsaved).then_some(&self.config)
     }
 
     /// What should run, if that may have changed.
@@ -114,6 +140,7 @@ impl Inputs {
             Ok(config) => {
                 tracing::info!(file = %file.path.display(), "configuration read again");
                 (self.config, self.config_error) = (config, None);
+                self.is_config_unsaved = true;
             }
             Err(error) => {
                 metrics.count(false);
@@ -151,6 +178,7 @@ impl Inputs {
             };
             let wanted = Wanted {
                 origin,
+                folder: policy.source.folder().to_owned(),
                 spec: Some(policy.spec),
                 generation: 0,
             };
@@ -175,6 +203,7 @@ impl Inputs {
         Wanted {
             spec,
             origin,
+            folder: PathBuf::new(),
             generation: objects::generation(object),
         }
     }
@@ -182,13 +211,10 @@ impl Inputs {
     fn origin(&mut self, module: &ModuleRef, folder: &Path) -> Origin {
         match (module, &mut self.config_maps) {
             (ModuleRef::Builtin(_) | ModuleRef::Oci(_), _) => Origin::Named,
-            (ModuleRef::File(path), _) => Origin::File {
-                folder: folder.to_owned(),
-                stamp: self
-                    .modules
-                    .get(&folder.join(path))
-                    .and_then(|file| file.stamp),
-            },
+            (ModuleRef::File(path), _) => {
+                let file = self.modules.get(&folder.join(path));
+                Origin::File(file.and_then(|file| file.stamp))
+            }
             (ModuleRef::ConfigMap(_), Some(config_maps)) => config_maps.origin(module),
             (ModuleRef::ConfigMap(_), None) => {
                 Origin::Failed(Failure::load(module, SourceError::ConfigMap))

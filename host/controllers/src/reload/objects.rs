@@ -2,24 +2,31 @@
 
 use std::sync::Arc;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 use usher_cluster::{Cluster, Resource, Store};
 use usher_contract::Unknown;
-use usher_loader::{API_VERSION, PolicyDocument};
+use usher_loader::PolicyDocument;
 use usher_pipeline::{ModuleRef, PolicySpec, Signature};
 
 use crate::reload::wanted::{Failure, Id, Layer};
+use crate::text;
 
 pub(crate) struct Objects {
     pub store: Store,
     /// None until they have been listed, or the list has been refused.
     pub known: Option<Vec<Arc<Value>>>,
+    /// RBAC refuses the list, so `known` may be out of date, or empty.
+    pub is_refused: bool,
 }
 
 impl Objects {
     pub fn watch(cluster: &Arc<Cluster>, resource: Resource) -> Self {
         let store = Store::all(cluster, resource);
-        Self { store, known: None }
+        Self {
+            store,
+            known: None,
+            is_refused: false,
+        }
     }
 
     /// Catches up with the watch, and says whether there was anything new.
@@ -27,7 +34,9 @@ impl Objects {
         if !self.store.has_changed() {
             return false;
         }
-        let objects = match self.store.objects() {
+        let (listed, was_refused) = (self.store.objects(), self.is_refused);
+        self.is_refused = listed == Err(Unknown::Forbidden);
+        let objects = match listed {
             Ok(objects) => objects,
             // Without the CRD there are none.
             Err(Unknown::Unavailable) => Vec::new(),
@@ -36,7 +45,7 @@ impl Objects {
             Err(_) => self.known.clone().unwrap_or_default(),
         };
         let before = self.known.replace(objects);
-        before != self.known
+        before != self.known || was_refused != self.is_refused
     }
 }
 
@@ -55,7 +64,7 @@ pub(crate) fn generation(object: &Value) -> i64 {
 }
 
 /// The object's spec, if it is one that an object may have.
-pub(crate) fn spec(object: &Value) -> Result<PolicySpec, Failure> {
+pub fn spec(object: &Value) -> Result<PolicySpec, Failure> {
     let spec = parse(object, &object["spec"]).map_err(Failure::invalid)?;
     // The right to write Policies is not the right to read the server's files.
     if spec
@@ -78,8 +87,11 @@ pub(crate) fn spec(object: &Value) -> Result<PolicySpec, Failure> {
 
 /// The parts of a malformed spec that say which requests it matches and what its `onError` does
 /// to them.
-pub(crate) fn salvage(object: &Value) -> Option<PolicySpec> {
-    let fields = ["module", "mode", "onError", "existing", "priority", "match"].into_iter();
+pub fn salvage(object: &Value) -> Option<PolicySpec> {
+    let fields = [
+        "module", "mode", "onError", "existing", "priority", "match", "settings",
+    ]
+    .into_iter();
     let kept: Map<_, _> = fields
         .filter_map(|field| Some((field.to_owned(), object["spec"].get(field)?.clone())))
         .collect();
@@ -97,8 +109,7 @@ pub(crate) fn salvage(object: &Value) -> Option<PolicySpec> {
 /// An object as a document with this spec. Of the metadata it keeps only the name,
 /// since a later Kubernetes may add fields there.
 pub(crate) fn document(kind: &str, object: &Value, spec: &Value) -> Value {
-    let metadata = json!({"name": object["metadata"]["name"]});
-    json!({"apiVersion": API_VERSION, "kind": kind, "metadata": metadata, "spec": spec})
+    usher_loader::document(kind, text(&object["metadata"]["name"]), spec.clone())
 }
 
 fn parse(object: &Value, spec: &Value) -> Result<PolicySpec, String> {

@@ -9,12 +9,16 @@ use usher_pipeline::{Pipeline, Policy};
 use usher_server::{Handle, Unready};
 
 use crate::reload::effective::Checker;
+use crate::reload::last_good::Contents;
+use crate::reload::last_good_writer::LastGoodWriter;
 use crate::reload::load::Loads;
 use crate::reload::lookups::LookupCaches;
 use crate::reload::set::{Choice, Set};
 use crate::reload::status::Report;
+use crate::reload::succession::Succession;
 use crate::reload::wanted::{Id, Layer};
-use crate::reload::{Inputs, Source};
+use crate::reload::{Inputs, LastGood, Source};
+use crate::replicas::{OwnReport, PolicyState};
 
 const POLL: Duration = Duration::from_millis(250);
 const POLL_UNTIL_READY: Duration = Duration::from_millis(20);
@@ -35,6 +39,9 @@ pub struct Reloader {
     awaits_caches: bool,
     /// The names that have metrics.
     published: BTreeSet<String>,
+    own: OwnReport,
+    /// Set until this replica has been allowed to go ready.
+    succession: Option<Succession>,
 }
 
 impl Reloader {
@@ -49,7 +56,19 @@ impl Reloader {
             pending: None,
             awaits_caches: false,
             published: BTreeSet::new(),
+            own: OwnReport::default(),
+            succession: None,
         }
+    }
+
+    /// Makes it one of an installation's replicas, which share their last good
+    /// versions and do not take the place of one that has more.
+    pub fn join(&mut self, last_good: LastGood, own: OwnReport) {
+        let (cluster, installation) = (last_good.cluster.clone(), last_good.installation.clone());
+        self.succession = Some(Succession::new(cluster, installation));
+        self.server.readiness().set(Unready::LacksPolicy);
+        self.loads.last_good = Some(LastGoodWriter::start(last_good, own.clone()));
+        self.own = own;
     }
 
     /// Runs for as long as the server does.
@@ -69,6 +88,7 @@ impl Reloader {
                 // Policies that were kept until their replacements applied can now be dropped.
                 continue;
             }
+            self.go_ready().await;
             let pause = if self.has_synced() {
                 POLL
             } else {
@@ -83,12 +103,40 @@ impl Reloader {
         !self.server.readiness().holds(Unready::CachesNotSynced)
     }
 
+    /// Lets the server go ready once its policies apply, unless another replica has more.
+    async fn go_ready(&mut self) {
+        let has_applied = self.has_synced() && self.pending.is_none() && !self.set.is_loading();
+        if let Some(succession) = self.succession.as_mut().filter(|_| has_applied) {
+            let own = self.own.0.borrow().clone();
+            if succession.allows(&own).await {
+                self.succession = None;
+                self.server.readiness().clear(Unready::LacksPolicy);
+                self.log_ready();
+            }
+        }
+    }
+
+    fn log_ready(&self) {
+        let policies = self.server.pipeline().map_or(0, |it| it.policies().len());
+        tracing::info!(policies, "ready");
+    }
+
     /// Reads changed inputs and finished loads, and says whether there were any.
     async fn poll(&mut self) -> bool {
         let mut changed = self.refresh_state().await;
         if let Some(wanted) = self.inputs.poll(self.server.reloads()).await {
             self.set.want(wanted, &self.loads);
             changed = true;
+        }
+        if let Some((writer, config)) = self
+            .loads
+            .last_good
+            .as_ref()
+            .zip(self.inputs.take_unsaved_config())
+        {
+            writer
+                .save(writer.store.config_name(), Contents::of_config(config))
+                .await;
         }
         self.set.poll() || changed
     }
@@ -135,7 +183,6 @@ impl Reloader {
         let kept = running.filter_map(|policy| held.get(&**policy.name())?.until_synced(policy));
         let chosen = applied.values().filter_map(Choice::policy);
         let policies: Vec<Arc<Policy>> = chosen.cloned().chain(kept).collect();
-        let count = policies.len();
         let pipeline_of = |policies| {
             Pipeline::new(policies, self.caches.lookups()).with_workloads(&self.inputs.workloads)
         };
@@ -152,11 +199,41 @@ impl Reloader {
         }
         (self.pending, self.awaits_caches) = (None, !is_synced);
         self.set_gauges(&applied, &held);
+        self.publish(&applied, &held);
         let reports = self.report(&applied, before.is_some());
         self.checker.send(loaded, reports);
         if is_synced && !self.has_synced() {
             self.server.readiness().clear(Unready::CachesNotSynced);
-            tracing::info!(policies = count, "ready");
+            if self.succession.is_none() {
+                self.log_ready();
+            }
+        }
+    }
+
+    /// Tells the other replicas what runs here, and forgets the policies that have gone.
+    fn publish(&self, applied: &BTreeMap<String, Choice>, held: &BTreeMap<String, Choice>) {
+        let are_objects_refused = self.inputs.are_objects_refused();
+        let policies = self.set.slots.iter().map(|(id, slot)| {
+            let choice = applied.get(&id.name).filter(|it| it.loaded.is_some());
+            let mut report = slot.report(choice.and_then(|it| it.from.as_ref()));
+            if held.contains_key(&id.name) && report.state == PolicyState::InForce {
+                report.state = PolicyState::Loading;
+            }
+            report
+        });
+        self.own.update(|report| {
+            report.policies = policies.collect();
+            report.config_error.clone_from(&self.inputs.config_error);
+            report.objects_error = are_objects_refused.then(|| "RBAC forbids it".to_owned());
+        });
+        if let Some(writer) = self
+            .loads
+            .last_good
+            .as_ref()
+            .filter(|_| !are_objects_refused)
+        {
+            let names = self.set.slots.keys().map(|id| writer.store.name_of(id));
+            writer.keep_only(names.chain([writer.store.config_name()]).collect());
         }
     }
 
@@ -174,7 +251,7 @@ impl Reloader {
         for (name, choice) in applied {
             let configured = (choice.from.as_ref()).is_some_and(|id| id.layer == Layer::Configured);
             let outdated =
-                choice.has_failed_override || (configured && self.inputs.config_is_stale());
+                choice.has_failed_override || (configured && self.inputs.config_error.is_some());
             let loaded = choice.loaded.is_some();
             metrics.set(name, loaded, loaded && outdated);
             self.published.insert(name.clone());

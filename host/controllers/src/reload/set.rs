@@ -66,7 +66,7 @@ impl Set {
             match self.slots.get_mut(&id) {
                 Some(slot) => slot.want(wanted, loads),
                 None => {
-                    let slot = Slot::new(&id.name, wanted, loads);
+                    let slot = Slot::new(id.clone(), wanted, loads);
                     self.slots.insert(id, slot);
                 }
             }
@@ -120,6 +120,7 @@ mod tests {
     use usher_loader::{Loader, Purpose};
 
     use super::*;
+    use crate::reload::load::Outcome;
     use crate::reload::wanted::{Failure, Layer, Origin};
     use crate::testing::{loaded, spec};
 
@@ -144,6 +145,7 @@ mod tests {
         let wanted = Wanted {
             spec: Some(spec(fields)),
             origin: Origin::Waiting,
+            folder: Default::default(),
             generation: 0,
         };
         let loads = Loads::new(Loader::new(Purpose::FewObjects, None).expect("a loader"));
@@ -159,7 +161,8 @@ mod tests {
         let slot = set.slots.get_mut(id).expect("a slot");
         let outcome =
             digest.map(|digest| loaded(slot.wanted.spec.clone().expect("a spec"), digest));
-        slot.accept(outcome.ok_or(Failure::invalid("broken".to_owned())));
+        let failed = Outcome::Failed(Failure::invalid("broken".to_owned()));
+        slot.accept(outcome.map_or(failed, Outcome::Loaded));
         slot.is_unreported = false;
         set.poll();
     }

@@ -2,14 +2,18 @@
 
 use std::sync::Arc;
 
-use usher_loader::{Loaded, PolicyDocument};
+use usher_loader::Loaded;
 use usher_pipeline::Policy;
 
 use crate::reload::load::{Load, Loads, Outcome};
-use crate::reload::wanted::{Failure, Origin, Wanted};
+use crate::reload::wanted::{Failure, Id, Origin, Wanted};
+use crate::replicas::{PolicyReport, PolicyState};
+
+/// Every policy's report must fit in one annotation.
+const MAX_REPORTED_CHARS: usize = 500;
 
 pub(crate) struct Slot {
-    name: String,
+    id: Id,
     pub wanted: Wanted,
     load: Option<Load>,
     /// `wanted` has neither loaded nor failed yet.
@@ -25,9 +29,9 @@ pub(crate) struct Slot {
 }
 
 impl Slot {
-    pub fn new(name: &str, wanted: Wanted, loads: &Loads) -> Self {
+    pub fn new(id: Id, wanted: Wanted, loads: &Loads) -> Self {
         let mut slot = Self {
-            name: name.to_owned(),
+            id,
             wanted,
             load: None,
             loading: true,
@@ -50,20 +54,9 @@ impl Slot {
 
     fn start(&mut self, loads: &Loads) {
         (self.load, self.loading) = (None, true);
-        let previous = self.good.clone();
         self.retire_unverified();
-        match (self.wanted.origin.clone(), self.wanted.spec.clone()) {
-            (Origin::Failed(failure), _) => self.accept(Err(failure)),
-            (Origin::Waiting, _) | (_, None) => {}
-            (origin, Some(spec)) => {
-                let name = self.name.clone();
-                let document = PolicyDocument {
-                    name,
-                    spec,
-                    source: Default::default(),
-                };
-                self.load = Some(loads.start(document, origin, previous));
-            }
+        if self.wanted.origin != Origin::Waiting {
+            self.load = Some(loads.start(self.id.clone(), self.wanted.clone(), self.good.clone()));
         }
     }
 
@@ -75,7 +68,7 @@ impl Slot {
         let is_unverified = |good: &mut Loaded| good.policy.spec().signature != spec.signature;
         if self.good.take_if(is_unverified).is_some() {
             let failure = Failure::load(&spec.module, "its signature has yet to be checked");
-            let placeholder = Policy::unloaded(&self.name, spec, failure.message.clone());
+            let placeholder = Policy::unloaded(&self.id.name, spec, failure.message.clone());
             (self.failure, self.placeholder) = (Some(failure), Some(Arc::new(placeholder)));
         }
     }
@@ -88,32 +81,59 @@ impl Slot {
     }
 
     pub fn accept(&mut self, outcome: Outcome) {
-        let is_retry = !std::mem::take(&mut self.loading);
+        let is_retry = !self.loading;
+        self.loading &= matches!(outcome, Outcome::Restored(_));
         match outcome {
-            Ok(loaded) => {
+            Outcome::Restored(loaded) => {
+                (self.good, self.placeholder) = (Some(loaded), None);
+                self.is_unreported |= is_retry;
+            }
+            Outcome::Loaded(loaded) => {
                 let is_same = |good: &Loaded| Arc::ptr_eq(&good.policy, &loaded.policy);
                 self.is_unreported |=
                     self.failure.is_some() || !self.good.as_ref().is_some_and(is_same);
                 (self.good, self.failure, self.placeholder) = (Some(loaded), None, None);
             }
-            Err(failure) if is_retry && self.failure.as_ref() == Some(&failure) => {}
-            Err(failure) => {
+            Outcome::Failed(failure) if is_retry && self.failure.as_ref() == Some(&failure) => {}
+            Outcome::Failed(failure) => {
                 let spec = self.wanted.spec.clone().filter(|_| self.good.is_none());
                 let placeholder =
-                    |spec| Policy::unloaded(&self.name, spec, failure.message.clone());
+                    |spec| Policy::unloaded(&self.id.name, spec, failure.message.clone());
                 self.placeholder = spec.map(placeholder).map(Arc::new);
                 (self.failure, self.is_unreported) = (Some(failure), true);
             }
         }
     }
 
+    /// Its entry in the replica's report, given which slot's version runs under its name.
+    pub fn report(&self, running: Option<&Id>) -> PolicyReport {
+        let in_force = self.good.as_ref().map(|good| good.policy.spec());
+        let spec = in_force.or(self.wanted.spec.as_ref());
+        let is_overridden = running.is_some_and(|id| *id < self.id);
+        let error = self.failure.as_ref().map(|failure| failure.message.chars());
+        PolicyReport {
+            name: self.id.name.clone(),
+            uid: self.id.uid().map(str::to_owned),
+            mode: spec.map(|spec| spec.mode).unwrap_or_default(),
+            state: match (&self.good, &self.failure) {
+                _ if is_overridden => PolicyState::Overridden,
+                (Some(_), None) => PolicyState::InForce,
+                (Some(_), Some(_)) => PolicyState::Stale,
+                (None, None) => PolicyState::Loading,
+                (None, Some(_)) => PolicyState::NotLoaded,
+            },
+            error: error.map(|error| error.take(MAX_REPORTED_CHARS).collect()),
+        }
+    }
+
     /// Logs the outcome, given whether some version of this name is in force.
     pub fn log(&self, is_loaded: bool) {
-        let policy = &self.name;
+        let policy = &self.id.name;
         if let Some(failure) = &self.failure {
             let effect = match (is_loaded, &self.placeholder) {
                 (true, _) => "its last good version stays",
-                (false, Some(_)) => "its onError decides",
+                (false, Some(it)) if it.is_registered() => "its onError decides",
+                (false, Some(_)) => "it refuses nothing, as its spec names no kinds",
                 (false, None) => "it is ignored, as what it matches is unknown",
             };
             let error = &failure.message;

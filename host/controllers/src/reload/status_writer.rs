@@ -1,7 +1,7 @@
 //! Writes the status of Policy objects.
 //!
-//! Replicas can rightly disagree: one that started after a bad change has no
-//! last good version. So each writes when its own report changes, and never
+//! Replicas can rightly disagree: one may be unable to pull a module that another
+//! has. So each writes when its own report changes, and never
 //! just because another has written something else.
 
 use std::collections::BTreeMap;

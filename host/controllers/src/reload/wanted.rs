@@ -14,6 +14,16 @@ pub(crate) struct Id {
     pub layer: Layer,
 }
 
+impl Id {
+    /// The Policy object's uid, unless the policy is configured.
+    pub fn uid(&self) -> Option<&str> {
+        match &self.layer {
+            Layer::Object { uid } => Some(uid),
+            Layer::Configured => None,
+        }
+    }
+}
+
 /// Where a policy came from. A Policy object overrides a configured policy of the same name.
 #[derive(Clone, Debug, Eq, Ord, PartialEq, PartialOrd)]
 pub(crate) enum Layer {
@@ -26,6 +36,8 @@ pub(crate) struct Wanted {
     /// None if it is too malformed to say what it matches.
     pub spec: Option<PolicySpec>,
     pub origin: Origin,
+    /// Where the paths of a configured policy start.
+    pub folder: PathBuf,
     /// The Policy object's `metadata.generation`, or zero for a configured policy.
     pub generation: i64,
 }
@@ -35,10 +47,7 @@ pub(crate) struct Wanted {
 pub(crate) enum Origin {
     /// It is bundled or in a registry, so the reference alone finds it.
     Named,
-    File {
-        folder: PathBuf,
-        stamp: Stamp,
-    },
+    File(Stamp),
     /// Base64, from a ConfigMap.
     Encoded(Arc<str>),
     /// Its ConfigMap has yet to be listed.
@@ -48,18 +57,18 @@ pub(crate) enum Origin {
 
 /// Why a spec is not in force.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Failure {
+pub struct Failure {
     pub reason: &'static str,
     pub message: String,
 }
 
 impl Failure {
-    pub fn invalid(message: String) -> Self {
+    pub(crate) fn invalid(message: String) -> Self {
         let reason = "InvalidSpec";
         Self { reason, message }
     }
 
-    pub fn load(module: &ModuleRef, cause: impl std::fmt::Display) -> Self {
+    pub(crate) fn load(module: &ModuleRef, cause: impl std::fmt::Display) -> Self {
         Self {
             reason: "LoadFailed",
             message: format!("module {module}: {cause}"),

@@ -13,6 +13,8 @@ use usher_server::{Handle, Identity};
 
 use super::source::SourceOptions;
 
+pub const DEFAULT_NAME: &str = "usher";
+
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]
@@ -59,26 +61,26 @@ pub struct InstallOptions {
     client_name: Vec<String>,
 
     /// Fill in the two existing webhook configurations of this name [default: usher]
-    #[arg(long, value_name = "NAME", num_args = 0..=1, default_missing_value = "usher")]
+    #[arg(long, value_name = "NAME", num_args = 0..=1, default_missing_value = DEFAULT_NAME)]
     #[arg(value_parser = object_name)]
-    register: Option<String>,
+    pub register: Option<String>,
 }
 
 /// TLS that is ready for a server.
-pub struct Installation<'a> {
+pub struct Tls<'a> {
     options: &'a InstallOptions,
     identity: Arc<Identity>,
     files: Files,
 }
 
 impl InstallOptions {
-    pub fn open(&self) -> Result<Installation<'_>, FilesError> {
+    pub fn open(&self) -> Result<Tls<'_>, FilesError> {
         let identity = Arc::new(match &self.client_ca {
             Some(ca) => Identity::for_clients(ca, &self.client_name)?,
             None => Identity::default(),
         });
         let pair = self.tls_cert.clone().zip(self.tls_key.clone());
-        Ok(Installation {
+        Ok(Tls {
             options: self,
             files: Files::open(Arc::clone(&identity), pair, self.tls_ca.clone())?,
             identity,
@@ -86,7 +88,7 @@ impl InstallOptions {
     }
 }
 
-impl Installation<'_> {
+impl Tls<'_> {
     pub fn identity(&self) -> Arc<Identity> {
         Arc::clone(&self.identity)
     }

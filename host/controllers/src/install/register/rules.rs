@@ -25,7 +25,10 @@ pub(super) struct Rules {
 impl Rules {
     pub(super) fn needed(pipeline: &Pipeline, phase: Phase, discovery: &Discovery) -> Self {
         let mut rules = Self::default();
-        let policies = pipeline.policies().iter().filter(|p| p.phase() == phase);
+        let policies = pipeline
+            .policies()
+            .iter()
+            .filter(|p| p.phase() == phase && p.is_registered());
         for policy in policies.clone() {
             let matched = match policy.spec().matches.kinds.as_slice() {
                 [] => &[KindPattern::ANY],
