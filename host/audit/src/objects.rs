@@ -157,6 +157,15 @@ impl Objects {
         self.workloads.len() + self.others.len()
     }
 
+    /// The namespace that each object is in or, for a Namespace, its own name.
+    pub fn namespaces(&self) -> impl Iterator<Item = &str> {
+        let all = self.workloads.values().chain(self.others.values());
+        all.map(|stored| match &*stored.reference {
+            it if it.api_version == "v1" && it.kind == "Namespace" => it.name.as_str(),
+            it => it.namespace.as_str(),
+        })
+    }
+
     pub(crate) fn workload(
         &self,
         kind: &KindPattern,

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::{io, panic, thread};
 
 /// Does the work for each item, and joins the results in the items' order.
-/// It blocks, so call it outside any runtime.
+/// It blocks the calling thread, and with it any runtime on that thread.
 pub fn on_every_core<I: Sync, T: Send>(
     items: &[I],
     work: impl AsyncFn(&I) -> Vec<T> + Sync,

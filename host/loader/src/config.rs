@@ -66,6 +66,14 @@ pub struct DocumentSource {
 }
 
 impl DocumentSource {
+    /// A place that is not a file, such as an object in a cluster. Its lines are 0.
+    pub fn named(place: &str) -> Self {
+        Self {
+            file: place.into(),
+            map: SourceMap::default(),
+        }
+    }
+
     /// The folder that the paths of its module and key start from.
     pub fn folder(&self) -> &Path {
         self.file.parent().unwrap_or(Path::new(""))

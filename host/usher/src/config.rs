@@ -7,11 +7,10 @@ use std::sync::Arc;
 use serde_json::json;
 use usher_cluster::Cluster;
 use usher_lint::{Survey, assess};
-use usher_loader::Config;
 use usher_objects::Dump;
 
 use crate::cli::{self, Outcome};
-use crate::set::{self, Located};
+use crate::set::{self, Listing, Located, Set};
 use crate::style::escape;
 
 #[derive(clap::Subcommand)]
@@ -78,9 +77,11 @@ pub fn run(command: Command) -> Outcome {
 }
 
 async fn check(args: &CheckArgs) -> Outcome {
-    let config = Config::read(&args.paths)?;
+    let set = Set::read(&args.paths)?;
+    let config = set.config();
     let dump = Dump::read_all(&args.state, "default", &config.workload_types())?;
-    let pipeline = set::load_quietly(&config, 0).await?;
+    let loaded = set.load_quietly(0).await?;
+    let (pipeline, listing) = (&loaded.pipeline, Listing::unused(&set));
     let (policies, mut catalog) = (pipeline.policies(), set::catalog(&[], Some(&dump)));
     if args.live {
         let cluster = Cluster::connect(args.kubeconfig.as_deref(), args.context.as_deref()).await?;
@@ -90,31 +91,32 @@ async fn check(args: &CheckArgs) -> Outcome {
         (survey.add_access(&cluster, args.user.as_deref(), policies, &mut catalog)).await?;
     }
     let assessment = assess(policies, &catalog);
-    let problems = set::locate(&config, assessment.problems, &catalog);
+    let problems = set::locate(config, assessment.problems, &catalog);
     let unchecked = assessment.unchecked.iter();
     cli::print(&match args.output {
-        Format::Text => text(&problems, &assessment.unchecked, policies.len()),
+        Format::Text => text(&problems, &assessment.unchecked, &listing),
         Format::Json => {
             let unchecked = unchecked.map(|(policy, kind)| json!({"policy": policy, "kind": kind}));
             format!(
                 "{:#}\n",
-                json!({"problems": problems, "unchecked": Vec::from_iter(unchecked)})
+                json!({"problems": problems, "unchecked": Vec::from_iter(unchecked), "policies": listing.policies})
             )
         }
     })?;
     Ok(u8::from(!problems.is_empty()).into())
 }
 
-fn text(problems: &[Located], unchecked: &[(Arc<str>, String)], policies: usize) -> String {
+fn text(problems: &[Located], unchecked: &[(Arc<str>, String)], listing: &Listing) -> String {
     let mut lines: Vec<_> = problems.iter().map(Located::to_string).collect();
     lines.extend(unchecked.iter().map(|(policy, kind)| {
         escape(format!(
             "note: policy {policy}: {kind} was not checked; give its CustomResourceDefinition with --state, or use --live"
         ))
     }));
+    lines.push(listing.sources());
     let counted = |count, one, many| format!("{count} {}", if count == 1 { one } else { many });
     let (policies, problems) = (
-        counted(policies, "policy", "policies"),
+        counted(listing.policies.len(), "policy", "policies"),
         counted(problems.len(), "problem", "problems"),
     );
     lines.push(format!("{policies} checked, {problems}\n"));

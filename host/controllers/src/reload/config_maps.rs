@@ -77,7 +77,10 @@ pub async fn fetch(
 ) -> Result<Module, Failure> {
     let (name, key) = split(module)?;
     let found = cluster.object(&resource(), namespace, name).get().await;
-    let found = found.map_err(|error| Failure::load(module, error))?;
+    let found = found.map_err(|error| Failure {
+        reason: Failure::UNREADABLE,
+        ..Failure::load(module, error)
+    })?;
     let text =
         encoded(found.as_ref(), namespace, name, key).map_err(|why| Failure::load(module, why))?;
     let bytes = BASE64_STANDARD.decode(&*text);

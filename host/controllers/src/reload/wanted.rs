@@ -63,6 +63,9 @@ pub struct Failure {
 }
 
 impl Failure {
+    /// The reason when the API server did not give out a module's ConfigMap, which may well exist.
+    pub const UNREADABLE: &str = "Unreadable";
+
     pub(crate) fn invalid(message: String) -> Self {
         let reason = "InvalidSpec";
         Self { reason, message }

@@ -2,6 +2,7 @@
 
 mod render;
 mod reviews;
+mod sets;
 mod summary;
 
 use std::io::{self, Write};
@@ -9,16 +10,16 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use usher_audit::{Coverage, Judge, Objects, Preview, lookups_in, on_every_core};
-use usher_contract::Phase;
-use usher_inventory::{Gap, Source};
-use usher_lint::Catalog;
-use usher_loader::Config;
+use usher_audit::{Coverage, Judge, Objects, lookups_in, on_every_core};
+use usher_cluster::Cluster;
+use usher_inventory::Gap;
 use usher_pipeline::{Action, Lookups, NoLookups, Pipeline};
 
 use self::render::{Results, Scope};
-use crate::cli::{FAILED, Fallible, Outcome, print};
-use crate::set;
+use self::reviews::Recorded;
+use self::sets::Sets;
+use crate::cli::{FAILED, Fallible, Outcome, block_on, print};
+use crate::set::{ClusterArgs, print_notices};
 use crate::style::escape;
 use crate::survey::partial::Partial;
 use crate::survey::{Format, Progress, SourceArgs};
@@ -33,9 +34,12 @@ pub struct Args {
     #[arg(long, value_name = "FILE|DIR|builtin:default")]
     config: Vec<PathBuf>,
 
-    /// Show only what would change if --config replaced these policies
-    #[arg(long, value_name = "FILE")]
-    baseline: Option<PathBuf>,
+    #[command(flatten)]
+    cluster: ClusterArgs,
+
+    /// Show only what would change if --config replaced these policies [with no value: the cluster's]
+    #[arg(long, value_name = "FILE|DIR|builtin:default")]
+    baseline: Option<Option<PathBuf>>,
 
     /// Compare over these recorded AdmissionReviews, in place of what exists
     #[arg(long, value_name = "FILE|DIR|-", requires = "baseline")]
@@ -49,40 +53,15 @@ pub struct Args {
     output: Format,
 }
 
-/// The policies, before they have anywhere to look.
-struct Sets {
-    new: Pipeline,
-    old: Option<Pipeline>,
-    /// Both together, for what they judge and look up.
-    all: Pipeline,
-}
-
-impl Sets {
-    async fn load(args: &Args) -> Fallible<Self> {
-        let config = Config::read(&args.config)?;
-        let new = set::load(&config, usize::MAX, &Catalog::built_in()).await?;
-        let Some(baseline) = &args.baseline else {
-            let new = new.only(Phase::Validate);
-            let (all, old) = (new.clone(), None);
-            return Ok(Self { new, old, all });
-        };
-        let old =
-            set::load_quietly(&Config::read(std::slice::from_ref(baseline))?, usize::MAX).await?;
-        let types = [&new, &old]
-            .into_iter()
-            .flat_map(|it| it.workloads().custom().cloned())
-            .collect();
-        let both = [new.policies(), old.policies()].concat();
-        let all = Pipeline::new(both, Arc::new(NoLookups)).with_workloads(&types);
-        let old = Some(old);
-        Ok(Self { new, old, all })
-    }
-
-    fn preview(&self, lookups: &Arc<dyn Lookups>) -> Option<Preview> {
-        Some(Preview {
-            old: Judge::new(self.old.as_ref()?, Arc::clone(lookups)),
-            new: Judge::new(&self.new, Arc::clone(lookups)),
-        })
+impl Args {
+    /// Recorded requests need no cluster, so for them one is read only if it is named.
+    fn reads_objects(&self) -> bool {
+        let from = &self.source;
+        self.reviews.is_empty()
+            || self.cluster.cluster_policies
+            || !from.state.is_empty()
+            || from.kubeconfig.is_some()
+            || from.context.is_some()
     }
 }
 
@@ -94,26 +73,26 @@ struct Snapshot {
 }
 
 impl Snapshot {
-    async fn read(args: &Args, sets: &Sets, coverage: &Coverage) -> Fallible<Self> {
-        let from = &args.source;
-        let is_named =
-            !from.state.is_empty() || from.kubeconfig.is_some() || from.context.is_some();
-        if !args.reviews.is_empty() && !is_named {
+    async fn read(
+        args: &Args,
+        cluster: Option<Arc<Cluster>>,
+        policies: &Pipeline,
+        coverage: &Coverage,
+    ) -> Fallible<Self> {
+        if !args.reads_objects() {
             return Ok(Self {
                 objects: Arc::default(),
                 lookups: Arc::new(NoLookups),
                 gaps: Vec::new(),
             });
         }
-        let (source, namespace): (Source, _) = (
-            from.open(sets.all.workloads()).await?,
-            from.namespace.as_deref(),
-        );
+        let source = args.source.open(cluster, policies.workloads())?;
+        let namespace = args.source.namespace.as_deref();
         let mut progress = Progress::new("objects read");
         let objects = Objects::read(&source, coverage, namespace, || progress.tick()).await?;
         let objects = Arc::new(objects);
         Ok(Self {
-            lookups: lookups_in(&source, &sets.all, namespace, Arc::clone(&objects)).await?,
+            lookups: lookups_in(&source, policies, namespace, Arc::clone(&objects)).await?,
             objects,
             gaps: source.gaps(),
         })
@@ -121,47 +100,67 @@ impl Snapshot {
 }
 
 pub fn run(args: &Args) -> Outcome {
-    let mut runtime = tokio::runtime::Builder::new_current_thread();
-    let runtime = runtime.enable_all().build()?;
-    let sets = runtime.block_on(Sets::load(args))?;
-    let coverage = Coverage::of(&sets.all);
-    let snapshot = runtime.block_on(Snapshot::read(args, &sets, &coverage))?;
+    block_on(audit(args))
+}
+
+async fn audit(args: &Args) -> Outcome {
+    let (mut sets, cluster, hint) = Sets::load(args).await?;
+    let all = sets.all();
+    let coverage = Coverage::of(&all);
+    let snapshot = Snapshot::read(args, cluster, &all, &coverage).await?;
+    hint.print("").await;
 
     let mut errors = Vec::new();
-    let (scope, results) = match sets.preview(&snapshot.lookups) {
-        Some(preview) if !args.reviews.is_empty() => replay(args, &preview, &mut errors)?,
-        preview => {
-            let families = snapshot.objects.families();
-            let judge = Judge::new(&sets.new, snapshot.lookups);
-            let results = match preview {
-                Some(preview) => {
-                    Results::Changes(each(&families, async |f| preview.of_family(f).await)?)
-                }
-                None => Results::Findings(each(&families, async |f| judge.audit(f).await)?),
-            };
-            (Scope::objects(snapshot.objects.count(), coverage), results)
-        }
+    let recorded = recorded(args, &mut errors)?;
+    let namespaces: Vec<&str> = match &recorded {
+        Some(all) => all
+            .iter()
+            .map(|it| &*it.subject.request.namespace)
+            .collect(),
+        None => snapshot.objects.namespaces().collect(),
     };
+    let uncovered = sets.keep_to_covered(&namespaces).await;
+    let results = judge(&sets, &snapshot, recorded.as_deref())?;
+    let mut scope = match &recorded {
+        Some(all) => Scope::reviews(all.len()),
+        None => Scope::objects(snapshot.objects.count(), coverage),
+    };
+    scope.uncovered = namespaces
+        .iter()
+        .filter(|it| uncovered.contains(it))
+        .count();
 
-    let partial = Partial::new(snapshot.gaps);
+    let listings = sets.listings();
+    let partial = Partial::new(snapshot.gaps).lacking_policies(listings.is_incomplete());
+    print_notices(&listings.new.notices, "");
+    if let Some(baseline) = &listings.baseline {
+        print_notices(&baseline.notices, "baseline: ");
+    }
     partial.warn();
     let notes = scope.notes.iter().map(|note| ("note", note));
     for (level, text) in notes.chain(errors.iter().map(|error| ("error", error))) {
         writeln!(io::stderr(), "{level}: {}", escape(text)).ok();
     }
     print(&match args.output {
-        Format::Table => render::table(&scope, &results, &partial),
-        Format::Json => render::json(&scope, &results, &partial)?,
+        Format::Table => render::table(&scope, &results, &listings, &partial),
+        Format::Json => render::json(&scope, &results, &listings, &partial)?,
     })?;
     let denies = match &results {
-        _ if !errors.is_empty() => return Ok(ExitCode::from(FAILED)),
         Results::Findings(rows) => rows.iter().any(|row| row.action == Action::Deny),
         Results::Changes(changes) => changes.iter().any(|change| change.effect.breaks()),
     };
+    // Without all of its policies, an audit cannot say that nothing is denied.
+    if !errors.is_empty() || (!denies && partial.lacks_policies()) {
+        return Ok(ExitCode::from(FAILED));
+    }
     Ok(u8::from(denies).into())
 }
 
-fn replay(args: &Args, preview: &Preview, errors: &mut Vec<String>) -> Fallible<(Scope, Results)> {
+/// The requests of `--reviews`, if it was given.
+fn recorded(args: &Args, errors: &mut Vec<String>) -> Fallible<Option<Vec<Recorded>>> {
+    if args.reviews.is_empty() {
+        return Ok(None);
+    }
     let mut recorded = reviews::read(&args.reviews, errors);
     if recorded.is_empty() && errors.is_empty() {
         return Err("--reviews holds no AdmissionReview".into());
@@ -169,11 +168,24 @@ fn replay(args: &Args, preview: &Preview, errors: &mut Vec<String>) -> Fallible<
     if let Some(namespace) = &args.source.namespace {
         recorded.retain(|review| review.subject.request.namespace == *namespace);
     }
-    let compare = async |review: &reviews::Recorded| {
-        preview.of_request(&review.source, &review.subject).await
-    };
-    let changes = each(&recorded, compare)?;
-    Ok((Scope::reviews(recorded.len()), Results::Changes(changes)))
+    Ok(Some(recorded))
+}
+
+fn judge(sets: &Sets, snapshot: &Snapshot, recorded: Option<&[Recorded]>) -> io::Result<Results> {
+    let families = || snapshot.objects.families();
+    Ok(match (sets.preview(&snapshot.lookups), recorded) {
+        (Some(preview), Some(recorded)) => {
+            let compare = async |it: &Recorded| preview.of_request(&it.source, &it.subject).await;
+            Results::Changes(each(recorded, compare)?)
+        }
+        (Some(preview), None) => {
+            Results::Changes(each(&families(), async |f| preview.of_family(f).await)?)
+        }
+        (None, _) => {
+            let judge = Judge::new(&sets.all(), Arc::clone(&snapshot.lookups));
+            Results::Findings(each(&families(), async |f| judge.audit(f).await)?)
+        }
+    })
 }
 
 fn each<I: Sync, T: Send>(

@@ -7,6 +7,7 @@ use serde_json::Value;
 use usher_audit::{Coverage, Difference, FieldDiff, Row};
 use usher_contract::pointer;
 
+use super::sets::Listings;
 use super::summary::Summary;
 use crate::survey::partial::Partial;
 use crate::survey::{Table, width};
@@ -26,6 +27,8 @@ pub struct Scope {
     #[serde(skip)]
     noun: &'static str,
     read: usize,
+    /// How many of those were not judged, since the webhooks leave out their namespaces.
+    pub uncovered: usize,
     kinds: Vec<String>,
     pub notes: Vec<String>,
 }
@@ -35,6 +38,7 @@ impl Scope {
         Self {
             noun: "object",
             read,
+            uncovered: 0,
             kinds: coverage.judged.iter().map(ToString::to_string).collect(),
             notes: coverage.notes.into_iter().collect(),
         }
@@ -48,7 +52,12 @@ impl Scope {
     }
 }
 
-pub fn json(scope: &Scope, results: &Results, partial: &Partial) -> serde_json::Result<String> {
+pub fn json(
+    scope: &Scope,
+    results: &Results,
+    listings: &Listings,
+    partial: &Partial,
+) -> serde_json::Result<String> {
     #[derive(Serialize)]
     struct Document<'a> {
         #[serde(flatten)]
@@ -57,18 +66,21 @@ pub fn json(scope: &Scope, results: &Results, partial: &Partial) -> serde_json::
         #[serde(flatten)]
         scope: &'a Scope,
         #[serde(flatten)]
+        listings: &'a Listings,
+        #[serde(flatten)]
         partial: &'a Partial,
     }
     let document = Document {
         results,
         summary: Summary::of(results),
         scope,
+        listings,
         partial,
     };
     Ok(serde_json::to_string_pretty(&document)? + "\n")
 }
 
-pub fn table(scope: &Scope, results: &Results, partial: &Partial) -> String {
+pub fn table(scope: &Scope, results: &Results, listings: &Listings, partial: &Partial) -> String {
     let width = width::of_stdout();
     let (table, tally, nothing) = match results {
         Results::Findings(rows) => {
@@ -80,14 +92,35 @@ pub fn table(scope: &Scope, results: &Results, partial: &Partial) -> String {
             (changes(all, width), tally(effects), "nothing would change")
         }
     };
-    let plural = if scope.read == 1 { "" } else { "s" };
-    let read = format!("{} {}{plural} read", scope.read, scope.noun);
-    let closing = |outcome| width::fit(format!("{read}: {outcome}\n{}", partial.footer()), width);
+    let outcome = match tally.as_str() {
+        "" if scope.uncovered > 0 && scope.uncovered == scope.read => "none judged",
+        "" if partial.lacks_policies() => "nothing reported by the policies that ran",
+        "" => nothing,
+        tally => tally,
+    };
+    let closing = width::fit(closing(scope, listings, outcome) + &partial.footer(), width);
     if tally.is_empty() {
-        return closing(nothing);
+        return closing;
     }
     let summary = Summary::of(results).table().render_within(width, &[]);
-    format!("{table}\n{summary}\n{}", closing(&tally))
+    format!("{table}\n{summary}\n{closing}")
+}
+
+/// The last lines: which policies ran, on how much, and with what outcome.
+fn closing(scope: &Scope, listings: &Listings, outcome: &str) -> String {
+    let mut text = listings.new.sentence() + "\n";
+    if let Some(baseline) = &listings.baseline {
+        text += &format!("baseline: {}\n", baseline.sentence());
+    }
+    let plural = if scope.read == 1 { "" } else { "s" };
+    text += &format!("{} {}{plural} read", scope.read, scope.noun);
+    if scope.uncovered > 0 {
+        text += &format!(
+            ", {} in namespaces that the webhooks leave out",
+            scope.uncovered
+        );
+    }
+    format!("{text}: {outcome}\n")
 }
 
 fn tally<'a>(words: impl Iterator<Item = &'a str>) -> String {

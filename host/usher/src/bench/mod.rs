@@ -71,7 +71,7 @@ async fn bench(args: &Args) -> Result<Report, Error> {
     let module = first.filter(|first| !names_cases(first));
     let mut paths = Vec::from_iter(first.filter(names_cases).map(PathBuf::from));
     paths.extend_from_slice(&args.cases);
-    let target = Target::find(module, None, &paths, args.limits)?;
+    let target = Target::find(module, &[], &paths, args.limits)?;
     let suites = suites(module, paths)?;
     let cases = suites.iter().flat_map(|suite| &suite.cases);
     measure(&target, cases, args.settings.as_ref(), args.calls).await
@@ -91,7 +91,7 @@ fn suites(module: Option<&str>, mut paths: Vec<PathBuf>) -> Result<Vec<Suite>, E
         let samples = include_str!("sample.yaml").to_owned();
         return Ok(vec![case::parse("the samples".into(), samples)?]);
     }
-    case::read_all(&paths, None)
+    case::read_all(&paths, &[])
 }
 
 fn table(report: &Report) -> String {

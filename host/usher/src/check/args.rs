@@ -2,6 +2,7 @@
 
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use usher_cluster::{Cluster, ConnectError};
 use usher_dry_run::DEFAULT_USER;
@@ -10,6 +11,7 @@ use super::render::Format;
 use usher_manifest::files;
 
 #[derive(clap::Args)]
+#[command(mut_arg("cluster_policies", |it| it.requires("live")))]
 pub struct Args {
     /// Manifests or AdmissionReviews; `-`, or none, reads standard input
     #[arg(value_name = "FILE|DIR|-")]
@@ -30,6 +32,9 @@ pub struct Args {
     /// Look objects up in a cluster too
     #[arg(long)]
     pub live: bool,
+
+    #[command(flatten)]
+    pub cluster: crate::set::ClusterArgs,
 
     /// The kubeconfig for --live, in place of kubectl's
     #[arg(long, value_name = "FILE", requires = "live")]
@@ -91,12 +96,12 @@ impl Args {
         Ok(paths)
     }
 
-    pub async fn connect(&self) -> Result<Option<Cluster>, ConnectError> {
+    pub async fn connect(&self) -> Result<Option<Arc<Cluster>>, ConnectError> {
         if !self.live {
             return Ok(None);
         }
         let cluster = Cluster::connect(self.kubeconfig.as_deref(), self.context.as_deref()).await?;
         cluster.probe().await?;
-        Ok(Some(cluster))
+        Ok(Some(Arc::new(cluster)))
     }
 }

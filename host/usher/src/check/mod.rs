@@ -4,32 +4,30 @@ mod args;
 pub(crate) mod render;
 mod write;
 
-use std::sync::Arc;
-
 use usher_cluster::Cluster;
-use usher_dry_run::{DryRun, Level, Report, notes};
-use usher_loader::Config;
+use usher_dry_run::{DryRun, Level, Note, Place, Report, notes};
 use usher_objects::Dump;
 
 use crate::cli::{Fallible, Outcome, block_on};
-use crate::{inputs, set};
+use crate::inputs;
+use crate::set::{self, Listing, Set};
 pub use args::Args;
 use render::{Format, escape};
 
 pub fn run(args: &Args) -> Outcome {
-    let mut report = block_on(check(args))?;
+    let (mut report, listing) = block_on(check(args))?;
     if args.write {
         write::files(&mut report);
     }
     args.colour.apply();
-    render::print(&report, args.output, args.explain)
+    render::print(&report, &listing, args.output, args.explain)
         .map_err(|error| format!("cannot write the output: {error}"))?;
     Ok(report.exit_code().into())
 }
 
-async fn check(args: &Args) -> Fallible<Report> {
+async fn check(args: &Args) -> Fallible<(Report, Listing)> {
     let paths = args.inputs()?;
-    let config = Config::read(&args.config)?;
+    let mut set = Set::read_for(&args.config, &args.cluster)?;
     let mut report = Report::default();
     let old = inputs::read(&args.old, &mut report.notes);
     // Part of the old objects would make the others seem absent.
@@ -41,24 +39,33 @@ async fn check(args: &Args) -> Fallible<Report> {
         .into());
     }
     let live = args.connect().await?;
+    let hint = set.join(live.as_ref(), &args.cluster).await?;
     let namespace = args
         .namespace
         .as_deref()
-        .or(live.as_ref().map(Cluster::default_namespace));
+        .or(live.as_deref().map(Cluster::default_namespace));
     let namespace = &namespace.unwrap_or("default").to_owned();
-    let dump = Dump::read_all(&args.state, namespace, &config.workload_types())?;
+    let dump = Dump::read_all(&args.state, namespace, &set.workload_types())?;
     let dump = Some(&dump).filter(|_| !args.state.is_empty());
     let inputs = inputs::read(&paths, &mut report.notes);
-    let pipeline = set::load(&config, inputs.len(), &set::catalog(&inputs, dump)).await?;
+    let mut loaded = set.load(inputs.len(), &set::catalog(&inputs, dump)).await?;
+    loaded.stand_in_for_api_server().await?;
+    (loaded.keep_to_covered(|| set::namespaces_of(&inputs, namespace))).await;
+    let listing = loaded.listing(None);
+    // As notes, these reach every format, and an error sets the exit code.
+    let flag = Place::whole(&"--cluster-policies".into());
+    let notices = listing.notices.iter();
+    (report.notes).extend(notices.map(|it| Note::new(it.level, flag.clone(), &it.message)));
 
-    let live = live.map(|cluster| Arc::new(cluster) as _);
+    let live = live.map(|cluster| cluster as _);
     let cluster = usher_dry_run::Cluster {
         namespace,
         dump,
         live,
     };
     let user = usher_dry_run::user(&args.user, &args.groups);
-    let mut dry_run = DryRun::new(pipeline.annotating(args.annotate), &inputs, cluster, user);
+    let pipeline = loaded.pipeline.clone().annotating(args.annotate);
+    let mut dry_run = DryRun::new(pipeline, &inputs, cluster, user);
     dry_run.strict = args.strict;
     dry_run.keeps_manifests = args.output == Format::Yaml || args.write;
     dry_run.replace(old).await;
@@ -84,7 +91,8 @@ async fn check(args: &Args) -> Fallible<Report> {
     {
         report.notes.push(notes::unpaired(file));
     }
+    hint.print("").await;
     // The process is about to end, which frees the policies sooner than dropping them does.
-    std::mem::forget(dry_run);
-    Ok(report)
+    std::mem::forget((dry_run, loaded));
+    Ok((report, listing))
 }

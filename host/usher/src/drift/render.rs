@@ -8,7 +8,7 @@ use super::diff::{Difference, DifferenceKind};
 use super::report::{Report, Status};
 use crate::style::{BOLD, GREEN, Palette, RED, YELLOW, escape};
 use crate::survey::{Format, Table};
-use crate::{check, cli};
+use crate::{check, cli, set};
 
 pub fn print(report: &Report, format: Format) -> io::Result<()> {
     let palette = Palette::of(&io::stdout());
@@ -16,7 +16,7 @@ pub fn print(report: &Report, format: Format) -> io::Result<()> {
         Format::Table => table(report) + &details(report, palette) + &summary(report),
         Format::Json => {
             let (clusters, notes) = (&report.clusters, &report.notes);
-            let all = json!({"partial": report.is_partial(), "clusters": clusters, "notes": notes});
+            let all = json!({"partial": report.is_partial(), "clusters": clusters, "notes": notes, "policies": report.policies()});
             format!("{all:#}\n")
         }
     })?;
@@ -28,6 +28,9 @@ fn warnings(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     check::render::notes(&report.notes, palette, out)?;
     let label = palette.paint(YELLOW, "warning");
     for cluster in &report.clusters {
+        if let Some(listing) = &cluster.listing {
+            set::print_notices(&listing.notices, &format!("{}: ", cluster.name));
+        }
         for gap in &cluster.gaps {
             let (name, gap) = (escape(&cluster.name), escape(gap));
             writeln!(out, "{label}: {name}: {gap}; the result is partial")?;
@@ -78,7 +81,13 @@ fn summary(report: &Report) -> String {
         let count = report.count(status);
         (count > 0 || status != Status::Unknown).then(|| format!("{count} {}", status.as_str()))
     });
-    let mut text = format!("\n{}\n", Vec::from_iter(counts).join(", "));
+    let shared = report.shared.iter().map(|it| it.sentence() + "\n");
+    let own = report.clusters.iter().filter_map(|cluster| {
+        let sentence = cluster.listing.as_ref()?.sentence();
+        Some(format!("{}: {sentence}\n", escape(&cluster.name)))
+    });
+    let policies: String = shared.chain(own).collect();
+    let mut text = format!("\n{policies}{}\n", Vec::from_iter(counts).join(", "));
     if report.is_partial() {
         text += "This result is partial: not everything could be compared.\n";
     }

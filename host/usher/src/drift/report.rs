@@ -1,19 +1,33 @@
 //! Everything that a comparison found out. It serializes as in `-o json`.
 
 use serde::Serialize;
-use usher_cluster::ConnectError;
 
 use super::diff::Difference;
 use crate::cli::FAILED;
+use crate::set::{Listed, Listing};
 use usher_dry_run::{Identity, Level, Note, Place};
 
 pub struct Report {
     pub clusters: Vec<ClusterReport>,
     /// What concerns the files rather than a cluster.
     pub notes: Vec<Note>,
+    /// The policies, unless each cluster has its own.
+    pub shared: Option<Listing>,
 }
 
 impl Report {
+    /// The policies of all clusters, each once.
+    pub fn policies(&self) -> Vec<&Listed> {
+        let own = self.clusters.iter().filter_map(|it| it.listing.as_ref());
+        let mut all = Vec::new();
+        for policy in self.shared.iter().chain(own).flat_map(|it| &it.policies) {
+            if !all.contains(&policy) {
+                all.push(policy);
+            }
+        }
+        all
+    }
+
     /// Whether part of the job was not done.
     pub fn is_partial(&self) -> bool {
         self.clusters.iter().any(|cluster| cluster.partial)
@@ -42,6 +56,9 @@ pub struct ClusterReport {
     pub gaps: Vec<String>,
     /// One for each manifest, in input order. None if the cluster was not reached.
     pub results: Vec<Compared>,
+    /// Its own policies, with `--cluster-policies`.
+    #[serde(flatten)]
+    pub listing: Option<Listing>,
 }
 
 impl ClusterReport {
@@ -51,13 +68,25 @@ impl ClusterReport {
             partial: false,
             gaps: Vec::new(),
             results: Vec::new(),
+            listing: None,
         }
     }
 
-    pub fn unreachable(name: &str, error: &ConnectError) -> Self {
+    pub fn unreachable(name: &str, error: &dyn std::error::Error) -> Self {
         let mut report = Self::new(name);
         report.gap(error.to_string());
         report
+    }
+
+    /// A policy that could not be read may have made a default, so each is a gap.
+    pub fn set_policies(&mut self, mut listing: Listing) {
+        for unread in listing
+            .notices
+            .extract_if(.., |it| it.level == Level::Error)
+        {
+            self.gap(unread.message);
+        }
+        self.listing = Some(listing);
     }
 
     pub fn gap(&mut self, cause: String) {

@@ -41,6 +41,13 @@ impl Target {
         }
     }
 
+    pub fn live(&self) -> Option<&Arc<Cluster>> {
+        match self {
+            Self::Live(cluster) => Some(cluster),
+            Self::Dump(_) => None,
+        }
+    }
+
     pub fn objects(&self) -> Objects<'_> {
         match self {
             Self::Live(cluster) => Objects::Live(WholeObjects::new(cluster)),

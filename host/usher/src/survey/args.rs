@@ -24,14 +24,12 @@ pub enum OpenError {
     Empty(PathBuf),
     #[error(transparent)]
     State(#[from] ReadDumpError),
-    #[error(transparent)]
-    Cluster(#[from] ConnectError),
 }
 
 #[derive(clap::Args)]
 pub struct SourceArgs {
     /// Read a dump, such as `kubectl get -o json` prints, in place of a cluster
-    #[arg(long, value_name = "FILE|DIR|-", conflicts_with_all = ["kubeconfig", "context"])]
+    #[arg(long, value_name = "FILE|DIR|-", conflicts_with_all = ["kubeconfig", "context", "cluster_policies"])]
     pub state: Vec<PathBuf>,
 
     /// The kubeconfig, in place of kubectl's
@@ -48,8 +46,25 @@ pub struct SourceArgs {
 }
 
 impl SourceArgs {
-    /// Reads the dump, or checks that the cluster answers.
-    pub async fn open(&self, workloads: &WorkloadTypes) -> Result<Source, OpenError> {
+    /// Checks that the cluster answers, unless a dump takes its place.
+    pub async fn connect(&self) -> Result<Option<Arc<Cluster>>, ConnectError> {
+        if !self.state.is_empty() {
+            return Ok(None);
+        }
+        let cluster = Cluster::connect(self.kubeconfig.as_deref(), self.context.as_deref()).await?;
+        cluster.probe().await?;
+        Ok(Some(Arc::new(cluster)))
+    }
+
+    /// The objects of the cluster that [`connect`](Self::connect) gave, or else of the dump.
+    pub fn open(
+        &self,
+        cluster: Option<Arc<Cluster>>,
+        workloads: &WorkloadTypes,
+    ) -> Result<Source, OpenError> {
+        if let Some(cluster) = cluster {
+            return Ok(Source::live(cluster, workloads));
+        }
         if let Some(folder) = self
             .state
             .iter()
@@ -57,15 +72,8 @@ impl SourceArgs {
         {
             return Err(OpenError::Empty(folder.clone()));
         }
-        if !self.state.is_empty() {
-            let namespace = self.namespace.as_deref().unwrap_or("default");
-            return Ok(Source::dump(
-                Dump::read_all(&self.state, namespace, workloads)?,
-                workloads,
-            ));
-        }
-        let cluster = Cluster::connect(self.kubeconfig.as_deref(), self.context.as_deref()).await?;
-        cluster.probe().await?;
-        Ok(Source::live(Arc::new(cluster), workloads))
+        let namespace = self.namespace.as_deref().unwrap_or("default");
+        let dump = Dump::read_all(&self.state, namespace, workloads)?;
+        Ok(Source::dump(dump, workloads))
     }
 }

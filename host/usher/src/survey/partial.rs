@@ -1,4 +1,4 @@
-//! How a result says that some kinds could not be read.
+//! How a result says that some kinds could not be read, or some policies not run.
 
 use std::io::{self, Write};
 
@@ -12,12 +12,31 @@ use crate::style::escape;
 pub struct Partial {
     partial: bool,
     gaps: Vec<Gap>,
+    #[serde(skip)]
+    lacks_policies: bool,
 }
 
 impl Partial {
     pub fn new(gaps: Vec<Gap>) -> Self {
         let partial = !gaps.is_empty();
-        Self { partial, gaps }
+        Self {
+            partial,
+            gaps,
+            lacks_policies: false,
+        }
+    }
+
+    /// The same, and partial also if some of the policies could not be run.
+    pub fn lacking_policies(self, lacks_policies: bool) -> Self {
+        Self {
+            partial: self.partial || lacks_policies,
+            lacks_policies,
+            ..self
+        }
+    }
+
+    pub fn lacks_policies(&self) -> bool {
+        self.lacks_policies
     }
 
     /// One line on stderr for each gap.
@@ -38,9 +57,12 @@ impl Partial {
             return String::new();
         }
         let kinds: Vec<_> = self.gaps.iter().map(|gap| escape(gap.subject())).collect();
-        format!(
-            "\nThis result is partial: {} could not be listed.\n",
-            kinds.join(", ")
-        )
+        let unlisted = format!("{} could not be listed", kinds.join(", "));
+        let causes = [
+            (!kinds.is_empty()).then_some(unlisted.as_str()),
+            (self.lacks_policies).then_some("not all of the cluster's policies could be run"),
+        ];
+        let causes = Vec::from_iter(causes.into_iter().flatten()).join(", and ");
+        format!("\nThis result is partial: {causes}.\n")
     }
 }

@@ -1,7 +1,7 @@
 //! Files of cases, and the request that a case stands for.
 
 use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::Deserialize;
@@ -59,14 +59,15 @@ struct User {
 }
 
 /// Every case in these files and folders, apart from a configuration among them.
-pub fn read_all(paths: &[PathBuf], config: Option<&Path>) -> Result<Vec<Suite>, Error> {
+pub fn read_all(paths: &[PathBuf], config: &[PathBuf]) -> Result<Vec<Suite>, Error> {
     let default = [PathBuf::from(project::TESTS)];
     let paths = if paths.is_empty() { &default } else { paths };
-    let config = config.and_then(|file| file.canonicalize().ok());
+    let config = Vec::from_iter(config.iter().filter_map(|path| path.canonicalize().ok()));
+    let is_config = |file: PathBuf| config.iter().any(|path| file.starts_with(path));
     let mut suites = Vec::new();
     for path in paths {
         let mut files = project::case_files(path)?;
-        files.retain(|file| config.is_none() || file.canonicalize().ok() != config);
+        files.retain(|file| !file.canonicalize().is_ok_and(is_config));
         let found: Vec<_> = files.into_iter().map(read).collect::<Result<_, _>>()?;
         if found.iter().all(|suite| suite.cases.is_empty()) {
             return Err(Error::NoCases(path.display().to_string()));

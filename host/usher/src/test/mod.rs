@@ -35,8 +35,13 @@ pub struct Args {
     module: Option<String>,
 
     /// Test a whole configuration instead of one module
-    #[arg(short, long, value_name = "FILE", conflicts_with = "module")]
-    config: Option<PathBuf>,
+    #[arg(
+        short,
+        long,
+        value_name = "FILE|DIR|builtin:default",
+        conflicts_with = "module"
+    )]
+    config: Vec<PathBuf>,
 
     /// Run only the cases whose names contain this
     #[arg(short, long, value_name = "TEXT")]
@@ -103,9 +108,14 @@ pub fn run(args: &Args) -> Outcome {
 }
 
 async fn test(args: &Args) -> Result<ExitCode, Error> {
-    let suites = case::read_all(&args.paths, args.config.as_deref())?;
-    let (module, config) = (args.module.as_deref(), args.config.as_deref());
-    let target = Target::find(module, config, &args.paths, args.limits)?;
+    let suites = case::read_all(&args.paths, &args.config)?;
+    let target = Target::find(
+        args.module.as_deref(),
+        &args.config,
+        &args.paths,
+        args.limits,
+    )?;
+    let listing = target.listing(&args.config);
     let loader = Loader::new(Purpose::FewObjects, default_cache_dir())?;
     let mut runner = Runner::new(loader, target, args.update);
     let (mut trials, mut unwritten) = (Vec::new(), Vec::new());
@@ -118,7 +128,7 @@ async fn test(args: &Args) -> Result<ExitCode, Error> {
     if trials.is_empty() {
         return Err(Error::NoMatch(filter.to_owned()));
     }
-    report::print(&trials, args.output, args.verbose)?;
+    report::print(&trials, listing.as_ref(), args.output, args.verbose)?;
     if let Some(file) = &args.junit {
         let written = report::junit(&trials).and_then(|xml| std::fs::write(file, xml));
         written.map_err(|error| Error::Write(file.clone(), error))?;

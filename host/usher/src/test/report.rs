@@ -1,12 +1,13 @@
 //! The results, for a terminal or as JUnit.
 
-use std::io;
+use std::io::{self, Write};
 
 use anstyle::Style;
 
 use super::trial::Trial;
 use crate::cli;
 use crate::junit::{self, Status};
+use crate::set::Listing;
 use crate::style::{BOLD, DIM, GREEN, Palette, RED, YELLOW};
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
@@ -16,9 +17,17 @@ pub enum Format {
     Junit,
 }
 
-pub fn print(trials: &[Trial], format: Format, verbose: bool) -> io::Result<()> {
+pub fn print(
+    trials: &[Trial],
+    listing: Option<&Listing>,
+    format: Format,
+    verbose: bool,
+) -> io::Result<()> {
+    if let (Some(listing), Format::Junit) = (listing, format) {
+        writeln!(io::stderr(), "note: {}", listing.sentence()).ok();
+    }
     cli::print(&match format {
-        Format::Text => text(trials, verbose),
+        Format::Text => text(trials, listing, verbose),
         Format::Junit => String::from_utf8_lossy(&junit(trials)?).into_owned(),
     })
 }
@@ -35,7 +44,7 @@ pub fn junit(trials: &[Trial]) -> io::Result<Vec<u8>> {
     Ok(xml)
 }
 
-fn text(trials: &[Trial], verbose: bool) -> String {
+fn text(trials: &[Trial], listing: Option<&Listing>, verbose: bool) -> String {
     let palette = Palette::of(&io::stdout());
     let mut lines = Vec::new();
     for trial in trials {
@@ -59,6 +68,7 @@ fn text(trials: &[Trial], verbose: bool) -> String {
         }
         lines.extend((!faults.is_empty()).then(String::new));
     }
+    lines.extend(listing.map(Listing::sentence));
     lines.push(summary(trials));
     lines.join("\n") + "\n"
 }

@@ -1,6 +1,6 @@
 //! What cases run against: one module, or a whole configuration.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
@@ -10,6 +10,7 @@ use usher_loader::{Config, Loader, PolicyDocument};
 use usher_pipeline::{ByteSize, Pipeline, PolicySpec, Timeout};
 
 use super::{Error, project};
+use crate::set::Listing;
 
 /// Cases are about answers, and must pass on a busy machine.
 const TIMEOUT: Timeout = Timeout(Duration::from_secs(10));
@@ -39,17 +40,17 @@ impl Target {
     /// What the options name, or else the module of the cases' project.
     pub fn find(
         module: Option<&str>,
-        config: Option<&Path>,
+        config: &[PathBuf],
         cases: &[PathBuf],
         limits: Limits,
     ) -> Result<Self, Error> {
         let mut target = match (config, module) {
-            (Some(file), _) => Self {
-                config: Config::read(&[file.to_owned()])?,
+            ([], Some(module)) => Self::module(module),
+            ([], None) => Self::module(&project::module(cases)?.to_string_lossy()),
+            (paths, _) => Self {
+                config: Config::read(paths)?,
                 is_configured: true,
             },
-            (None, Some(module)) => Self::module(module),
-            (None, None) => Self::module(&project::module(cases)?.to_string_lossy()),
         };
         for policy in &mut target.config.policies {
             let own = &mut policy.spec.limits;
@@ -77,6 +78,11 @@ impl Target {
             },
             is_configured: false,
         }
+    }
+
+    /// Its policies and where they came from, if it is a whole configuration.
+    pub fn listing(&self, paths: &[PathBuf]) -> Option<Listing> {
+        (self.is_configured).then(|| Listing::of_files(paths, &self.config))
     }
 
     pub async fn load(

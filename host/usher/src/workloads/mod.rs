@@ -5,14 +5,15 @@ mod row;
 mod show;
 mod watch;
 
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use serde::Serialize;
 use usher_inventory::{Id, Inventory, Source};
-use usher_loader::Config;
 
 use crate::cli::{Outcome, print};
+use crate::set::{ClusterArgs, Listing, Set, print_notices};
 use crate::style::escape;
 use crate::survey::partial::Partial;
 use crate::survey::{Format, Progress, SourceArgs, Table};
@@ -32,6 +33,9 @@ pub struct Args {
     config: Vec<PathBuf>,
 
     #[command(flatten)]
+    cluster: ClusterArgs,
+
+    #[command(flatten)]
     source: SourceArgs,
 
     /// What to print
@@ -43,6 +47,8 @@ pub struct Args {
 struct List<'a> {
     workloads: Vec<Row<'a>>,
     #[serde(flatten)]
+    listing: Listing,
+    #[serde(flatten)]
     partial: Partial,
 }
 
@@ -51,8 +57,10 @@ pub fn run(args: &Args) -> Outcome {
 }
 
 async fn survey(args: &Args) -> Outcome {
-    let config = Config::read(&args.config)?;
-    let types = config.workload_types();
+    let mut set = Set::read_for(&args.config, &args.cluster)?;
+    let cluster = args.source.connect().await?;
+    let hint = set.join(cluster.as_ref(), &args.cluster).await?;
+    let types = set.workload_types();
     let id = args
         .id
         .as_deref()
@@ -67,17 +75,37 @@ async fn survey(args: &Args) -> Outcome {
         ))
         .into());
     }
-    let source = args.source.open(&types).await?;
-    match (id, source.cluster()) {
-        (Some(id), _) => show::run(&source, &id, &config, args.output).await,
-        (None, Some(cluster)) if args.watch => {
-            watch::run(cluster, &types, namespace, args.output).await
-        }
-        (None, _) => list(&source, namespace, args.output).await,
+    let source = args.source.open(cluster, &types)?;
+    if let Some(id) = id {
+        let outcome = show::run(&source, &id, &set, args.output).await;
+        hint.print("").await;
+        return outcome;
     }
+    let listing = Listing::unused(&set);
+    print_notices(&listing.notices, "");
+    if args.output == Format::Table && (args.cluster.cluster_policies || !args.config.is_empty()) {
+        let sources = listing.sources();
+        writeln!(
+            io::stderr(),
+            "note: {sources}; none ran, since only `usher workloads ID` has findings"
+        )
+        .ok();
+    }
+    if let Some(cluster) = source.cluster().filter(|_| args.watch) {
+        let watching = watch::run(cluster, &types, namespace, args.output);
+        return tokio::join!(watching, hint.print("")).0;
+    }
+    let outcome = list(&source, namespace, listing, args.output).await;
+    hint.print("").await;
+    outcome
 }
 
-async fn list(source: &Source, namespace: Option<&str>, format: Format) -> Outcome {
+async fn list(
+    source: &Source,
+    namespace: Option<&str>,
+    listing: Listing,
+    format: Format,
+) -> Outcome {
     let (mut inventory, mut progress) = (
         Inventory::new(source.workloads()),
         Progress::new("objects read"),
@@ -92,7 +120,8 @@ async fn list(source: &Source, namespace: Option<&str>, format: Format) -> Outco
     drop(progress);
     let list = List {
         workloads: inventory.tops().map(Row::new).collect(),
-        partial: Partial::new(source.gaps()),
+        partial: Partial::new(source.gaps()).lacking_policies(listing.has_unread()),
+        listing,
     };
     list.partial.warn();
     print(&match format {

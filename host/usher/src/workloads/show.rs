@@ -6,11 +6,11 @@ use serde::Serialize;
 use usher_audit::Row as Finding;
 use usher_contract::pointer;
 use usher_inventory::{Detail, Id, Source};
-use usher_loader::Config;
 
 use super::findings;
 use super::row::{Row, age};
 use crate::cli::{Outcome, print};
+use crate::set::{Listing, Set, print_notices};
 use crate::style::escape;
 use crate::survey::partial::Partial;
 use crate::survey::{Format, Table};
@@ -23,24 +23,35 @@ struct Shown<'a> {
     detail: &'a Detail,
     findings: Vec<Finding>,
     #[serde(flatten)]
+    listing: Listing,
+    #[serde(flatten)]
     partial: Partial,
 }
 
-pub async fn run(source: &Source, id: &Id, config: &Config, format: Format) -> Outcome {
+pub async fn run(source: &Source, id: &Id, set: &Set, format: Format) -> Outcome {
     let detail = Detail::read(source, id).await.map_err(escape)?;
+    let found = findings::of(&detail, source, set).await?;
+    let if_none = match (found.is_uncovered, found.listing.is_incomplete()) {
+        (true, _) => "not judged, since the webhooks leave out this namespace",
+        (_, true) => "unknown",
+        _ => "none",
+    };
     let shown = Shown {
         row: Row::new(&detail.summary),
         detail: &detail,
-        findings: findings::of(&detail, source, config).await?,
-        partial: Partial::new(source.gaps()),
+        findings: found.rows,
+        partial: Partial::new(source.gaps()).lacking_policies(found.listing.is_incomplete()),
+        listing: found.listing,
     };
+    print_notices(&shown.listing.notices, "");
     shown.partial.warn();
     print(&match format {
         Format::Json => serde_json::to_string_pretty(&shown)? + "\n",
         Format::Table => [
             head(&shown),
             body(&detail, source),
-            judged(&shown.findings),
+            judged(&shown.findings, if_none),
+            format!("\n{}\n", shown.listing.sentence()),
             shown.partial.footer(),
         ]
         .concat(),
@@ -134,7 +145,7 @@ fn body(detail: &Detail, source: &Source) -> String {
     .concat()
 }
 
-fn judged(findings: &[Finding]) -> String {
+fn judged(findings: &[Finding], if_none: &str) -> String {
     let rows = findings.iter().map(|said| {
         [
             format!("{:?}", said.action).to_lowercase(),
@@ -151,7 +162,7 @@ fn judged(findings: &[Finding]) -> String {
         "Findings",
         ["ACTION", "RULE", "IN", "FIELD", "MESSAGE"],
         rows,
-        "none",
+        if_none,
     )
 }
 

@@ -5,12 +5,15 @@ use std::io::{self, Write};
 use serde::Serialize;
 
 use super::explain::{self, Step};
+use crate::set::Listing;
 use usher_dry_run::{Checked, Note, Report};
 
 #[derive(Serialize)]
 struct Output<'a> {
     results: Vec<Entry<'a>>,
     notes: &'a [Note],
+    #[serde(flatten)]
+    listing: &'a Listing,
 }
 
 #[derive(Serialize)]
@@ -22,7 +25,12 @@ struct Entry<'a> {
     explain: Option<Vec<Step<'a>>>,
 }
 
-pub fn render(report: &Report, explain: bool, out: &mut dyn Write) -> io::Result<()> {
+pub fn render(
+    report: &Report,
+    listing: &Listing,
+    explain: bool,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     let results = report.results.iter().map(|result| Entry {
         result,
         explain: explain.then(|| explain::steps(result)),
@@ -30,6 +38,7 @@ pub fn render(report: &Report, explain: bool, out: &mut dyn Write) -> io::Result
     let output = Output {
         results: results.collect(),
         notes: &report.notes,
+        listing,
     };
     serde_json::to_writer_pretty(&mut *out, &output)?;
     writeln!(out)

@@ -1,4 +1,4 @@
-//! The output formats. Each is a function of the report alone.
+//! The output formats. Each is a function of the report and the list of policies.
 
 mod changes;
 mod diff;
@@ -14,6 +14,7 @@ mod yaml;
 
 use std::io::{self, BufWriter, Write};
 
+use crate::set::Listing;
 use crate::style::Palette;
 pub use crate::style::escape;
 pub use text::notes;
@@ -40,11 +41,11 @@ pub enum Format {
 }
 
 /// Writes the format to standard output, and what it has no room for to standard error.
-pub fn print(report: &Report, format: Format, explain: bool) -> io::Result<()> {
+pub fn print(report: &Report, listing: &Listing, format: Format, explain: bool) -> io::Result<()> {
     let palette = Palette::of(&io::stdout());
     let printed = write_to(io::stdout().lock(), |out| match format {
-        Format::Text => text::render(report, explain, palette, out),
-        Format::Json => json::render(report, explain, out),
+        Format::Text => text::render(report, listing, explain, palette, out),
+        Format::Json => json::render(report, listing, explain, out),
         Format::Yaml => yaml::render(report, out),
         Format::Diff => diff::render(report, palette, out),
         Format::Sarif => sarif::render(report, out),
@@ -55,9 +56,12 @@ pub fn print(report: &Report, format: Format, explain: bool) -> io::Result<()> {
     let noted = write_to(io::stderr().lock(), |out| {
         match format {
             Format::Text | Format::Json => {}
-            _ if explain => text::render(report, explain, palette, out)?,
-            Format::Github => {}
-            _ => text::findings(report, palette, out)?,
+            _ if explain => text::render(report, listing, explain, palette, out)?,
+            Format::Github => text::policies(listing, palette, out)?,
+            _ => {
+                text::findings(report, palette, out)?;
+                text::policies(listing, palette, out)?;
+            }
         }
         if !explain {
             text::logs(report, palette, out)?;

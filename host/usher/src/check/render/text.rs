@@ -7,11 +7,13 @@ use usher_contract::pointer;
 use usher_pipeline::{Action, LogLevel};
 
 use super::{changes, explain, snippet};
+use crate::set::Listing;
 use crate::style::{BOLD, CYAN, DIM, GREEN, Palette, RED, YELLOW, escape};
 use usher_dry_run::{Checked, Finding, Level, Note, Place, Report};
 
 pub fn render(
     report: &Report,
+    listing: &Listing,
     explain: bool,
     palette: Palette,
     out: &mut dyn Write,
@@ -31,7 +33,18 @@ pub fn render(
         needs_gap = explain || !result.findings.is_empty();
     }
     let gap = if report.results.is_empty() { "" } else { "\n" };
-    writeln!(out, "{gap}{}", palette.paint(BOLD, summary(report)))
+    writeln!(out, "{gap}{}", listing.sentence())?;
+    writeln!(out, "{}", palette.paint(BOLD, summary(report)))
+}
+
+/// Which policies ran, to go beside a format that has no place for that.
+pub fn policies(listing: &Listing, palette: Palette, out: &mut dyn Write) -> io::Result<()> {
+    writeln!(
+        out,
+        "{}: {}",
+        palette.paint(CYAN, "note"),
+        listing.sentence()
+    )
 }
 
 /// The findings alone, to go beside a format that has no place for them.

@@ -1,52 +1,15 @@
-//! Loads the set of policies that a command runs.
+//! Rules of a set that cannot do what they say, and where they are written.
 
 use std::io::{self, Write};
 
 use serde::Serialize;
 use usher_dry_run::Input;
 use usher_lint::{Catalog, Problem, assess, workload_problem};
-use usher_loader::{Config, DocumentSource, Loader, PolicyLoadError, Purpose, default_cache_dir};
+use usher_loader::{Config, DocumentSource};
 use usher_objects::Dump;
 use usher_pipeline::Pipeline;
 
 use crate::style::escape;
-
-/// How many objects it takes to be worth snapshotting each policy.
-const MANY_OBJECTS: usize = 1000;
-
-#[derive(Debug, thiserror::Error)]
-pub enum LoadError {
-    #[error("--config has no Policy documents; add builtin:default to run the default ones")]
-    NoPolicies,
-    #[error(transparent)]
-    Engine(#[from] usher_sandbox::EngineError),
-    #[error("{}", .0.iter().map(escape).collect::<Vec<_>>().join("\nerror: "))]
-    Policies(Vec<PolicyLoadError>),
-}
-
-/// Loads a set that will judge about this many objects.
-pub async fn load_quietly(config: &Config, objects: usize) -> Result<Pipeline, LoadError> {
-    let purpose = match objects < MANY_OBJECTS {
-        true => Purpose::FewObjects,
-        false => Purpose::ManyObjects,
-    };
-    let loader = Loader::new(purpose, default_cache_dir())?;
-    loader.load_all(config).await.map_err(LoadError::Policies)
-}
-
-/// The same, for a command that gives verdicts. It warns of rules that cannot do what they say.
-pub async fn load(
-    config: &Config,
-    objects: usize,
-    catalog: &Catalog,
-) -> Result<Pipeline, LoadError> {
-    if config.policies.is_empty() {
-        return Err(LoadError::NoPolicies);
-    }
-    let pipeline = load_quietly(config, objects).await?;
-    warn(config, &pipeline, catalog);
-    Ok(pipeline)
-}
 
 /// Prints, as warnings, what `usher config check` would report.
 pub fn warn(config: &Config, pipeline: &Pipeline, catalog: &Catalog) {
@@ -95,8 +58,14 @@ impl std::fmt::Display for Located {
                 policy, message, ..
             },
         ) = (&self.source, &self.problem);
+        // An object in a cluster has no lines.
+        let line = if *line == 0 {
+            String::new()
+        } else {
+            format!(":{line}")
+        };
         f.write_str(&escape(format!(
-            "{file}:{line}: {} {policy}: {message}",
+            "{file}{line}: {} {policy}: {message}",
             self.document
         )))
     }
