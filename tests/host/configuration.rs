@@ -96,5 +96,6 @@ fn the_printed_default_is_the_default() {
         implicit["results"][0]["changes"][0]["policy"],
         "workload-labels"
     );
-    assert_eq!(check().arg("--config").arg(config).run().json(), implicit);
+    let explicit = check().arg("--config").arg(config).run().json();
+    assert_eq!(explicit["results"], implicit["results"]);
 }

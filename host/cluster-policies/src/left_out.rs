@@ -10,7 +10,7 @@ use crate::other_tools::{OTHER_KINDS, counted};
 use crate::{installation, resources};
 
 /// How long a command that has done its work waits for the answers.
-const PATIENCE: Duration = Duration::from_millis(750);
+const PATIENCE: Duration = Duration::from_secs(1);
 
 /// Questions to the API server, asked in the background. One that fails finds nothing.
 pub struct LeftOut {

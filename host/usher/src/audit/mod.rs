@@ -27,7 +27,7 @@ use crate::survey::{Format, Progress, SourceArgs};
 #[derive(clap::Args)]
 #[command(
     after_help = "Exit codes: 0 nothing is denied (with --baseline: nothing more), \
-                        1 something is, 2 the audit could not be done."
+                        1 something is, 2 the audit could not be done, or lacked some of the cluster's policies."
 )]
 pub struct Args {
     /// The policies [default: those of `usher config default`]

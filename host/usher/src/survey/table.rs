@@ -64,9 +64,12 @@ impl Table {
         let mut text = String::new();
         for (index, row) in self.rows.iter().enumerate() {
             let mut cells = without(row, folded);
-            // A first cell that its column cannot hold stands above the rest of its row.
+            // A first cell that its column cannot hold stands above the rows that share it.
             if display_width(&cells[0]) > widths[0] {
-                text += &wrap(&std::mem::take(&mut cells[0]), width, "");
+                let first = std::mem::take(&mut cells[0]);
+                if self.rows[index - 1][0] != first {
+                    text += &wrap(&first, width, "");
+                }
             }
             let mut aligned = line(&cells, &widths);
             if display_width(&aligned) > width {

@@ -2,6 +2,7 @@
 
 use std::{env, io};
 
+use rustix::termios::tcgetwinsize;
 use textwrap::core::display_width;
 use textwrap::{Options, WordSplitter};
 
@@ -14,8 +15,8 @@ pub fn of_stdout() -> Option<usize> {
     let given = env::var("COLUMNS")
         .ok()
         .and_then(|it| it.parse::<usize>().ok());
-    let measured = || Some(terminal_size::terminal_size_of(io::stdout())?.0.0.into());
-    let width = given.filter(|width| *width > 0).or_else(measured)?;
+    let measured = tcgetwinsize(io::stdout()).ok().map(|it| it.ws_col.into());
+    let width = given.into_iter().chain(measured).find(|width| *width > 0)?;
     Some(width.max(NARROWEST))
 }
 
