@@ -88,6 +88,23 @@ fn values_change_add_and_remove_policies() {
 }
 
 #[test]
+fn the_ports_and_the_hosts_network_can_be_chosen() {
+    let Some(objects) = render("port=10250,adminPort=10251,hostNetwork=true") else {
+        return;
+    };
+    let deployment = &find(&objects, "Deployment")["spec"];
+    let pod = &deployment["template"]["spec"];
+    assert_eq!(pod["hostNetwork"], true);
+    assert_eq!(pod["dnsPolicy"], "ClusterFirstWithHostNet");
+    assert_eq!(deployment["strategy"]["rollingUpdate"]["maxSurge"], 0);
+    let container = &pod["containers"][0];
+    assert_eq!(container["args"][1], "--listen=:10250");
+    assert_eq!(container["args"][2], "--admin-listen=:10251");
+    let ports = json!([{"name": "https", "containerPort": 10250}, {"name": "admin", "containerPort": 10251}]);
+    assert_eq!(container["ports"], ports);
+}
+
+#[test]
 fn bad_values_are_refused_with_the_reason() {
     for (values, reason) in [
         ("webhook.optin=true", "optin"),
@@ -97,6 +114,7 @@ fn bad_values_are_refused_with_the_reason() {
         ("policies=null", "at least one"),
         ("tls.source=secret", "needs tls.secretName"),
         ("tls.secretName=mine", "needs tls.source=secret"),
+        ("port=8080", "port and adminPort must differ"),
         ("tls.client.names={a}", "needs tls.client.caConfigMap"),
     ] {
         let Some(output) = template(values) else {

@@ -15,6 +15,7 @@ mod distribution;
 mod drift;
 mod e2e;
 mod host;
+mod in_force;
 mod in_process;
 mod install;
 mod lookups;

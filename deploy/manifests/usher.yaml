@@ -62,117 +62,122 @@ spec:
         - spec
         properties:
           spec:
-            description: Which module runs, on what, and with what consequence.
             type: object
             properties:
               module:
-                description: "`builtin:NAME`, `oci://HOST/REPOSITORY@DIGEST` (or `:TAG`), `configmap://NAME/KEY` or, in a file, the path of a `.wasm` file."
                 type: string
+                description: "`builtin:NAME`, `oci://HOST/REPOSITORY@DIGEST` (or `:TAG`), `configmap://NAME/KEY` or, in a file, the path of a `.wasm` file."
               signature:
-                description: Requires a cosign signature of an `oci://` module.
                 type: object
                 properties:
                   publicKey:
-                    description: The text of `cosign.pub` or, in a file, its path.
                     type: string
+                    description: The text of `cosign.pub` or, in a file, its path.
                 required:
                 - publicKey
+                description: Requires a cosign signature of an `oci://` module.
+                x-kubernetes-preserve-unknown-fields: true
+                x-kubernetes-validations:
+                - rule: "size(dyn(self)) == (has(self.publicKey) ? 1 : 0)"
+                  message: it has an unknown field; expected only publicKey
               mode:
-                description: What the policy's edits and violations do.
                 type: string
                 enum:
                 - enforce
                 - warn
                 - audit
+                description: What the policy's edits and violations do.
                 default: enforce
               onError:
-                description: What happens to a request when the policy fails on it.
                 type: string
                 enum:
                 - deny
                 - allow
+                description: What happens to a request when the policy fails on it.
                 default: deny
               existing:
-                description: Whether an update may keep a violation that the object already had.
                 type: string
                 enum:
                 - tolerate
                 - deny
+                description: Whether an update may keep a violation that the object already had.
                 default: tolerate
               priority:
-                description: Lower runs first. Ties go by name.
                 type: integer
                 format: int32
+                description: Lower runs first. Ties go by name.
               match:
-                description: Narrows the requests that the module asks for.
                 type: object
                 properties:
                   kinds:
+                    type: array
+                    items:
+                      type: string
                     description: "`Kind`, `group/Kind`, or `group/version/Kind` to be sent that version."
-                    type: array
-                    items:
-                      type: string
                   names:
+                    type: array
+                    items:
+                      type: string
                     description: Object names. An object with no name yet goes by its `generateName`.
-                    type: array
-                    items:
-                      type: string
                   namespaces:
+                    type: array
+                    items:
+                      type: string
                     description: Namespaces to include.
-                    type: array
-                    items:
-                      type: string
                   excludeNamespaces:
+                    type: array
+                    items:
+                      type: string
                     description: Namespaces to leave out.
-                    type: array
-                    items:
-                      type: string
                   namespaceSelector:
+                    type: object
+                    properties:
+                      matchLabels:
+                        type: object
+                        additionalProperties:
+                          type: string
+                        description: Labels that must have these values.
+                      matchExpressions:
+                        type: array
+                        items:
+                          description: A condition on one label.
+                          type: object
+                          properties:
+                            key:
+                              description: The label.
+                              type: string
+                            operator:
+                              description: How it is compared.
+                              type: string
+                              enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
+                            values:
+                              description: The values for `In` and `NotIn`.
+                              type: array
+                              items:
+                                type: string
+                          required:
+                          - key
+                          - operator
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Further requirements.
                     description: Labels of the request's Namespace.
-                    type: object
-                    properties:
-                      matchLabels:
-                        description: Labels that must have these values.
-                        type: object
-                        additionalProperties:
-                          type: string
-                      matchExpressions:
-                        description: Further requirements.
-                        type: array
-                        items:
-                          description: A condition on one label.
-                          type: object
-                          properties:
-                            key:
-                              description: The label.
-                              type: string
-                            operator:
-                              description: How it is compared.
-                              type: string
-                              enum:
-                              - In
-                              - NotIn
-                              - Exists
-                              - DoesNotExist
-                            values:
-                              description: The values for `In` and `NotIn`.
-                              type: array
-                              items:
-                                type: string
-                          required:
-                          - key
-                          - operator
+                    x-kubernetes-preserve-unknown-fields: true
+                    x-kubernetes-validations:
+                    - rule: "size(dyn(self)) == (has(self.matchLabels) ? 1 : 0) + (has(self.matchExpressions) ? 1 : 0)"
+                      message: it has an unknown field; expected only matchLabels, matchExpressions
                   objectSelector:
-                    description: Labels of the object or of the stored object.
                     type: object
                     properties:
                       matchLabels:
-                        description: Labels that must have these values.
                         type: object
                         additionalProperties:
                           type: string
+                        description: Labels that must have these values.
                       matchExpressions:
-                        description: Further requirements.
                         type: array
                         items:
                           description: A condition on one label.
@@ -197,18 +202,29 @@ spec:
                           required:
                           - key
                           - operator
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Further requirements.
+                    description: Labels of the object or of the stored object.
+                    x-kubernetes-preserve-unknown-fields: true
+                    x-kubernetes-validations:
+                    - rule: "size(dyn(self)) == (has(self.matchLabels) ? 1 : 0) + (has(self.matchExpressions) ? 1 : 0)"
+                      message: it has an unknown field; expected only matchLabels, matchExpressions
                   users:
+                    type: array
+                    items:
+                      type: string
                     description: The requester's user name.
-                    type: array
-                    items:
-                      type: string
                   groups:
-                    description: One of the requester's groups.
                     type: array
                     items:
                       type: string
+                    description: One of the requester's groups.
+                description: Narrows the requests that the module asks for.
+                x-kubernetes-preserve-unknown-fields: true
+                x-kubernetes-validations:
+                - rule: "size(dyn(self)) == (has(self.kinds) ? 1 : 0) + (has(self.names) ? 1 : 0) + (has(self.namespaces) ? 1 : 0) + (has(self.excludeNamespaces) ? 1 : 0) + (has(self.namespaceSelector) ? 1 : 0) + (has(self.objectSelector) ? 1 : 0) + (has(self.users) ? 1 : 0) + (has(self.groups) ? 1 : 0)"
+                  message: it has an unknown field; expected only kinds, names, namespaces, excludeNamespaces, namespaceSelector, objectSelector, users, groups
               exceptions:
-                description: Violations that are let through.
                 type: array
                 items:
                   description: Lets some requests break some rules.
@@ -273,6 +289,8 @@ spec:
                                 required:
                                 - key
                                 - operator
+                                x-kubernetes-preserve-unknown-fields: true
+                          x-kubernetes-preserve-unknown-fields: true
                         objectSelector:
                           description: Labels of the object or of the stored object.
                           type: object
@@ -308,6 +326,8 @@ spec:
                                 required:
                                 - key
                                 - operator
+                                x-kubernetes-preserve-unknown-fields: true
+                          x-kubernetes-preserve-unknown-fields: true
                         users:
                           description: The requester's user name.
                           type: array
@@ -318,6 +338,7 @@ spec:
                           type: array
                           items:
                             type: string
+                      x-kubernetes-preserve-unknown-fields: true
                     rules:
                       description: |-
                         Rule ids, in which `*` matches any run of characters. None means every
@@ -334,10 +355,9 @@ spec:
                   required:
                   - match
                   - reason
+                  x-kubernetes-preserve-unknown-fields: true
+                description: Violations that are let through.
               intendedGaps:
-                description: |-
-                  Subresources that are meant to go round the policy's rules, so that
-                  `usher config check` does not report them.
                 type: array
                 items:
                   description: A subresource that changes what a rule reads without an ordinary update.
@@ -346,38 +366,54 @@ spec:
                   - scale
                   - ephemeralcontainers
                   - resize
-              controllers:
                 description: |-
-                  The users whose Pods, Jobs and ReplicaSets keep their owners' exceptions
-                  and old violations. By default, those of kube-controller-manager.
+                  Subresources that are meant to go round the policy's rules, so that
+                  `usher config check` does not report them.
+              controllers:
                 type: array
                 items:
                   type: string
+                description: |-
+                  The users whose Pods, Jobs and ReplicaSets keep their owners' exceptions
+                  and old violations. By default, those of kube-controller-manager.
               limits:
-                description: What one evaluation may use.
                 type: object
                 properties:
                   timeout:
+                    type: string
                     description: Elapsed time, not counting waits for the API server.
-                    type: string
                   memory:
-                    description: All of the instance's memories and tables together.
                     type: string
+                    description: All of the instance's memories and tables together.
+                description: What one evaluation may use.
+                x-kubernetes-preserve-unknown-fields: true
+                x-kubernetes-validations:
+                - rule: "size(dyn(self)) == (has(self.timeout) ? 1 : 0) + (has(self.memory) ? 1 : 0)"
+                  message: it has an unknown field; expected only timeout, memory
               lookups:
-                description: Where the policy may look up other objects.
                 type: object
                 properties:
                   namespaces:
-                    description: Namespace names, in which `*` matches any run of characters.
                     type: array
                     items:
                       type: string
+                    description: Namespace names, in which `*` matches any run of characters.
+                description: Where the policy may look up other objects.
+                x-kubernetes-preserve-unknown-fields: true
+                x-kubernetes-validations:
+                - rule: "size(dyn(self)) == (has(self.namespaces) ? 1 : 0)"
+                  message: it has an unknown field; expected only namespaces
               settings:
-                description: The module's own settings.
                 type: object
+                description: The module's own settings.
                 x-kubernetes-preserve-unknown-fields: true
             required:
             - module
+            description: Which module runs, on what, and with what consequence.
+            x-kubernetes-preserve-unknown-fields: true
+            x-kubernetes-validations:
+            - rule: "size(dyn(self)) == (has(self.module) ? 1 : 0) + (has(self.signature) ? 1 : 0) + (has(self.mode) ? 1 : 0) + (has(self.onError) ? 1 : 0) + (has(self.existing) ? 1 : 0) + (has(self.priority) ? 1 : 0) + (has(self.match) ? 1 : 0) + (has(self.exceptions) ? 1 : 0) + (has(self.intendedGaps) ? 1 : 0) + (has(self.controllers) ? 1 : 0) + (has(self.limits) ? 1 : 0) + (has(self.lookups) ? 1 : 0) + (has(self.settings) ? 1 : 0)"
+              message: it has an unknown field; expected only module, signature, mode, onError, existing, priority, match, exceptions, intendedGaps, controllers, limits, lookups, settings
           status:
             description: What became of the spec.
             type: object
@@ -468,34 +504,38 @@ spec:
         - spec
         properties:
           spec:
-            description: A custom kind that has a pod template.
             type: object
             properties:
               group:
-                description: The API group, such as `argoproj.io`.
                 type: string
+                description: The API group, such as `argoproj.io`.
                 pattern: "^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$"
               kind:
-                description: The kind, such as `Rollout`.
                 type: string
+                description: The kind, such as `Rollout`.
                 pattern: "^[A-Z][A-Za-z0-9]*$"
               podTemplate:
+                type: string
                 description: |-
                   The field that holds the template's `metadata` and `spec`, such as
                   `spec.template`. It is `.` if the object's own `spec` is a pod spec.
-                type: string
                 pattern: "^(\\.|\\.?[A-Za-z][\\w-]*(\\.[A-Za-z][\\w-]*)*)$"
               controllers:
-                description: |-
-                  The users who make objects from the template, so that its exceptions and
-                  old violations carry over to those. `*` matches any run of characters.
                 type: array
                 items:
                   type: string
+                description: |-
+                  The users who make objects from the template, so that its exceptions and
+                  old violations carry over to those. `*` matches any run of characters.
             required:
             - group
             - kind
             - podTemplate
+            description: A custom kind that has a pod template.
+            x-kubernetes-preserve-unknown-fields: true
+            x-kubernetes-validations:
+            - rule: "size(dyn(self)) == (has(self.group) ? 1 : 0) + (has(self.kind) ? 1 : 0) + (has(self.podTemplate) ? 1 : 0) + (has(self.controllers) ? 1 : 0)"
+              message: it has an unknown field; expected only group, kind, podTemplate, controllers
 ---
 # Source: usher/templates/disruption-budget.yaml
 apiVersion: policy/v1
@@ -813,20 +853,22 @@ spec:
           ports:
             - {name: https, containerPort: 8443}
             - {name: admin, containerPort: 8080}
-          # A new Pod compiles every policy. It has ten minutes, even on a busy node.
+          # Not /readyz: a Pod that is still compiling, or that is held back, must not be restarted.
           startupProbe:
-            httpGet: {path: /readyz, port: admin}
+            httpGet: {path: /healthz, port: admin}
             periodSeconds: 2
             timeoutSeconds: 2
             failureThreshold: 300
           readinessProbe:
             httpGet: {path: /readyz, port: admin}
-            periodSeconds: 5
+            periodSeconds: 3
             timeoutSeconds: 3
+            failureThreshold: 5
           livenessProbe:
             httpGet: {path: /healthz, port: admin}
             periodSeconds: 10
-            timeoutSeconds: 5
+            timeoutSeconds: 10
+            failureThreshold: 6
           terminationMessagePolicy: FallbackToLogsOnError
           resources:
             limits:
@@ -850,6 +892,7 @@ spec:
 ---
 # Source: usher/templates/webhooks.yaml
 # Usher writes rules, matchConditions and caBundle. Until it does, this matches nothing.
+# It also adds webhooks of its own: the canary, and the one that checks Policy objects.
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
@@ -875,6 +918,7 @@ webhooks:
 ---
 # Source: usher/templates/webhooks.yaml
 # Usher writes rules, matchConditions and caBundle. Until it does, this matches nothing.
+# It also adds webhooks of its own: the canary, and the one that checks Policy objects.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:

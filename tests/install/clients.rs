@@ -52,9 +52,7 @@ fn only_a_client_with_the_right_ca_and_name_is_answered() {
         let file = file.to_str().expect("UTF-8");
         let checks = ["--client-ca", file, "--client-name", name];
         let arguments = [OWN_SECRET, checks].concat();
-        let replica = site.replica(&site.port, &[images(&["Pod"])], &arguments);
-        replica.wait_until_registered();
-        replica
+        site.replica(&site.port, &[images(&["Pod"])], &arguments)
     };
     let wait_for_refusal = |replica: &Replica, reason: &str| {
         eventually(reason, || {
@@ -65,6 +63,7 @@ fn only_a_client_with_the_right_ca_and_name_is_answered() {
 
     let replica = start("api-server");
     wait_for_refusal(&replica, "UnknownIssuer");
+    replica.wait_for_log("its rules stay empty");
     files.write("ca.crt", ca.pem());
     eventually("a denial", || site.denies_pod());
     assert!(!is_trusted(site.port.address(), &site.ca_bundle()));

@@ -152,7 +152,7 @@ fn a_wildcard_spares_the_system_and_usher_itself() {
 }
 
 #[test]
-fn a_service_is_registered_only_once_it_has_a_ready_endpoint() {
+fn a_service_is_not_registered_without_a_ready_endpoint_or_a_way_to_it() {
     let Some(plane) = ControlPlane::shared() else {
         return;
     };
@@ -176,8 +176,10 @@ fn a_service_is_registered_only_once_it_has_a_ready_endpoint() {
         .api()
         .patch(&path, &json!({"endpoints": endpoints(true)})))
     .success();
-    replica.wait_until_registered();
-    assert_eq!(site.resources("Validating"), ["/pods"]);
+    // There is no such Service, so the API server fails without connecting to anything.
+    replica.wait_for_log("the API server cannot reach Usher");
+    assert_eq!(site.resources("Validating"), [""; 0]);
+    assert_eq!(replica.metric("usher_webhook_registered"), Some(0));
 }
 
 #[test]

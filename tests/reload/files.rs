@@ -71,7 +71,9 @@ fn a_bad_change_keeps_the_last_good_version_until_it_is_mended() {
 
 #[test]
 fn a_module_is_followed_from_missing_to_present_to_replaced() {
-    let server = start(&[("p", denying("./later.wasm", "rule one"))]);
+    let mut spec = denying("./later.wasm", "rule one");
+    spec["match"] = json!({"kinds": ["Deployment"]});
+    let server = start(&[("p", spec)]);
     judge(&server).expect_denied("it is not loaded");
     await_metric(&server, r#"usher_policy_loaded{policy="p"} 0"#);
     server.files().write("later.wasm", guest("rogue-validator"));

@@ -5,7 +5,9 @@ use std::fs;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
-use usher_testkit::{ControlPlane, Server, eventually, eventually_ok, guest, repository};
+use usher_testkit::{
+    ControlPlane, Server, ServerBuilder, eventually, eventually_ok, guest, repository,
+};
 
 use super::{await_denial, await_metric, denying, document, judge};
 use crate::lookups::pull_secret;
@@ -82,13 +84,13 @@ fn one_bad_policy_does_not_stop_the_server(cluster: &Cluster, server: &Server) {
     let selector = json!({"matchExpressions": [{"key": "a", "operator": "In"}]});
     #[rustfmt::skip]
     let faults = [
-        ("unit", json!({"module": MODULE, "limits": {"timeout": "1h"}}), "InvalidSpec", "spec.limits.timeout"),
+        ("unit", json!({"module": MODULE, "match": {"kinds": ["Deployment"]}, "limits": {"timeout": "1h"}}), "InvalidSpec", "spec.limits.timeout"),
         ("path", json!({"module": "./policy.wasm"}), "InvalidSpec", "may not name a file"),
         ("elsewhere", json!({"module": "configmap://default/modules/p.wasm"}), "InvalidSpec", "own namespace"),
         ("match", json!({"module": MODULE, "match": {"objectSelector": selector}}), "InvalidSpec", "objectSelector"),
         ("absent", json!({"module": "configmap://absent/p.wasm"}), "LoadFailed", "no ConfigMap absent"),
         ("key", json!({"module": "configmap://modules/other"}), "LoadFailed", "no key other"),
-        ("lenient", json!({"module": "builtin:nope", "onError": "allow"}), "LoadFailed", "no such bundled"),
+        ("kindless", json!({"module": "builtin:nope"}), "LoadFailed", "no such bundled"),
     ];
     for (name, spec, ..) in &faults {
         cluster.create(name, spec.clone());
@@ -104,7 +106,8 @@ fn one_bad_policy_does_not_stop_the_server(cluster: &Cluster, server: &Server) {
     for server in [server, &cluster.serve()] {
         let answer = judge(server).expect_denied("rule added");
         let answer = answer.expect_denied("policy unit failed");
-        assert!(answer.warnings.concat().contains("policy lenient failed"));
+        assert!(answer.warnings.concat().contains("policy kindless failed"));
+        assert!(!answer.message.contains("policy kindless"));
         assert!(!answer.message.contains("policy match"));
     }
     for (name, ..) in &faults {
@@ -132,7 +135,9 @@ fn replicas_that_disagree_do_not_fight(cluster: &Cluster, server: &Server) {
     };
     set_timeout("1h");
     cluster.await_status("added", "InvalidSpec", "LastGoodVersion");
-    let _newcomer = cluster.serve();
+    // Without the stored version, a new replica has none.
+    cluster.kubectl("delete configmaps -n usher -l usher.dev/last-good");
+    let _newcomer = cluster.server().spawn();
     cluster.await_status("added", "InvalidSpec", "NeverLoaded");
     let settled = cluster.0.api().get(&path).success();
     // Both go on to write other statuses, and leave this one alone.
@@ -181,7 +186,7 @@ impl Cluster {
         for command in [
             "create namespace usher",
             "create configmap modules -n usher",
-            "create role modules -n usher --verb=list,watch --resource=configmaps",
+            "create role modules -n usher --verb=get,list,watch,create,update,delete --resource=configmaps,leases",
             "create rolebinding modules -n usher --role=modules --user=usher",
             "create clusterrolebinding usher --clusterrole=usher --user=usher",
         ] {
@@ -212,13 +217,16 @@ impl Cluster {
     }
 
     fn serve(&self) -> Server {
+        self.server().start()
+    }
+
+    fn server(&self) -> ServerBuilder {
         let base = document("base", denying("./policy.wasm", "from the file"));
         (usher().serve().config(&base.to_string()))
             .file("policy.wasm", guest("rogue-validator"))
             .kubeconfig(self.0.kubeconfig_with_token("usher-token"))
             .arg("--watch-policies")
             .env("POD_NAMESPACE", "usher")
-            .start()
     }
 
     fn create(&self, name: &str, spec: Value) {

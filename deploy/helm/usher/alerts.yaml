@@ -25,13 +25,13 @@ groups:
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.policy }} has never loaded, so its onError decides what it matches."
+          summary: "{{ $labels.policy }} has no version in force, so it judges nothing."
       - alert: UsherPolicyStale
         expr: max by (namespace, policy) (usher_policy_stale{job="usher"}) == 1
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.policy }} runs its last good version, which a restart would lose."
+          summary: "{{ $labels.policy }} runs its last good version, since its spec does not load."
       - alert: UsherReloadFailed
         expr: sum by (namespace) (increase(usher_policy_reloads_total{job="usher",outcome="failure"}[15m])) > 0
         labels: {severity: warning}

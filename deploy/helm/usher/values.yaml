@@ -1,4 +1,4 @@
-# No image is published. Build deploy/Dockerfile, push it, and name it here.
+# No image is published. Push one with `make image IMAGE=…`, and name it here.
 image:
   repository: usher
   # The default is the chart's appVersion. A digest takes its place.
@@ -92,6 +92,20 @@ monitoring:
   # The labels by which your Prometheus selects them.
   labels: {}
 
+# The ports of each replica: the webhook's, and that of the probes and metrics. The API
+# server must be able to reach the first. Private GKE clusters allow only 443 and 10250.
+port: 8443
+adminPort: 8080
+# Listen on the node's own address, for a control plane that cannot reach Pods, as on
+# EKS with another CNI. Both ports must then be free on the nodes.
+hostNetwork: false
+
+# Make `helm install` wait for `usher status` to pass, and fail with its output if it does not.
+installCheck:
+  enabled: true
+  # Keep it below Helm's own --timeout, which is 5m.
+  timeout: 4m
+
 replicas: 2
 podDisruptionBudget: true
 # No CPU limit: throttling would delay every write that Usher judges.
@@ -107,6 +121,7 @@ podSecurityContext:
   runAsUser: 65532
   runAsGroup: 65532
   seccompProfile: {type: RuntimeDefault}
+# A high one keeps Usher from being evicted for the Pods that it admits.
 priorityClassName: ""
 nodeSelector: {}
 tolerations: []

@@ -35,6 +35,7 @@ pub use connect::ConnectError;
 pub use discovery::{Discovery, Served, Subresource};
 pub use error::{ApiError, ListError};
 pub use events::{WatchEvent, Watches};
+pub use list::Retries;
 pub use object::ObjectApi;
 pub use resource::{ObjectName, Resource};
 pub use store::Store;

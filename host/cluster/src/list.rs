@@ -129,6 +129,13 @@ pub(crate) async fn visit(
     }
 }
 
+/// Whether to ask again while the API server is away or overloaded.
+#[derive(Clone, Copy)]
+pub enum Retries {
+    Usual,
+    None,
+}
+
 impl Cluster {
     /// Visits a kind's objects in one namespace or in all. They are reduced as
     /// for a lookup, and have their `apiVersion` and `kind`.
@@ -152,20 +159,49 @@ impl Cluster {
         &self,
         resource: &Resource,
         namespace: &str,
-        (label, value): (&str, &str),
+        label: (&str, &str),
     ) -> Result<Vec<Value>, ApiError> {
-        let mut pager = Pager::new(
-            Arc::new(resource.clone()),
-            &Scope::namespace(Some(namespace)),
-        );
+        collect(
+            &self.controller_api(),
+            resource,
+            Some(namespace),
+            Some(label),
+        )
+        .await
+    }
+
+    /// A resource's objects in all namespaces, or those of them that have a label. It needs no discovery.
+    pub async fn list_everywhere(
+        &self,
+        resource: &Resource,
+        label: Option<(&str, &str)>,
+        retries: Retries,
+    ) -> Result<Vec<Value>, ListError> {
+        let api = match retries {
+            Retries::Usual => self.api.clone(),
+            Retries::None => self.api.without_retries(),
+        };
+        let listed = collect(&api, resource, None, label).await;
+        listed.map_err(|error| ListError::new(&resource.pattern(), &error))
+    }
+}
+
+async fn collect(
+    api: &Api,
+    resource: &Resource,
+    namespace: Option<&str>,
+    label: Option<(&str, &str)>,
+) -> Result<Vec<Value>, ApiError> {
+    let mut pager = Pager::new(Arc::new(resource.clone()), &Scope::namespace(namespace));
+    if let Some((label, value)) = label {
         pager.query += &format!("labelSelector={}%3D{}&", encode(label), encode(value));
-        let (api, mut objects) = (self.controller_api(), Vec::new());
-        loop {
-            match pager.next(&api).await? {
-                ListStep::Object(object) => objects.push(object.value),
-                ListStep::Restarted => objects.clear(),
-                ListStep::Done(_) => return Ok(objects),
-            }
+    }
+    let mut objects = Vec::new();
+    loop {
+        match pager.next(api).await? {
+            ListStep::Object(object) => objects.push(object.value),
+            ListStep::Restarted => objects.clear(),
+            ListStep::Done(_) => return Ok(objects),
         }
     }
 }

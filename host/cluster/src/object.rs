@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::{Method, StatusCode};
+use http::{Method, StatusCode, header};
 use serde_json::{Value, json};
 
 use crate::api::{Api, Request};
@@ -103,10 +103,16 @@ impl ObjectApi {
             .await
     }
 
-    /// Asks what would become of a new object, which is not stored.
-    pub async fn dry_run(&self, object: &Value) -> Result<(), ApiError> {
+    /// Sends a new object through admission without storing it, and gives the warnings.
+    pub async fn dry_run(&self, object: &Value) -> Result<Vec<String>, ApiError> {
         let path = self.resource.collection(Some(&self.namespace)) + "?dryRun=All";
-        self.change(Method::POST, path, object).await.map(drop)
+        let mut request = Request::new(Method::POST, path, Some(object));
+        request.quotes_message = self.may_quote();
+        let response = self.api.send(&request).await?;
+        let warnings = response.headers().get_all(header::WARNING).iter();
+        Ok(warnings
+            .filter_map(|it| Some(it.to_str().ok()?.to_owned()))
+            .collect())
     }
 
     /// Sets the status of an object that was read. False means that it has changed or gone since.

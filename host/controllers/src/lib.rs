@@ -1,8 +1,9 @@
 //! The loops that `usher serve` runs to keep itself and its cluster in step.
 //!
 //! Every replica runs [`reload`], [`install`] and [`replicas`]. Only the [`Leader`] runs
-//! [`services`] and [`reports`].
+//! [`services`] and [`reports`]. [`health`] reads back what they have done.
 
+pub mod health;
 pub mod install;
 mod installation;
 mod last_error;

@@ -38,9 +38,19 @@ impl Survey {
         {
             return Ok(());
         }
-        self.discovery.refresh(cluster).await?;
         let covered = policies.iter().flat_map(|policy| policy.covered_kinds());
         let named: Vec<_> = covered.filter(|pattern| pattern.kind.is_some()).collect();
+        self.add_named(cluster, &named, catalog).await
+    }
+
+    /// Adds the cluster's kinds, with the schemas of the custom ones among these.
+    pub async fn add_named(
+        &mut self,
+        cluster: &Cluster,
+        named: &[&KindPattern],
+        catalog: &mut Catalog,
+    ) -> Result<(), ApiError> {
+        self.discovery.refresh(cluster).await?;
         let mut crds = BTreeSet::new();
         for served in self.resources() {
             catalog.add(&served.group, &served.version, &served.kind);

@@ -36,6 +36,7 @@ pub use request::{GroupVersionKind, GroupVersionResource, Request, UserInfo};
 pub use review::ReviewError;
 pub use spec::{Existing, Gap, Grants, Limits, Mode, OnError, PolicySpec, Signature};
 pub use units::{ByteSize, Timeout};
+pub use unloaded::requests_of;
 pub use verdict::{
     Action, ERROR_RULE, FieldChange, Finding, HOST_RULES, Run, RunOutcome, Urgency, Verdict,
 };

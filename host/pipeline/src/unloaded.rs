@@ -1,4 +1,4 @@
-//! What stands in for a policy of which no version has loaded.
+//! What stands in for a policy that has no version in force.
 
 use std::sync::Arc;
 
@@ -10,14 +10,27 @@ use usher_contract::{KindPattern, Needs, Operation, Phase};
 use crate::{Call, Evaluation, Guest, OnError, Policy, PolicyError, PolicySpec};
 
 impl Policy {
-    /// Stands in for a policy that could not be loaded. What its module would ask
-    /// for is unknown, so its `onError` decides only for the kinds that its spec names.
-    /// If that names none it refuses nothing, and only warns whoever sends a workload.
-    pub fn unloaded(name: &str, mut spec: PolicySpec, cause: String) -> Self {
+    /// Stands in for a policy that could not be loaded. Its `onError` decides for the kinds
+    /// that its spec names, or else for what an `earlier` version asked for. With neither it
+    /// refuses nothing, and only warns whoever sends a workload.
+    pub fn unloaded(
+        name: &str,
+        mut spec: PolicySpec,
+        earlier: Option<&Needs>,
+        cause: String,
+    ) -> Self {
         let named = spec.named_kinds();
-        let mut needs = Needs::kinds(named.iter().map(KindPattern::to_string));
-        if named.is_empty() {
-            (needs, spec.on_error) = (Needs::workloads(), OnError::Allow);
+        let parses = |kind: &String| kind.parse::<KindPattern>().is_ok();
+        let earlier = earlier.filter(|it| {
+            it.kinds.iter().all(parses) && !it.kinds.is_empty() && !it.operations.is_empty()
+        });
+        let mut needs = earlier.map_or_else(Needs::workloads, requests_of);
+        let is_registered = !named.is_empty() || earlier.is_some();
+        if !named.is_empty() {
+            needs.kinds = named.iter().map(KindPattern::to_string).collect();
+            needs.custom_workloads = false;
+        } else if !is_registered {
+            spec.on_error = OnError::Allow;
         }
         let operations: Vec<Operation> = setting(&spec, "operations");
         if !operations.is_empty() {
@@ -26,9 +39,17 @@ impl Policy {
         let guest = Arc::new(Unloaded(cause));
         let mut policy = Self::new(name, spec, Phase::Validate, needs.reads(["/kind"]), guest)
             .expect("kinds that were parsed parse again");
-        policy.is_registered = !named.is_empty();
+        policy.is_registered = is_registered;
         policy
     }
+}
+
+/// The part of a module's needs that says which requests it gets.
+pub fn requests_of(needs: &Needs) -> Needs {
+    let mut requests = Needs::kinds(&needs.kinds).subresources(&needs.subresources);
+    requests.operations.clone_from(&needs.operations);
+    requests.custom_workloads = needs.custom_workloads;
+    requests
 }
 
 impl PolicySpec {
@@ -69,7 +90,12 @@ mod tests {
 
     fn unloaded(mut spec: Value) -> Policy {
         spec["module"] = "builtin:cel".into();
-        Policy::unloaded("p", PolicySpec::deserialize(spec).unwrap(), String::new())
+        Policy::unloaded(
+            "p",
+            PolicySpec::deserialize(spec).unwrap(),
+            None,
+            String::new(),
+        )
     }
 
     #[test]
@@ -95,6 +121,14 @@ mod tests {
     fn it_takes_only_the_operations_that_its_settings_name() {
         let policy = unloaded(json!({"settings": {"kinds": ["Pod"], "operations": ["DELETE"]}}));
         assert_eq!(policy.needs().operations, [Operation::Delete]);
+    }
+
+    #[test]
+    fn what_an_earlier_version_asked_for_stays_closed() {
+        let (spec, earlier) = (PolicySpec::new("oci://a/b:1"), Needs::kinds(["Service"]));
+        let policy = Policy::unloaded("p", spec, Some(&earlier), String::new());
+        assert_eq!(policy.needs().kinds, ["Service"]);
+        assert!(policy.is_registered() && policy.spec().on_error == OnError::Deny);
     }
 
     #[test]

@@ -46,6 +46,21 @@ pub enum Error {
 }
 
 impl Error {
+    /// Whether the fault is in what was asked for, and not in the way to the registry.
+    pub fn is_about_the_artifact(&self) -> bool {
+        use Error::*;
+        matches!(
+            self,
+            Reference(_)
+                | NotFound(_)
+                | TooLarge(..)
+                | NotWasm(_)
+                | Key(_)
+                | Unsigned(_)
+                | BadSignature(..)
+        )
+    }
+
     /// Whether the registry failed to answer, as opposed to saying no.
     pub(crate) fn is_outage(&self) -> bool {
         matches!(self, Self::Unreachable(..) | Self::Status(429 | 500.., _))

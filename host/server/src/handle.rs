@@ -1,13 +1,13 @@
 //! The state that a running server shares with its controllers.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use arc_swap::ArcSwapOption;
 use usher_pipeline::{Capacity, Load, Pipeline};
 
 use crate::budget::Budget;
 use crate::metrics::Metrics;
-use crate::{Options, Readiness, Unready};
+use crate::{ObjectCheck, Options, Readiness, Unready};
 
 /// Steers a running [`Server`](crate::Server).
 pub struct Handle {
@@ -17,6 +17,8 @@ pub struct Handle {
     pub(crate) capacity: Capacity,
     pub(crate) pipeline: ArcSwapOption<Pipeline>,
     pub(crate) metrics: Metrics,
+    pub(crate) object_check: OnceLock<ObjectCheck>,
+    pub(crate) object_check_token: ArcSwapOption<String>,
     readiness: Readiness,
 }
 
@@ -34,6 +36,8 @@ impl Handle {
             }),
             pipeline: ArcSwapOption::empty(),
             metrics: Metrics::default(),
+            object_check: OnceLock::new(),
+            object_check_token: ArcSwapOption::empty(),
             readiness: Readiness::starting(),
         }
     }
@@ -48,6 +52,20 @@ impl Handle {
     /// The pipeline that judges new requests, once there is one.
     pub fn pipeline(&self) -> Option<Arc<Pipeline>> {
         self.pipeline.load_full()
+    }
+
+    /// Checks Policy objects with this as they are applied. Only the first call counts.
+    pub fn check_own_objects(&self, check: ObjectCheck) {
+        self.object_check.get_or_init(|| check);
+    }
+
+    pub fn checks_own_objects(&self) -> bool {
+        self.object_check.get().is_some()
+    }
+
+    /// Sets the last segment of the path at which it does that.
+    pub fn set_own_objects_token(&self, token: &str) {
+        self.object_check_token.store(Some(token.to_owned().into()));
     }
 
     /// The metrics of loading policies.

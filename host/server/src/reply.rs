@@ -42,6 +42,17 @@ struct Status {
     message: String,
 }
 
+impl Status {
+    fn forbidden(message: String) -> Self {
+        Self {
+            status: "Failure",
+            code: 403,
+            reason: "Forbidden",
+            message,
+        }
+    }
+}
+
 /// The API server refuses either field without the other.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -61,23 +72,33 @@ pub(crate) fn encode(
         patch_type: "JSONPatch",
         patch: BASE64_STANDARD.encode(to_json(&verdict.patch)),
     });
-    let status = (!allowed).then(|| Status {
-        status: "Failure",
-        code: 403,
-        reason: "Forbidden",
-        message: denial(verdict),
-    });
+    review(Response {
+        uid,
+        allowed,
+        status: (!allowed).then(|| Status::forbidden(denial(verdict))),
+        patch,
+        warnings: warnings::fit(phase, verdict),
+        audit_annotations,
+    })
+}
+
+/// A reply in which no policy had a part.
+pub(crate) fn plain(uid: &str, refusal: Option<String>, warnings: Vec<String>) -> Vec<u8> {
+    review(Response {
+        uid,
+        allowed: refusal.is_none(),
+        status: refusal.map(printable).map(Status::forbidden),
+        patch: None,
+        warnings,
+        audit_annotations: Annotations::default(),
+    })
+}
+
+fn review(response: Response) -> Vec<u8> {
     to_json(&Review {
         api_version: "admission.k8s.io/v1",
         kind: "AdmissionReview",
-        response: Response {
-            uid,
-            allowed,
-            status,
-            patch,
-            warnings: warnings::fit(phase, verdict),
-            audit_annotations,
-        },
+        response,
     })
 }
 

@@ -29,25 +29,43 @@ pub(crate) fn fit(phase: Phase, verdict: &Verdict) -> Vec<String> {
         ranked.push((finding.urgency, *times, printable(finding.to_string())));
         *times += 1;
     }
-    let length = |line: &String| line.chars().count();
     if ranked.iter().map(|(.., line)| length(line)).sum::<usize>() <= room(phase) {
         ranked.sort_by_key(|(urgency, ..)| *urgency);
         return ranked.into_iter().map(|(.., line)| line).collect();
     }
     ranked.sort_by_key(|(urgency, times, _)| (*urgency, *times));
-    let (total, mut left, mut lines) = (ranked.len(), room(phase) - COUNT_LINE, Vec::new());
-    for (.., mut line) in ranked {
+    let lines = ranked.into_iter().map(|(.., line)| line);
+    shorten(lines.collect(), room(phase), "usher check")
+}
+
+/// Warnings about one of Usher's own objects, which only one webhook sees.
+pub(crate) fn fit_lines(lines: Vec<String>) -> Vec<String> {
+    let (lines, room) = (
+        Vec::from_iter(lines.into_iter().map(printable)),
+        room(Phase::Validate),
+    );
+    match lines.iter().map(|line| length(line)).sum::<usize>() <= room {
+        true => lines,
+        false => shorten(lines, room, "usher config check"),
+    }
+}
+
+fn length(line: &str) -> usize {
+    line.chars().count()
+}
+
+/// Cuts each line, then ends the list with the command that shows the rest.
+fn shorten(all: Vec<String>, room: usize, command: &str) -> Vec<String> {
+    let (total, mut left, mut lines) = (all.len(), room - COUNT_LINE, Vec::new());
+    for mut line in all {
         if length(&line) > LONGEST_WHEN_CROWDED {
-            line = line
-                .chars()
-                .take(LONGEST_WHEN_CROWDED - 1)
-                .chain(['…'])
-                .collect();
+            let kept = line.chars().take(LONGEST_WHEN_CROWDED - 1);
+            line = kept.chain(['…']).collect();
         }
         let Some(rest) = left.checked_sub(length(&line)) else {
             let count = total - lines.len();
             lines.push(format!(
-                "and {count} more warnings; `usher check` shows them all"
+                "and {count} more warnings; `{command}` shows them all"
             ));
             break;
         };

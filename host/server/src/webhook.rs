@@ -1,6 +1,7 @@
-//! `/mutate` and `/validate`.
+//! The routes that the API server calls.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use axum::Router;
 use axum::body::Body;
@@ -15,7 +16,14 @@ use usher_pipeline::{Share, Verdict};
 use crate::activity::{Arrival, InStage, Stage};
 use crate::budget::Claim;
 use crate::rejection::Rejection;
-use crate::{Handle, audit, body, deadline, record, reply};
+use crate::{Handle, OWN_OBJECTS_PATH, audit, body, canary, deadline, own_objects, record, reply};
+
+/// The one outcome that the metrics leave out.
+const CANARY: &str = "canary";
+const NOT_FOUND: (StatusCode, &str) = (
+    StatusCode::NOT_FOUND,
+    "this address serves POST /mutate and POST /validate\n",
+);
 
 pub(crate) fn routes(handle: Arc<Handle>) -> Router {
     let route = |phase| {
@@ -25,10 +33,11 @@ pub(crate) fn routes(handle: Arc<Handle>) -> Router {
     Router::new()
         .route("/mutate", route(Phase::Mutate))
         .route("/validate", route(Phase::Validate))
-        .fallback((
-            StatusCode::NOT_FOUND,
-            "this address serves POST /mutate and POST /validate\n",
-        ))
+        .route(
+            &format!("{OWN_OBJECTS_PATH}/{{token}}"),
+            post(move |http| respond_on_own_object(handle, http)),
+        )
+        .fallback(NOT_FOUND)
         // Builds each handler's service now rather than for each request.
         .with_state(())
 }
@@ -47,8 +56,7 @@ impl AsRef<[u8]> for Unsent {
 }
 
 async fn respond(handle: Arc<Handle>, phase: Phase, mut http: HttpRequest) -> Response {
-    let arrival: Arrival =
-        (http.extensions_mut().remove()).expect("the listener notes each arrival");
+    let arrival = take_arrival(&mut http);
     let version = http.version();
     let mut memory = handle.bytes.claim();
     let (outcome, mut response) = match judge(&handle, phase, http, &arrival, &mut memory).await {
@@ -71,10 +79,47 @@ async fn respond(handle: Arc<Handle>, phase: Phase, mut http: HttpRequest) -> Re
         let close = HeaderValue::from_static("close");
         response.headers_mut().insert(header::CONNECTION, close);
     }
-    handle
-        .metrics
-        .count_request(phase, outcome, arrival.at.elapsed());
+    if outcome != CANARY {
+        (handle.metrics).count_request(phase, outcome, arrival.at.elapsed());
+    }
     response
+}
+
+async fn respond_on_own_object(handle: Arc<Handle>, mut http: HttpRequest) -> Response {
+    let arrival = take_arrival(&mut http);
+    let Some(check) = own_objects::check_at(&handle, http.uri().path()) else {
+        return NOT_FOUND.into_response();
+    };
+    let mut memory = handle.bytes.claim();
+    let reply = async {
+        let (body, deadline) = receive(&handle, http, &arrival, &mut memory).await?;
+        let _judging = arrival.connection.enter(Stage::Judging);
+        memory.need_to_judge(&body, Phase::Mutate)?;
+        own_objects::judge(&handle, check, &body, deadline).await
+    };
+    let reply = reply
+        .await
+        .inspect_err(|rejection| note(&handle, rejection));
+    reply.map(|reply| json(reply.into())).into_response()
+}
+
+fn take_arrival(http: &mut HttpRequest) -> Arrival {
+    (http.extensions_mut().remove()).expect("the listener notes each arrival")
+}
+
+/// A request's body, and when it must be answered.
+async fn receive(
+    handle: &Handle,
+    http: HttpRequest,
+    arrival: &Arrival,
+    memory: &mut Claim,
+) -> Result<(Bytes, Instant), Rejection> {
+    let deadline = arrival.at + deadline::budget(http.uri().query())?;
+    let read_by = deadline.min(arrival.at + handle.options.client_timeout);
+    let held_back = http.headers().contains_key(header::EXPECT);
+    let reading = body::read(http.into_body(), held_back, memory);
+    let body = tokio::time::timeout_at(read_by.into(), reading).await;
+    Ok((body.map_err(|_| Rejection::Slow)??, deadline))
 }
 
 /// The outcome, for metrics, and the reply.
@@ -85,13 +130,7 @@ async fn judge(
     arrival: &Arrival,
     memory: &mut Claim,
 ) -> Result<(&'static str, Vec<u8>), Rejection> {
-    let deadline = arrival.at + deadline::budget(http.uri().query())?;
-    let read_by = deadline.min(arrival.at + handle.options.client_timeout);
-    let held_back = http.headers().contains_key(header::EXPECT);
-    let reading = body::read(http.into_body(), held_back, memory);
-    let body =
-        (tokio::time::timeout_at(read_by.into(), reading).await).map_err(|_| Rejection::Slow)??;
-
+    let (body, deadline) = receive(handle, http, arrival, memory).await?;
     // The request slot is taken once the body is in, so that a slow client does not hold one.
     let mut place = handle.requests.claim();
     if !place.raise(1) {
@@ -105,6 +144,9 @@ async fn judge(
     let pipeline = handle.pipeline.load_full().ok_or(Rejection::Loading)?;
     let request = pipeline.read(phase, &body)?;
     drop(body);
+    if let Some(reply) = canary::answer(&request) {
+        return Ok((CANARY, reply));
+    }
     let verdict = pipeline.run(phase, &request, deadline, Some(share)).await;
 
     record::log(&request, &verdict);

@@ -31,6 +31,8 @@ pub struct Cli {
 enum Command {
     /// Run the admission webhook
     Serve(Box<crate::serve::Options>),
+    /// Say whether the Usher in a cluster is working
+    Status(crate::status::Args),
     /// Show what the policies would change and refuse in manifests
     Check(check::Args),
     /// List the workloads of a cluster or a dump, or show one
@@ -67,6 +69,7 @@ impl Cli {
         self.registry.apply();
         let outcome = match self.command {
             Command::Serve(options) => crate::serve::run(*options),
+            Command::Status(args) => crate::status::run(&args),
             Command::Check(args) => check::run(&args),
             Command::Workloads(args) => crate::workloads::run(&args),
             Command::Audit(args) => crate::audit::run(&args),

@@ -17,6 +17,7 @@ mod policies;
 mod replace;
 mod serve;
 mod set;
+mod status;
 mod style;
 mod survey;
 mod test;

@@ -17,11 +17,12 @@ use std::time::Duration;
 
 use usher_cluster::Cluster;
 use usher_controllers::Installation;
-use usher_controllers::reload::{Inputs, LastGood, Reloader};
+use usher_controllers::reload::{Inputs, LastGood, Reloader, object_check};
 use usher_controllers::replicas::{Heartbeat, OwnReport};
 use usher_loader::{Loader, Purpose, default_cache_dir};
 use usher_server::Server;
 
+pub use self::install::duration;
 use self::shutdown::{Signals, Stop};
 use crate::cli::Outcome;
 
@@ -123,7 +124,10 @@ async fn serve(options: Options) -> Outcome {
     let election = &options.election;
     (options.audit).start(source.cluster(), &options.source, election, &handle)?;
     let report = OwnReport::default();
-    tls.start(source.cluster(), &options.source, &handle)?;
+    if let Some((cluster, installation)) = installed.as_ref().filter(|_| options.watch_policies) {
+        handle.check_own_objects(object_check(cluster, installation, &loader));
+    }
+    tls.start(source.cluster(), &options.source, &handle, &report)?;
     (options.services).start(source.cluster(), &options.source, &options.election)?;
     let mut reloader = Reloader::new(inputs, source, loader, Arc::clone(&handle));
     if let Some(last_good) = last_good {

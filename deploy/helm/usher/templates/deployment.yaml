@@ -1,6 +1,11 @@
 {{- $name := include "usher.name" . }}
 {{- $tls := .Values.tls }}
 {{- $registry := .Values.registry }}
+{{- $port := .Values.port | default 8443 | int }}
+{{- $adminPort := .Values.adminPort | default 8080 | int }}
+{{- if eq $port $adminPort }}
+{{- fail "port and adminPort must differ" }}
+{{- end }}
 {{- if and $tls.client.names (not $tls.client.caConfigMap) }}
 {{- fail "tls.client.names needs tls.client.caConfigMap" }}
 {{- end -}}
@@ -14,7 +19,12 @@ spec:
   # Lets the API server learn of a new replica before an old one goes.
   minReadySeconds: 5
   strategy:
+    {{- if and .Values.hostNetwork (gt (int .Values.replicas) 1) }}
+    # There may be no other node on which the ports are free.
+    rollingUpdate: {maxSurge: 0, maxUnavailable: 1}
+    {{- else }}
     rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+    {{- end }}
   selector:
     matchLabels:
       {{- include "usher.selector" . | nindent 6 }}
@@ -29,6 +39,10 @@ spec:
     spec:
       serviceAccountName: {{ $name }}
       enableServiceLinks: false
+      {{- if .Values.hostNetwork }}
+      hostNetwork: true
+      dnsPolicy: ClusterFirstWithHostNet
+      {{- end }}
       # The shutdown delay, then the longest request, then a margin.
       terminationGracePeriodSeconds: {{ add .Values.shutdownDelay .Values.webhook.timeoutSeconds 15 }}
       securityContext:
@@ -56,8 +70,8 @@ spec:
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             - serve
-            - --listen=:8443
-            - --admin-listen=:8080
+            - --listen=:{{ $port }}
+            - --admin-listen=:{{ $adminPort }}
             - --config=/etc/usher/config/policies.yaml
             - --namespace={{ .Release.Namespace }}
             - --register={{ $name }}
@@ -115,22 +129,24 @@ spec:
             {{- toYaml . | nindent 12 }}
             {{- end }}
           ports:
-            - {name: https, containerPort: 8443}
-            - {name: admin, containerPort: 8080}
-          # A new Pod compiles every policy. It has ten minutes, even on a busy node.
+            - {name: https, containerPort: {{ $port }}}
+            - {name: admin, containerPort: {{ $adminPort }}}
+          # Not /readyz: a Pod that is still compiling, or that is held back, must not be restarted.
           startupProbe:
-            httpGet: {path: /readyz, port: admin}
+            httpGet: {path: /healthz, port: admin}
             periodSeconds: 2
             timeoutSeconds: 2
             failureThreshold: 300
           readinessProbe:
             httpGet: {path: /readyz, port: admin}
-            periodSeconds: 5
+            periodSeconds: 3
             timeoutSeconds: 3
+            failureThreshold: 5
           livenessProbe:
             httpGet: {path: /healthz, port: admin}
             periodSeconds: 10
-            timeoutSeconds: 5
+            timeoutSeconds: 10
+            failureThreshold: 6
           terminationMessagePolicy: FallbackToLogsOnError
           resources:
             {{- toYaml .Values.resources | nindent 12 }}

@@ -4,6 +4,7 @@
 {{- range $path, $kind := dict "mutate" "Mutating" "validate" "Validating" }}
 ---
 # Usher writes rules, matchConditions and caBundle. Until it does, this matches nothing.
+# It also adds webhooks of its own: the canary, and the one that checks Policy objects.
 apiVersion: admissionregistration.k8s.io/v1
 kind: {{ $kind }}WebhookConfiguration
 metadata:

@@ -9,10 +9,12 @@ use usher_cluster::{Cluster, WatchEvent, Watches};
 use usher_pipeline::Pipeline;
 use usher_server::{Handle, Identity};
 
+use crate::Installation;
 use crate::install::Files;
 use crate::install::bundle::Bundle;
 use crate::install::register::{Desired, Registrar};
 use crate::install::secret::{SecretManager, SecretSettings};
+use crate::replicas::OwnReport;
 
 /// How soon a change inside this process is noticed. It also spaces the
 /// passes, should something else keep undoing a write.
@@ -52,9 +54,11 @@ impl Installer {
         self.secret = Some(SecretManager::new(cluster, namespace, settings, identity));
     }
 
-    /// Fills in the two webhook configurations of this name.
-    pub fn register(&mut self, name: &str) {
-        self.registrar = Some(Registrar::new(&self.cluster, &self.namespace, name));
+    /// Fills in the two webhook configurations of this name, and reports how that goes.
+    pub fn register(&mut self, name: &str, report: OwnReport) {
+        let (name, namespace) = (name.to_owned(), self.namespace.clone());
+        let installation = Installation { namespace, name };
+        self.registrar = Some(Registrar::new(&self.cluster, &installation, report));
     }
 
     /// Works until the server shuts down.
@@ -89,7 +93,7 @@ impl Installer {
     async fn pass(&mut self, pipeline: Option<&Pipeline>, mounted: &Bundle) -> bool {
         let mut trust = None;
         if let Some(registrar) = &mut self.registrar {
-            trust = registrar.read().await;
+            trust = registrar.read(&self.server).await;
         }
         let (mut settled, mut own) = (true, None);
         if let Some(secret) = &mut self.secret {

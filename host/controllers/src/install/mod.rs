@@ -6,7 +6,7 @@
 mod bundle;
 mod files;
 mod installer;
-mod register;
+pub(crate) mod register;
 mod secret;
 
 pub(crate) use bundle::decode;

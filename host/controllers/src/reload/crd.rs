@@ -13,6 +13,8 @@ use crate::reload::status::Status;
 const POLICY: Names = Names("Policy", "policies");
 const WORKLOAD_KIND: Names = Names("WorkloadKind", "workloadkinds");
 
+const KEEPS_UNKNOWN: &str = "x-kubernetes-preserve-unknown-fields";
+
 /// A kind and its plural.
 struct Names(&'static str, &'static str);
 
@@ -49,7 +51,7 @@ pub fn crds() -> [Value; 2] {
             "description": "A policy that Usher runs on admission requests.",
             "type": "object",
             "required": ["spec"],
-            "properties": {"spec": schema::<PolicySpec>(), "status": schema::<Status>()},
+            "properties": {"spec": spec_schema::<PolicySpec>(), "status": schema::<Status>()},
         }},
     });
     let workload_kind = json!({
@@ -63,7 +65,7 @@ pub fn crds() -> [Value; 2] {
             "description": "Has Usher judge the pod template of a custom kind.",
             "type": "object",
             "required": ["spec"],
-            "properties": {"spec": schema::<WorkloadKindSpec>()},
+            "properties": {"spec": spec_schema::<WorkloadKindSpec>()},
         }},
     });
     [crd(POLICY, policy), crd(WORKLOAD_KIND, workload_kind)]
@@ -117,10 +119,37 @@ fn make_structural(schema: &mut Schema) {
         let only = types.iter().find(|name| *name != "null").cloned();
         schema.insert("type".into(), only.into());
     }
-    if let Some(&Value::Bool(open)) = schema.get("additionalProperties") {
+    // A misspelt key is kept, so that it is refused. Clients that do not ask for strict
+    // validation, such as Helm 3, would have it pruned, and that can widen a rule.
+    if let Some(Value::Bool(_)) = schema.get("additionalProperties") {
         schema.shift_remove("additionalProperties");
-        if open {
-            schema.insert("x-kubernetes-preserve-unknown-fields".into(), true.into());
-        }
+        schema.insert(KEEPS_UNKNOWN.into(), true.into());
     }
+}
+
+fn spec_schema<T: JsonSchema>() -> Value {
+    let mut schema = schema::<T>().to_value();
+    refuse_unknown_fields(&mut schema);
+    schema
+}
+
+/// Has the API server itself refuse a misspelt key, for when Usher is down. CEL cannot
+/// see such a key, but it counts in the size. Inside lists the rule would cost too much.
+fn refuse_unknown_fields(schema: &mut Value) {
+    let Some(Value::Object(properties)) = schema.get_mut("properties") else {
+        return;
+    };
+    properties.values_mut().for_each(refuse_unknown_fields);
+    let known: Vec<_> = properties.keys().cloned().collect();
+    let present = known.iter().map(|key| format!("(has(self.{key}) ? 1 : 0)"));
+    schema["x-kubernetes-validations"] = json!([{
+        "rule": format!("size(dyn(self)) == {}", Vec::from_iter(present).join(" + ")),
+        "message": format!("it has an unknown field; expected only {}", known.join(", ")),
+    }]);
+}
+
+/// Whether a stored CRD for Policy objects is recent enough to keep a misspelt key.
+pub(crate) fn keeps_unknown_fields(stored: &Value) -> bool {
+    let schema = &stored["spec"]["versions"][0]["schema"]["openAPIV3Schema"];
+    schema["properties"]["spec"][KEEPS_UNKNOWN] == true
 }

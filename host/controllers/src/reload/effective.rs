@@ -86,7 +86,7 @@ async fn run(
     }
 }
 
-fn describe(problem: &Problem) -> String {
+pub(crate) fn describe(problem: &Problem) -> String {
     format!("{}: {}", pointer::to_field(&problem.path), problem.message)
 }
 

@@ -98,6 +98,10 @@ impl Inputs {
         watched.all(|objects| objects.known.is_some())
     }
 
+    pub(crate) fn watches_policies(&self) -> bool {
+        self.objects.is_some()
+    }
+
     /// Whether RBAC keeps it from knowing the Policy objects.
     pub(crate) fn are_objects_refused(&self) -> bool {
         self.objects.as_ref().is_some_and(|all| all.is_refused)

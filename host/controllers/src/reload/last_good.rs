@@ -9,8 +9,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use usher_cluster::{ApiError, Cluster, ObjectApi};
+use usher_contract::Needs;
 use usher_loader::{Config, PolicyDocument, document};
-use usher_pipeline::{ModuleRef, PolicySpec};
+use usher_pipeline::{ModuleRef, PolicySpec, requests_of};
 use usher_sandbox::Module;
 
 use crate::Installation;
@@ -20,8 +21,8 @@ use crate::reload::wanted::Id;
 
 /// Marks each of an installation's ConfigMaps.
 pub(crate) const LABEL: &str = "usher.dev/last-good";
-/// The API server's limit on the values of one ConfigMap.
-const MAX_BYTES: usize = 1 << 20;
+/// The API server's limit on the values of one ConfigMap, less room for `asked.json`.
+const MAX_BYTES: usize = (1 << 20) - 4096;
 
 /// Reads an installation's last good versions.
 #[derive(Clone)]
@@ -36,6 +37,16 @@ pub struct Version {
     /// None if the module is to be had where the spec says: it is bundled, too
     /// large to be kept, or signed, and so has to be verified again.
     pub module: Option<Module>,
+    /// The kinds, operations and subresources that its module asked for.
+    pub asked: Needs,
+}
+
+impl Version {
+    /// Whether it was verified with the signing key, if any, that a later spec requires.
+    pub fn may_replace(&self, failed: Option<&PolicySpec>) -> bool {
+        let required = failed.and_then(|spec| spec.signature.as_ref());
+        required.is_none() || required == self.spec.signature.as_ref()
+    }
 }
 
 /// What one ConfigMap should hold.
@@ -52,20 +63,21 @@ impl LastGood {
         }
     }
 
-    /// The version to run in place of a spec that does not load: that of the Policy
-    /// object with this uid or, given none, of the configured policy. One that was
-    /// not verified with the signing key that `failed` requires is not given.
+    /// The last version to have loaded of the Policy object with this uid or,
+    /// given none, of the configured policy.
+    pub async fn stored(&self, name: &str, uid: Option<&str>) -> Result<Option<Version>, ApiError> {
+        let stored = self.read(&self.policy_name(name, uid)).await?;
+        Ok(stored.as_ref().and_then(version))
+    }
+
+    /// That version, if it [may run](Version::may_replace) in place of a spec that does not load.
     pub async fn policy(
         &self,
         name: &str,
         uid: Option<&str>,
         failed: Option<&PolicySpec>,
     ) -> Result<Option<Version>, ApiError> {
-        let stored = self.read(&self.policy_name(name, uid)).await?;
-        let required = failed.and_then(|spec| spec.signature.as_ref());
-        let is_verified =
-            |it: &Version| required.is_none() || required == it.spec.signature.as_ref();
-        Ok(stored.as_ref().and_then(version).filter(is_verified))
+        Ok((self.stored(name, uid).await?).filter(|version| version.may_replace(failed)))
     }
 
     /// The last configuration that could be read, as though it were in `file`.
@@ -109,6 +121,7 @@ fn version(stored: &Value) -> Option<Version> {
     Some(Version {
         spec: PolicyDocument::from_value(&document).ok()?.spec,
         module: (!bytes.is_empty()).then(|| Module::new(bytes)),
+        asked: serde_json::from_str(stored["data"]["asked.json"].as_str()?).ok()?,
     })
 }
 
@@ -128,6 +141,12 @@ impl Contents {
             data: json!({"policy.json": text}),
             binary_data: keeps_module.then(binary_data).unwrap_or_default(),
         }
+    }
+
+    /// Adds the requests that the policy's module asked for.
+    pub fn asking(mut self, needs: &Needs) -> Self {
+        self.data["asked.json"] = json!(requests_of(needs)).to_string().into();
+        self
     }
 
     pub fn of_config(config: &Config) -> Self {
@@ -164,6 +183,7 @@ mod tests {
             layer: Layer::Object { uid },
         };
         let contents = Contents::of_policy(&id, generation, spec, &Module::new(vec![0; bytes]));
+        let contents = contents.asking(&Needs::kinds(["Pod"]));
         let stored = json!({"data": contents.data, "binaryData": contents.binary_data});
         (contents, stored)
     }
@@ -173,7 +193,7 @@ mod tests {
         let full = spec(json!({
             "mode": "warn", "limits": {"timeout": "1500ms", "memory": "65Mi"},
             "match": {"kinds": ["core/v1/Pod", "apps/*"], "objectSelector": {}},
-            "exceptions": [{"rules": ["a"], "reason": "b", "expires": "2030-01-02"}],
+            "exceptions": [{"match": {}, "rules": ["a"], "reason": "b", "expires": "2030-01-02"}],
             "intendedGaps": ["scale"], "lookups": {"namespaces": ["x"]}, "settings": {"a": [1]},
         }));
         let signed = spec(json!({"signature": {"publicKey": "-----"}}));

@@ -12,6 +12,7 @@ use tokio::sync::{Notify, mpsc};
 use tokio::time::sleep;
 use tokio_util::task::AbortOnDropHandle;
 use usher_cluster::Backoff;
+use usher_contract::Needs;
 use usher_loader::{Cause, Loaded, Loader, PolicyDocument, read_policy_module};
 use usher_pipeline::{ModuleRef, PolicySpec};
 use usher_sandbox::{LoadError, Module};
@@ -30,6 +31,8 @@ pub(crate) enum Outcome {
     Loaded(Loaded),
     /// The last good version, from the cluster. The wanted one's failure follows.
     Restored(Loaded),
+    /// What that version asked for, in case it cannot run. It comes before both.
+    Asked(Box<Needs>),
     Failed(Failure),
 }
 
@@ -152,6 +155,7 @@ impl Job {
             }
         };
         if let Some((writer, contents)) = self.loads.last_good.as_ref().zip(contents) {
+            let contents = contents.asking(loaded.policy.needs());
             writer.save(writer.store.name_of(&self.id), contents).await;
         }
         Ok(loaded)
@@ -206,16 +210,22 @@ impl Job {
             return Ok(None);
         };
         let stored = loop {
-            match (store.policy(&self.id.name, self.id.uid(), self.wanted.spec.as_ref())).await {
+            match store.stored(&self.id.name, self.id.uid()).await {
                 // To give up now would drop a policy over a hiccup of the API server.
                 Err(error) if error.is_transient() => sleep(STORE_RETRY).await,
                 // The writer reports a refusal.
                 outcome => break outcome.unwrap_or_default(),
             }
         };
-        let Some(Version { spec, module }) = stored else {
+        let Some(version) = stored else {
             return Ok(None);
         };
+        self.send(Outcome::Asked(Box::new(version.asked.clone())))
+            .await;
+        if !version.may_replace(self.wanted.spec.as_ref()) {
+            return Ok(None);
+        }
+        let Version { spec, module, .. } = version;
         let module = match (module, &spec.module) {
             (Some(module), _) => module,
             (None, ModuleRef::ConfigMap(_)) => {

@@ -6,7 +6,7 @@
 //! versions in the cluster, and `succession` holds back a replica that lacks one.
 
 pub(crate) mod config_maps;
-mod crd;
+pub(crate) mod crd;
 mod effective;
 mod files;
 mod inputs;
@@ -14,6 +14,7 @@ mod last_good;
 mod last_good_writer;
 mod load;
 mod lookups;
+mod object_check;
 mod objects;
 mod pace;
 mod reloader;
@@ -31,6 +32,7 @@ pub use crd::crds;
 pub use inputs::Inputs;
 pub use last_good::{LastGood, Version};
 pub use lookups::Source;
+pub use object_check::object_check;
 pub use objects::{salvage as salvage_spec, spec as object_spec};
 pub use reloader::Reloader;
 pub use state::{StateError, StateFiles};

@@ -223,6 +223,7 @@ impl Reloader {
         });
         self.own.update(|report| {
             report.policies = policies.collect();
+            report.watches_policies = self.inputs.watches_policies();
             report.config_error.clone_from(&self.inputs.config_error);
             report.objects_error = are_objects_refused.then(|| "RBAC forbids it".to_owned());
         });

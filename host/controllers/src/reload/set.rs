@@ -48,6 +48,7 @@ impl Choice {
         Some(Arc::new(Policy::unloaded(
             running.name(),
             spec.clone(),
+            Some(running.needs()),
             cause,
         )))
     }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use usher_contract::Needs;
 use usher_loader::Loaded;
 use usher_pipeline::Policy;
 
@@ -20,6 +21,8 @@ pub(crate) struct Slot {
     pub loading: bool,
     /// The last version that loaded.
     pub good: Option<Loaded>,
+    /// What an earlier version asked for, when that version may not run or cannot.
+    asked: Option<Needs>,
     /// Why `wanted` is not in force.
     pub failure: Option<Failure>,
     /// While no version has loaded, a policy that always fails, so that `onError` decides.
@@ -36,6 +39,7 @@ impl Slot {
             load: None,
             loading: true,
             good: None,
+            asked: None,
             failure: None,
             placeholder: None,
             is_unreported: false,
@@ -66,11 +70,21 @@ impl Slot {
             return;
         };
         let is_unverified = |good: &mut Loaded| good.policy.spec().signature != spec.signature;
-        if self.good.take_if(is_unverified).is_some() {
-            let failure = Failure::load(&spec.module, "its signature has yet to be checked");
-            let placeholder = Policy::unloaded(&self.id.name, spec, failure.message.clone());
-            (self.failure, self.placeholder) = (Some(failure), Some(Arc::new(placeholder)));
+        if let Some(retired) = self.good.take_if(is_unverified) {
+            self.asked = Some(retired.policy.needs().clone());
+            self.fail(Failure::load(
+                &spec.module,
+                "its signature has yet to be checked",
+            ));
         }
+    }
+
+    fn fail(&mut self, failure: Failure) {
+        let (name, asked) = (&self.id.name, self.asked.as_ref());
+        let spec = self.wanted.spec.clone().filter(|_| self.good.is_none());
+        let placeholder =
+            spec.map(|spec| Policy::unloaded(name, spec, asked, failure.message.clone()));
+        (self.placeholder, self.failure) = (placeholder.map(Arc::new), Some(failure));
     }
 
     /// Takes the load's next outcome, and says whether there was one.
@@ -82,8 +96,9 @@ impl Slot {
 
     pub fn accept(&mut self, outcome: Outcome) {
         let is_retry = !self.loading;
-        self.loading &= matches!(outcome, Outcome::Restored(_));
+        self.loading &= matches!(outcome, Outcome::Restored(_) | Outcome::Asked(_));
         match outcome {
+            Outcome::Asked(needs) => self.asked = Some(*needs),
             Outcome::Restored(loaded) => {
                 (self.good, self.placeholder) = (Some(loaded), None);
                 self.is_unreported |= is_retry;
@@ -96,11 +111,8 @@ impl Slot {
             }
             Outcome::Failed(failure) if is_retry && self.failure.as_ref() == Some(&failure) => {}
             Outcome::Failed(failure) => {
-                let spec = self.wanted.spec.clone().filter(|_| self.good.is_none());
-                let placeholder =
-                    |spec| Policy::unloaded(&self.id.name, spec, failure.message.clone());
-                self.placeholder = spec.map(placeholder).map(Arc::new);
-                (self.failure, self.is_unreported) = (Some(failure), true);
+                self.fail(failure);
+                self.is_unreported = true;
             }
         }
     }

@@ -19,6 +19,7 @@ pub struct ReplicaReport {
     pub registration_error: Option<String>,
     /// Why it runs an earlier configuration file.
     pub config_error: Option<String>,
+    pub watches_policies: bool,
     /// Why it cannot list the Policy objects.
     pub objects_error: Option<String>,
     /// Why a new replica would not find the last good versions.

@@ -9,6 +9,7 @@ use jiff::{Span, SpanRelativeTo};
 use rustls::pki_types::DnsName;
 use usher_cluster::Cluster;
 use usher_controllers::install::{Files, FilesError, Installer, SecretSettings};
+use usher_controllers::replicas::OwnReport;
 use usher_server::{Handle, Identity};
 
 use super::source::SourceOptions;
@@ -99,6 +100,7 @@ impl Tls<'_> {
         cluster: Option<&Arc<Cluster>>,
         source: &SourceOptions,
         server: &Arc<Handle>,
+        report: &OwnReport,
     ) -> Result<(), Error> {
         let options = self.options;
         let flag = (options.tls_secret.as_ref().map(|_| "--tls-secret"))
@@ -117,7 +119,7 @@ impl Tls<'_> {
                 installer.keep_secret(settings, self.identity);
             }
             if let Some(name) = &options.register {
-                installer.register(name);
+                installer.register(name, report.clone());
             }
             tokio::spawn(installer.run());
         }

@@ -1,16 +1,76 @@
-//! The one webhook of a configuration.
+//! The webhooks of a configuration: the one that carries the policies, and those that Usher adds.
 
 use serde_json::{Value, json};
 
 use usher_cluster::{ApiError, Cluster, Resource};
+use usher_contract::Phase;
+use usher_server::CANARY_NAME;
 
+use super::own_objects;
 use crate::install::bundle::{Bundle, decode, encode};
 use crate::items;
 
-const NAME_LABEL: &str = "kubernetes.io/metadata.name";
+pub(crate) const NAME_LABEL: &str = "kubernetes.io/metadata.name";
+
+pub(crate) fn resource(phase: Phase) -> Resource {
+    let kind = match phase {
+        Phase::Mutate => "MutatingWebhookConfiguration",
+        Phase::Validate => "ValidatingWebhookConfiguration",
+    };
+    Resource::cluster_scoped(
+        "admissionregistration.k8s.io/v1",
+        kind,
+        &(kind.to_lowercase() + "s"),
+    )
+}
+
+pub(crate) fn route(phase: Phase) -> &'static str {
+    match phase {
+        Phase::Mutate => "mutate",
+        Phase::Validate => "validate",
+    }
+}
+
+fn is_own(webhook: &Value) -> bool {
+    webhook["name"] == CANARY_NAME || webhook["name"] == own_objects::NAME
+}
+
+/// Puts the webhook that carries the policies first, and says whether there is one.
+pub(crate) fn sort(configuration: &mut Value) -> bool {
+    configuration["webhooks"].as_array_mut().is_some_and(|all| {
+        all.sort_by_key(is_own);
+        all.first().is_some_and(|first| !is_own(first))
+    })
+}
+
+pub(crate) fn named<'a>(configuration: &'a Value, name: &str) -> Option<&'a Value> {
+    items(&configuration["webhooks"]).find(|webhook| webhook["name"] == name)
+}
+
+/// One of Usher's own webhooks, which is added if it is missing, set to call this address.
+pub(super) fn own<'a>(
+    configuration: &'a mut Value,
+    name: &str,
+    client_config: Value,
+) -> &'a mut Value {
+    let all = configuration["webhooks"]
+        .as_array_mut()
+        .expect("it was sorted");
+    let at = all
+        .iter()
+        .position(|webhook| webhook["name"] == name)
+        .unwrap_or_else(|| {
+            all.push(
+                json!({"name": name, "admissionReviewVersions": ["v1"], "sideEffects": "None"}),
+            );
+            all.len() - 1
+        });
+    all[at]["clientConfig"] = client_config;
+    &mut all[at]
+}
 
 /// Whether the API server calls it.
-pub(super) fn is_active(webhook: &Value) -> bool {
+pub(crate) fn is_active(webhook: &Value) -> bool {
     items(&webhook["rules"]).next().is_some()
 }
 
@@ -51,8 +111,8 @@ pub(super) fn exclude(webhook: &mut Value, namespace: &str) {
     }
 }
 
-/// Whether a call would reach a replica. A webhook with a `url` is assumed to be reachable.
-pub(super) async fn is_reachable(webhook: &Value, cluster: &Cluster) -> Result<bool, ApiError> {
+/// Whether its Service leads to a ready replica. A webhook with a `url` is taken to have one.
+pub(super) async fn has_endpoint(webhook: &Value, cluster: &Cluster) -> Result<bool, ApiError> {
     let service = &webhook["clientConfig"]["service"];
     let (Some(namespace), Some(name)) = (service["namespace"].as_str(), service["name"].as_str())
     else {
