@@ -213,4 +213,13 @@ fn what_only_the_server_can_read_comes_from_its_stored_copy() {
     );
     let found = denials(&output.json()["results"][0]["findings"]);
     assert_eq!(found, ["mounted: from a file", "pulled: from a registry"]);
+
+    // A demand for a signature retires the stored copy, and what that asked for stays closed.
+    let mut signed = always_denies("pulled", &tag, "from a registry");
+    signed["spec"]["signature"] = json!({"publicKey": "-----BEGIN PUBLIC KEY-----"});
+    apply(&plane, &signed);
+    let _replica = release.start(&plane, &usher(), port.address());
+    wait_until_ready(&plane, "pulled", "False");
+    let checked = agree(&shop, &web, Some("policy pulled failed")).json();
+    assert_eq!(listed(&checked, "pulled")["version"], "never-loaded");
 }

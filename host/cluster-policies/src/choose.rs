@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 
+use usher_contract::Needs;
 use usher_loader::{Loaded, Loader};
 use usher_pipeline::{ModuleRef, Policy};
 
@@ -15,7 +16,7 @@ type Choice = (Member, Option<Notice>);
 impl ClusterPolicies {
     /// Chooses among the candidates of one name, of which the first overrides the second.
     pub(crate) async fn choose(&self, loader: &Loader, all: &[Candidate<'_>]) -> Choice {
-        let mut causes = Vec::new();
+        let (mut causes, mut asked) = (Vec::new(), Vec::new());
         for candidate in all {
             match (
                 self.newest(loader, candidate).await,
@@ -36,7 +37,14 @@ impl ClusterPolicies {
                     );
                 }
                 (Err(Failure::Unavailable(cause)), _) => return unavailable(candidate, cause),
-                (Err(Failure::Broken(cause)), _) => causes.push(cause),
+                (Err(Failure::Broken(cause)), _) => {
+                    causes.push(cause);
+                    asked.push(None);
+                }
+                (Err(Failure::Retired(cause, needs)), _) => {
+                    causes.push(cause);
+                    asked.push(Some(*needs));
+                }
             }
         }
         if all[0].digest_in_force.is_some() {
@@ -46,7 +54,7 @@ impl ClusterPolicies {
             );
             return unavailable(&all[0], cause);
         }
-        never_loaded(all, &causes)
+        never_loaded(all, &causes, &asked)
     }
 
     /// A candidate as it is written, or else its last good version and why.
@@ -59,12 +67,7 @@ impl ClusterPolicies {
             Ok(loaded) => return Ok((loaded, None)),
             Err(failure) => failure,
         };
-        let failed = (candidate.salvaged.as_ref()).filter(|_| !candidate.has_key_file());
-        let stored = match self
-            .last_good()
-            .policy(candidate.name, candidate.uid, failed)
-            .await
-        {
+        let stored = match self.last_good().stored(candidate.name, candidate.uid).await {
             Ok(Some(stored)) => stored,
             Ok(None) => return Err(failure),
             Err(error) => {
@@ -73,6 +76,12 @@ impl ClusterPolicies {
                 return Err(Failure::Unavailable(cause));
             }
         };
+        if !candidate.has_key_file() && !stored.may_replace(candidate.salvaged.as_ref()) {
+            return Err(match failure {
+                Failure::Broken(cause) => Failure::Retired(cause, Box::new(stored.asked)),
+                other => other,
+            });
+        }
         let why_stale = match failure {
             Failure::Broken(cause) => Some(cause),
             Failure::Unavailable(_) if candidate.is_written(&stored.spec) => None,
@@ -147,13 +156,19 @@ fn unavailable(candidate: &Candidate, cause: String) -> Choice {
     )
 }
 
-/// `causes` says why each candidate does not load.
-fn never_loaded(all: &[Candidate], causes: &[String]) -> Choice {
+/// For each candidate, `causes` says why it does not load, and `asked` what an earlier version asked for.
+fn never_loaded(all: &[Candidate], causes: &[String], asked: &[Option<Needs>]) -> Choice {
     let (name, cause) = (all[0].name, &causes[0]);
-    let placeholder = (all.iter().zip(causes))
-        .find_map(|(it, cause)| Some(Policy::unloaded(name, it.salvaged.clone()?, cause.clone())));
+    let placeholder = (all.iter().zip(causes).zip(asked)).find_map(|((it, cause), asked)| {
+        Some(Policy::unloaded(
+            name,
+            it.salvaged.clone()?,
+            asked.as_ref(),
+            cause.clone(),
+        ))
+    });
     let effect = match &placeholder {
-        Some(policy) if policy.is_registered() => "its onError decides for the kinds that it names",
+        Some(policy) if policy.is_registered() => "its onError decides for its kinds",
         _ => "it refuses nothing",
     };
     let message =

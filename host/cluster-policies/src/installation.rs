@@ -102,10 +102,7 @@ pub(crate) async fn find(
 
 /// The installations that webhook configurations lead to. Any tenant can label a
 /// ConfigMap, so those count only where no such configuration is to be seen.
-pub(crate) async fn all(
-    cluster: &Cluster,
-    retries: Retries,
-) -> Result<BTreeSet<Installation>, ListError> {
+pub async fn all(cluster: &Cluster, retries: Retries) -> Result<BTreeSet<Installation>, ListError> {
     let list =
         async |resource| (cluster.list_everywhere(&resource, Some(CHART_LABEL), retries)).await;
     let (mutating, validating) = tokio::join!(

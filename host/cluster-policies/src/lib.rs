@@ -19,7 +19,7 @@ mod resources;
 mod webhooks;
 
 pub use documents::ClusterPolicies;
-pub use installation::SeveralInstallations;
+pub use installation::{SeveralInstallations, all as installations};
 pub use left_out::LeftOut;
 pub use load::InForce;
 pub use member::{Member, Version};

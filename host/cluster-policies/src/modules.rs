@@ -1,5 +1,6 @@
 //! Loads one version of a policy, with its module from wherever the server has it.
 
+use usher_contract::Needs;
 use usher_controllers::reload::{self, fetch_config_map_module};
 use usher_loader::{Cause, Loaded, Loader, PolicyDocument, PolicyLoadError, SourceError};
 use usher_pipeline::{ModuleRef, PolicySpec, Signature};
@@ -11,13 +12,16 @@ use crate::ClusterPolicies;
 pub(crate) enum Failure {
     /// It does not load in the cluster either.
     Broken(String),
+    /// The same, and its last good version, which asked for these requests, was not
+    /// verified with the signing key that is now required.
+    Retired(String, Box<Needs>),
     /// The server may well have it, but this user or this machine cannot get it.
     Unavailable(String),
 }
 
 impl Failure {
     pub fn into_cause(self) -> String {
-        let (Self::Broken(cause) | Self::Unavailable(cause)) = self;
+        let (Self::Broken(cause) | Self::Retired(cause, _) | Self::Unavailable(cause)) = self;
         cause
     }
 }
