@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::{Method, StatusCode};
+use http::{Method, StatusCode, header};
 use serde_json::{Value, json};
 
 use crate::api::{Api, Request};
@@ -103,6 +103,18 @@ impl ObjectApi {
             .await
     }
 
+    /// Sends a new object through admission without storing it, and gives the warnings.
+    pub async fn dry_run(&self, object: &Value) -> Result<Vec<String>, ApiError> {
+        let path = self.resource.collection(Some(&self.namespace)) + "?dryRun=All";
+        let mut request = Request::new(Method::POST, path, Some(object));
+        request.quotes_message = self.may_quote();
+        let response = self.api.send(&request).await?;
+        let warnings = response.headers().get_all(header::WARNING).iter();
+        Ok(warnings
+            .filter_map(|it| Some(it.to_str().ok()?.to_owned()))
+            .collect())
+    }
+
     /// Sets the status of an object that was read. False means that it has changed or gone since.
     pub async fn write_status(&self, object: &Value, status: Value) -> Result<bool, ApiError> {
         let version = &object["metadata"]["resourceVersion"];
@@ -122,6 +134,11 @@ impl ObjectApi {
             Err(error) if error.status() == Some(StatusCode::NOT_FOUND) => Ok(true),
             outcome => outcome,
         }
+    }
+
+    /// Deletes whichever version is stored, if any is.
+    pub async fn delete_any(&self) -> Result<(), ApiError> {
+        self.delete(&Value::Null).await.map(drop)
     }
 
     /// False for a conflict.

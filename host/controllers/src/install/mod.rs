@@ -6,9 +6,10 @@
 mod bundle;
 mod files;
 mod installer;
-mod register;
+pub(crate) mod register;
 mod secret;
 
+pub(crate) use bundle::decode;
 pub use files::{Files, FilesError};
 pub use installer::Installer;
 pub use secret::SecretSettings;

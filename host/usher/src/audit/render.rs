@@ -7,8 +7,10 @@ use serde_json::Value;
 use usher_audit::{Coverage, Difference, FieldDiff, Row};
 use usher_contract::pointer;
 
-use crate::survey::Table;
+use super::sets::Listings;
+use super::summary::Summary;
 use crate::survey::partial::Partial;
+use crate::survey::{Table, width};
 
 const WIDEST_VALUE: usize = 60;
 
@@ -25,6 +27,8 @@ pub struct Scope {
     #[serde(skip)]
     noun: &'static str,
     read: usize,
+    /// How many of those were not judged, since the webhooks leave out their namespaces.
+    pub uncovered: usize,
     kinds: Vec<String>,
     pub notes: Vec<String>,
 }
@@ -34,6 +38,7 @@ impl Scope {
         Self {
             noun: "object",
             read,
+            uncovered: 0,
             kinds: coverage.judged.iter().map(ToString::to_string).collect(),
             notes: coverage.notes.into_iter().collect(),
         }
@@ -47,41 +52,75 @@ impl Scope {
     }
 }
 
-pub fn json(scope: &Scope, results: &Results, partial: &Partial) -> serde_json::Result<String> {
+pub fn json(
+    scope: &Scope,
+    results: &Results,
+    listings: &Listings,
+    partial: &Partial,
+) -> serde_json::Result<String> {
     #[derive(Serialize)]
     struct Document<'a> {
         #[serde(flatten)]
         results: &'a Results,
+        summary: Summary<'a>,
         #[serde(flatten)]
         scope: &'a Scope,
+        #[serde(flatten)]
+        listings: &'a Listings,
         #[serde(flatten)]
         partial: &'a Partial,
     }
     let document = Document {
         results,
+        summary: Summary::of(results),
         scope,
+        listings,
         partial,
     };
     Ok(serde_json::to_string_pretty(&document)? + "\n")
 }
 
-pub fn table(scope: &Scope, results: &Results) -> String {
-    let (mut table, tally, nothing) = match results {
+pub fn table(scope: &Scope, results: &Results, listings: &Listings, partial: &Partial) -> String {
+    let width = width::of_stdout();
+    let (table, tally, nothing) = match results {
         Results::Findings(rows) => {
             let actions = rows.iter().map(|row| row.action.as_str());
-            (findings(rows), tally(actions), "no findings")
+            (findings(rows, width), tally(actions), "no findings")
         }
         Results::Changes(all) => {
             let effects = all.iter().map(|change| change.effect.as_str());
-            (changes(all), tally(effects), "nothing would change")
+            (changes(all, width), tally(effects), "nothing would change")
         }
     };
-    let plural = if scope.read == 1 { "" } else { "s" };
-    let read = format!("{} {}{plural} read", scope.read, scope.noun);
+    let outcome = match tally.as_str() {
+        "" if scope.uncovered > 0 && scope.uncovered == scope.read => "none judged",
+        "" if partial.lacks_policies() => "nothing reported by the policies that ran",
+        "" => nothing,
+        tally => tally,
+    };
+    let closing = width::fit(closing(scope, listings, outcome) + &partial.footer(), width);
     if tally.is_empty() {
-        return format!("{read}: {nothing}\n");
+        return closing;
     }
-    format!("{}\n{read}: {tally}\n", table.render())
+    let summary = Summary::of(results).table().render_within(width, &[]);
+    format!("{table}\n{summary}\n{closing}")
+}
+
+/// The last lines: which policies ran, on how much, and with what outcome.
+fn closing(scope: &Scope, listings: &Listings, outcome: &str) -> String {
+    let mut text = listings.new.sentence() + "\n";
+    if let Some(baseline) = &listings.baseline {
+        text += &format!("baseline: {}\n", baseline.sentence());
+    }
+    let plural = if scope.read == 1 { "" } else { "s" };
+    text += &format!("{} {}{plural} read", scope.read, scope.noun);
+    if scope.uncovered > 0 {
+        text += &format!(
+            ", {} in namespaces that the webhooks leave out",
+            scope.uncovered
+        );
+    }
+    format!("{text}: {outcome}\n")
 }
 
 fn tally<'a>(words: impl Iterator<Item = &'a str>) -> String {
@@ -107,17 +146,18 @@ fn rule_and_field(row: &Row) -> [String; 2] {
     ]
 }
 
-fn findings(rows: &[Row]) -> Table {
+fn findings(rows: &[Row], width: Option<usize>) -> String {
     let mut table = Table::new(&["OWNER", "ACTION", "RULE", "FIELD", "PODS", "MESSAGE"]);
     for row in rows {
         let ([rule, field], pods) = (rule_and_field(row), row.pods.to_string());
         let (id, action) = (row.owner.id.as_str(), row.action.as_str());
         table.row([id, action, &rule, &field, &pods, &row.message]);
     }
-    table
+    // The message is the first to move under its row, and then the field.
+    table.render_within(width, &[5, 3])
 }
 
-fn changes(changes: &[Difference]) -> Table {
+fn changes(changes: &[Difference], width: Option<usize>) -> String {
     let mut table = Table::new(&["OBJECT", "CHANGE", "RULE", "FIELD", "DETAIL"]);
     for change in changes {
         let (subject, effect) = (&change.subject, change.effect.as_str());
@@ -134,7 +174,7 @@ fn changes(changes: &[Difference]) -> Table {
             table.row([name.as_str(), effect, "", &field, &transition(changed)]);
         }
     }
-    table
+    table.render_within(width, &[4, 3])
 }
 
 fn transition(field: &FieldDiff) -> String {

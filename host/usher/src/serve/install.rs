@@ -9,9 +9,12 @@ use jiff::{Span, SpanRelativeTo};
 use rustls::pki_types::DnsName;
 use usher_cluster::Cluster;
 use usher_controllers::install::{Files, FilesError, Installer, SecretSettings};
+use usher_controllers::replicas::OwnReport;
 use usher_server::{Handle, Identity};
 
 use super::source::SourceOptions;
+
+pub const DEFAULT_NAME: &str = "usher";
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -59,26 +62,26 @@ pub struct InstallOptions {
     client_name: Vec<String>,
 
     /// Fill in the two existing webhook configurations of this name [default: usher]
-    #[arg(long, value_name = "NAME", num_args = 0..=1, default_missing_value = "usher")]
+    #[arg(long, value_name = "NAME", num_args = 0..=1, default_missing_value = DEFAULT_NAME)]
     #[arg(value_parser = object_name)]
-    register: Option<String>,
+    pub register: Option<String>,
 }
 
 /// TLS that is ready for a server.
-pub struct Installation<'a> {
+pub struct Tls<'a> {
     options: &'a InstallOptions,
     identity: Arc<Identity>,
     files: Files,
 }
 
 impl InstallOptions {
-    pub fn open(&self) -> Result<Installation<'_>, FilesError> {
+    pub fn open(&self) -> Result<Tls<'_>, FilesError> {
         let identity = Arc::new(match &self.client_ca {
             Some(ca) => Identity::for_clients(ca, &self.client_name)?,
             None => Identity::default(),
         });
         let pair = self.tls_cert.clone().zip(self.tls_key.clone());
-        Ok(Installation {
+        Ok(Tls {
             options: self,
             files: Files::open(Arc::clone(&identity), pair, self.tls_ca.clone())?,
             identity,
@@ -86,7 +89,7 @@ impl InstallOptions {
     }
 }
 
-impl Installation<'_> {
+impl Tls<'_> {
     pub fn identity(&self) -> Arc<Identity> {
         Arc::clone(&self.identity)
     }
@@ -97,6 +100,7 @@ impl Installation<'_> {
         cluster: Option<&Arc<Cluster>>,
         source: &SourceOptions,
         server: &Arc<Handle>,
+        report: &OwnReport,
     ) -> Result<(), Error> {
         let options = self.options;
         let flag = (options.tls_secret.as_ref().map(|_| "--tls-secret"))
@@ -115,7 +119,7 @@ impl Installation<'_> {
                 installer.keep_secret(settings, self.identity);
             }
             if let Some(name) = &options.register {
-                installer.register(name);
+                installer.register(name, report.clone());
             }
             tokio::spawn(installer.run());
         }
