@@ -106,20 +106,16 @@ impl Release<'_> {
     #[track_caller]
     pub fn wait_for_policy(&self, policy: &str) {
         let loaded = format!("usher_policy_loaded{{policy=\"{policy}\"}} 1");
-        self.wait_for_metrics(&format!("{policy} to be in force"), |metrics| {
-            let has = |wanted: &str| metrics.lines().any(|line| line == wanted);
-            has(&loaded) && has("usher_webhook_registered 1") && !lacks_a_policy(metrics)
-        });
-    }
-
-    /// Waits until the metrics of every replica satisfy `check`.
-    #[track_caller]
-    pub fn wait_for_metrics(&self, what: &str, check: impl Fn(&str) -> bool) {
         for pod in self.replica_names() {
-            self.0.until(&format!("{what} in {pod}"), || {
-                let metrics = self.metrics(&pod)?;
-                check(&metrics).then_some(()).ok_or(metrics)
-            });
+            self.0
+                .until(&format!("{policy} to be in force in {pod}"), || {
+                    let metrics = self.metrics(&pod)?;
+                    let has = |wanted: &str| metrics.lines().any(|line| line == wanted);
+                    let in_force = has(&loaded) && has("usher_webhook_registered 1");
+                    (in_force && !lacks_a_policy(&metrics))
+                        .then_some(())
+                        .ok_or(metrics)
+                });
         }
     }
 

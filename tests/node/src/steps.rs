@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use clap::ValueEnum;
 use serde_json::json;
 use usher_registry::{Options, push_artifact};
-use usher_testkit::chart;
+use usher_testkit::{Output, chart};
 
 use crate::cluster::{Cluster, REGISTRY, is_true};
 use crate::load;
 use crate::release::{NAMESPACE, Release};
 use crate::shop::{Fault, POLICY, Shop, bare_deployment, pod, policy, untrusted_pod};
-use crate::wait::PATIENCE;
+use crate::wait::{PATIENCE, POLICY_TIMEOUT};
 
 /// The API server's own reason to refuse a bare Deployment.
 const NO_SELECTOR: &str = "spec.selector: Required value";
@@ -98,16 +98,26 @@ impl<'a> Trial<'a> {
         self.cluster.until(what, attempt);
     }
 
+    /// `usher status`.
+    fn status(&self) -> Output {
+        let status = self
+            .cluster
+            .client(self.usher)
+            .args(["status", "-n", NAMESPACE]);
+        status.run_within(PATIENCE)
+    }
+
     fn install(&self) -> String {
         expect(self.shop.refuses(&bare_deployment("probe"), NO_SELECTOR));
-        self.release.install(&chart(), &[]);
+        let patient = "--set=installCheck.timeout=15m";
+        self.release.install(&chart(), &[patient]);
         // Whoever has waited for helm may rely on Usher at once.
         assert_eq!(self.release.ready_too_soon(), [""; 0]);
         expect(self.shop.bare_deployment_is_defaulted());
         let mut outside = bare_deployment("probe");
         outside["metadata"]["namespace"] = json!("default");
         expect(self.shop.refuses(&outside, NO_SELECTOR));
-        self.release.wait_for_policy("selector");
+        self.status().success();
         format!("{} are ready", self.release.replica_names().join(" and "))
     }
 
@@ -201,18 +211,18 @@ impl<'a> Trial<'a> {
             pod(&json!({"name": "app", "image": "busybox:1", "securityContext": context}));
         expect(self.shop.admits(&privileged));
         let before = self.release.replica_names();
+        let added = json!({
+            "module": "builtin:images", "mode": "warn", "settings": {"denyLatest": true},
+            "limits": {"timeout": POLICY_TIMEOUT},
+        });
         let values = [
             "--set=policies.pod-security.mode=enforce",
-            "--set=policies.references=null",
+            &format!("--set-json=policies.added={added}"),
         ];
         self.release.upgrade(&chart(), &values);
-        // The removal shows in each replica's metrics, where a mode does not.
-        self.release.wait_for_metrics("the new values", |metrics| {
-            !metrics.contains("usher_policy_loaded{policy=\"references\"}")
-        });
-        self.until("pod-security to deny", || {
-            self.shop.refuses(&privileged, "pod-security/")
-        });
+        // A new policy shows in each replica's metrics, where a mode does not.
+        self.release.wait_for_policy("added");
+        expect(self.shop.refuses(&privileged, "pod-security/"));
         assert_eq!(self.release.replica_names(), before);
         "the same Pods now enforce pod-security".to_owned()
     }
@@ -226,6 +236,7 @@ impl<'a> Trial<'a> {
         });
         expect(self.shop.refuses(&bare_deployment("probe"), NO_SELECTOR));
         expect(self.shop.admits(&untrusted_pod()));
+        self.status().expect_code(1);
         assert_eq!(self.shop.serving_pod(), workload);
         format!("nothing is left, and {workload} still serves")
     }
@@ -260,6 +271,7 @@ impl<'a> Trial<'a> {
             let image = &pod["spec"]["containers"][0]["image"];
             assert_eq!(image, concat!("usher:", env!("CARGO_PKG_VERSION")));
         }
+        self.status().success();
         // Sending the original manifest again rolls nothing.
         assert_eq!(self.shop.run_workload(), workload);
         tally.to_string()
