@@ -33,6 +33,7 @@ fn a_bad_policy_is_refused_when_it_is_applied_and_can_always_be_mended() {
         "{}",
         refusal.body
     );
+    assert_eq!(site.plane.api().post(POLICIES, &misindented()).status, 422);
 
     let _replica = site.start();
     site.apply("p", &misspelt()).failure("variabels");
@@ -67,8 +68,19 @@ fn each_fault_is_named_with_its_fix(site: &Site) {
     );
 }
 
+fn misindented() -> Value {
+    let mut object = policy("p", &json!({"module": "builtin:selector"}));
+    object["match"] = json!({"namespaces": ["shop"]});
+    object
+}
+
 /// Helm 3 does not ask for strict validation, and nor does this client.
 fn a_misspelt_key_is_not_pruned(site: &Site) {
+    let refusal = site.plane.api().post(POLICIES, &misindented()).body;
+    assert!(
+        refusal.contains("`match`; indent it under `spec`"),
+        "{refusal}"
+    );
     let selector = json!({"matchLabel": {"a": "b"}});
     for (fields, reason) in [
         (

@@ -62,6 +62,8 @@ fn of_a_module(site: &Site, replica: Replica) -> Replica {
     site.await_node_port_denial("from the module");
     site.set_module(b"nonsense");
     site.await_stale("own", "LastGoodVersion");
+    site.kubectl("delete configmaps -n usher-system -l usher.dev/last-good");
+    eventually("the versions to be put back", || stored_versions(site) == 3);
     let replica = site.restart(replica);
     site.expect_node_port_denial("from the module");
     site.kubectl("delete policy own");

@@ -18,6 +18,26 @@ fn the_webhooks_stay_off_until_usher_can_be_reached_and_status_says_so() {
     let Some(site) = Site::install() else { return };
     await_problem(&site, "no replica is running");
 
+    // This refuses the canary after the mutating webhooks, and before the validating ones.
+    let rule = json!({"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["configmaps"]});
+    let api_version = "admissionregistration.k8s.io/v1";
+    let path = |plural| format!("/apis/{api_version}/{plural}");
+    let never = json!([{"expression": "object.metadata.name != 'canary.usher.dev'"}]);
+    for (plural, spec) in [
+        (
+            "validatingadmissionpolicies",
+            json!({"matchConstraints": {"resourceRules": [rule]}, "validations": never}),
+        ),
+        (
+            "validatingadmissionpolicybindings",
+            json!({"policyName": "strict", "validationActions": ["Deny"]}),
+        ),
+    ] {
+        let object = json!({"metadata": {"name": "strict"}, "spec": spec});
+        site.plane.api().post(&path(plural), &object).success();
+    }
+    site.apply("ports", &no_node_ports()).success();
+
     // It listens where the API server does not call, as if behind a firewall.
     let elsewhere = Port::reserve();
     let cut_off = site.spawn_at(elsewhere.address());
@@ -38,8 +58,6 @@ fn the_webhooks_stay_off_until_usher_can_be_reached_and_status_says_so() {
     stop(&cut_off);
 
     let replica = site.start();
-    site.apply("ports", &no_node_ports()).success();
-    site.status(&["--wait=150s"]).success();
     site.await_node_port_denial("no node ports");
     let screen = site.status(&["--wait=150s"]).success().stdout;
     let mut lines = Vec::from_iter(screen.lines());
@@ -68,6 +86,8 @@ Usher is working.",
     assert_eq!(lines.join("\n"), expected);
     assert!(!metrics(&replica).contains("canary"));
 
+    a_reader_is_told_what_was_not_tested(&site);
+
     // Its Lease outlasts it, but the canary does not get through.
     drop(replica);
     await_problem(&site, explanation);
@@ -81,7 +101,31 @@ Usher is working.",
     );
     assert_eq!(json["reachability"]["state"], "reachable");
 
+    site.audit.expect_nothing_forbidden(Release::USER);
+    let mut nosy = from_module("configmap://modules/p.wasm");
+    nosy["settings"]["needs"]["lookups"] = json!([{"kind": "Ingress"}]);
+    site.set_module(usher_testkit::guest("rogue-validator"));
+    site.apply("nosy", &nosy).success();
+    await_problem(&site, "problem: policy nosy: spec.module");
+
     site.kubectl("delete validatingwebhookconfiguration usher");
     await_problem(&site, "there is no ValidatingWebhookConfiguration usher");
-    site.audit.expect_nothing_forbidden(Release::USER);
+}
+
+fn a_reader_is_told_what_was_not_tested(site: &Site) {
+    site.kubectl("create serviceaccount reader");
+    site.kubectl("create clusterrole reader --verb=get,list --resource=*.*");
+    site.kubectl(
+        "create clusterrolebinding reader --clusterrole=reader --serviceaccount=default:reader",
+    );
+    let kubeconfig = (site.plane).kubeconfig_with_token(site.kubectl("create token reader").trim());
+    let status = usher()
+        .command()
+        .args(["status", "-ojson", "--kubeconfig"])
+        .arg(kubeconfig);
+    let json = status.run().expect_code(2).json();
+    assert!(
+        json["working"].is_null() && json["reachability"]["state"] == "not-tested",
+        "{json}"
+    );
 }

@@ -145,3 +145,24 @@ fn the_state_is_followed_and_a_bad_one_ignored() {
     (server.files()).write("state.yaml", state("second"));
     eventually("the new state", || sees("second") && !sees("first"));
 }
+
+#[test]
+fn files_folders_and_the_default_set_join_and_are_followed() {
+    let folder = usher_testkit::Scratch::new();
+    folder.write("rules/policy.wasm", guest("rogue-validator"));
+    let write = |name: &str| {
+        let policy = document(name, denying("./policy.wasm", &format!("rule {name}")));
+        folder.write(&format!("rules/{name}.json"), policy.to_string())
+    };
+    let first = write("one");
+    let server = usher()
+        .serve()
+        .arg("--config=builtin:default")
+        .arg("--config");
+    let server = server.arg(folder.path()).start();
+    await_metric(&server, r#"usher_policy_loaded{policy="selector"} 1"#);
+    write("two");
+    await_denial(&server, &["rule one", "rule two"], &[]);
+    std::fs::remove_file(first).expect("the file");
+    await_denial(&server, &["rule two"], &["rule one"]);
+}

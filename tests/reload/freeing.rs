@@ -26,7 +26,9 @@ fn a_new_mode_reuses_the_code_and_a_replaced_version_is_freed() {
     let (cache, server) = (files.path().join("cache"), Arc::new(Handle::new(options)));
     let runtime = tokio::runtime::Runtime::new().unwrap();
     runtime.block_on(async {
-        let inputs = Inputs::open(Some(&config), None).await.unwrap();
+        let inputs = Inputs::open(std::slice::from_ref(&config), None)
+            .await
+            .unwrap();
         let loader = Loader::new(Purpose::FewObjects, Some(cache.clone())).unwrap();
         tokio::spawn(Reloader::new(inputs, Source::Nowhere, loader, server.clone()).run());
     });

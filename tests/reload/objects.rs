@@ -135,19 +135,23 @@ fn replicas_that_disagree_do_not_fight(cluster: &Cluster, server: &Server) {
     };
     set_timeout("1h");
     cluster.await_status("added", "InvalidSpec", "LastGoodVersion");
-    // Without the stored version, a new replica has none.
-    cluster.kubectl("delete configmaps -n usher -l usher.dev/last-good");
-    let _newcomer = cluster.server().spawn();
+    // An installation of its own, which has no last good version.
+    cluster.kubectl("create namespace other");
+    let newcomer = cluster.server().arg("--namespace=other").spawn();
     cluster.await_status("added", "InvalidSpec", "NeverLoaded");
     let settled = cluster.0.api().get(&path).success();
     // Both go on to write other statuses, and leave this one alone.
     for name in ["witness-1", "witness-2"] {
-        cluster.create(name, denying(MODULE, name));
-        await_denial(server, &[name, "rule added"], &[]);
+        cluster.create(name, json!({"module": "builtin:port-names"}));
+        await_metric(
+            server,
+            &format!(r#"usher_policy_loaded{{policy="{name}"}} 1"#),
+        );
         cluster.await_status(name, "Loaded", "Current");
         cluster.delete(name);
     }
     assert_eq!(cluster.0.api().get(&path).success(), settled);
+    drop(newcomer);
     set_timeout("9s");
     cluster.await_status("added", "Loaded", "Current");
 }

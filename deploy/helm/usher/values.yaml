@@ -93,7 +93,7 @@ monitoring:
   labels: {}
 
 # The ports of each replica: the webhook's, and that of the probes and metrics. The API
-# server must be able to reach the first. Private GKE clusters allow only 443 and 10250.
+# server must be able to reach the first. On a private GKE cluster, use 10250.
 port: 8443
 adminPort: 8080
 # Listen on the node's own address, for a control plane that cannot reach Pods, as on

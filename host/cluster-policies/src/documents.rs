@@ -76,7 +76,7 @@ impl ClusterPolicies {
     /// The installation or, if none was found, that of a server started by hand with this kubeconfig.
     pub(crate) fn home(&self) -> Installation {
         let by_hand =
-            || installation::named(self.cluster.default_namespace(), installation::DEFAULT_NAME);
+            || installation::named(self.cluster.default_namespace(), Installation::UNREGISTERED);
         self.installation.clone().unwrap_or_else(by_hand)
     }
 

@@ -31,6 +31,8 @@ pub(crate) struct Request {
     pub headers: HeaderMap,
     /// Whether an error may quote the API server's message, which can repeat the object.
     pub quotes_message: bool,
+    /// Whether a refusal that has warnings is returned like a success.
+    pub wants_warnings: bool,
 }
 
 impl Request {
@@ -54,6 +56,7 @@ impl Request {
             body: body.map(Value::to_string).unwrap_or_default().into(),
             headers: headers.into_iter().collect(),
             quotes_message: false,
+            wants_warnings: false,
         }
     }
 
@@ -148,7 +151,10 @@ impl Api {
             Failure(ApiError::transport(error), retry)
         })?;
         let status = response.status();
-        if status.is_success() || status == StatusCode::NOT_MODIFIED {
+        let is_warned = request.wants_warnings
+            && status.is_client_error()
+            && response.headers().contains_key(header::WARNING);
+        if status.is_success() || status == StatusCode::NOT_MODIFIED || is_warned {
             return Ok(response);
         }
         let mut error = ApiError::Status(status);

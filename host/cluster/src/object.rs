@@ -103,11 +103,12 @@ impl ObjectApi {
             .await
     }
 
-    /// Sends a new object through admission without storing it, and gives the warnings.
+    /// Sends a new object through admission without storing it, and gives the
+    /// warnings, even if a later step then refuses it.
     pub async fn dry_run(&self, object: &Value) -> Result<Vec<String>, ApiError> {
         let path = self.resource.collection(Some(&self.namespace)) + "?dryRun=All";
         let mut request = Request::new(Method::POST, path, Some(object));
-        request.quotes_message = self.may_quote();
+        (request.quotes_message, request.wants_warnings) = (self.may_quote(), true);
         let response = self.api.send(&request).await?;
         let warnings = response.headers().get_all(header::WARNING).iter();
         Ok(warnings

@@ -17,6 +17,10 @@ pub struct Installation {
 }
 
 impl Installation {
+    /// The name of servers that watch Policy objects and register no webhooks. It is not
+    /// the usual one, so that a server run by hand leaves the real installation's objects alone.
+    pub const UNREGISTERED: &str = "usher-unregistered";
+
     /// Its name, cut to fit a label.
     pub(crate) fn label_value(&self) -> &str {
         let start = &self.name[..self.name.floor_char_boundary(LONGEST_LABEL)];

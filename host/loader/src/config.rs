@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use usher_kubernetes::workloads::{CustomWorkload, WorkloadTypes};
 use usher_manifest::SourceMap;
 use usher_manifest::files::{self, Entry};
-use usher_pipeline::PolicySpec;
+use usher_pipeline::{ModuleRef, PolicySpec};
 
 use crate::WorkloadKindSpec;
 
@@ -156,6 +156,24 @@ fn read_document<S: DeserializeOwned>(value: &Value, kind: &str) -> Result<(Stri
 }
 
 impl PolicyDocument {
+    fn with_absolute_paths(&self) -> PolicySpec {
+        let absolute = |path: &str| {
+            let path = self.source.folder().join(path);
+            std::path::absolute(&path)
+                .unwrap_or(path)
+                .display()
+                .to_string()
+        };
+        let mut spec = self.spec.clone();
+        if let ModuleRef::File(path) = &mut spec.module {
+            *path = absolute(path);
+        }
+        if let Some(signature) = spec.signature.as_mut().filter(|it| it.key_file().is_some()) {
+            signature.public_key = absolute(&signature.public_key);
+        }
+        spec
+    }
+
     /// Reads one document, or says which field is wrong and why.
     pub fn from_value(value: &Value) -> Result<Self, String> {
         let (name, spec): (_, PolicySpec) = read_document(value, "Policy")?;
@@ -289,10 +307,11 @@ impl Config {
         Ok(())
     }
 
-    /// A text that [`add`](Self::add) reads as this set: its documents in JSON, one a line.
+    /// A text that [`add`](Self::add) reads as this set, from any folder: its documents in JSON, one a line.
     pub fn to_text(&self) -> String {
+        let policies = self.policies.iter();
         let policies =
-            (self.policies.iter()).map(|it| document("Policy", &it.name, json!(it.spec)));
+            policies.map(|it| document("Policy", &it.name, json!(it.with_absolute_paths())));
         let workloads =
             (self.workloads.iter()).map(|it| document("WorkloadKind", &it.name, it.spec.clone()));
         let lines = policies.chain(workloads).map(|it| it.to_string() + "\n");

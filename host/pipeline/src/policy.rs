@@ -50,6 +50,7 @@ pub struct Policy {
     pub(crate) guest: Arc<dyn Guest>,
     pub(crate) held: Arc<Held>,
     workloads: WorkloadTypes,
+    pub(crate) is_loaded: bool,
     pub(crate) is_registered: bool,
 }
 
@@ -98,6 +99,7 @@ impl Policy {
             guest,
             held: Arc::default(),
             workloads: WorkloadTypes::default(),
+            is_loaded: true,
             is_registered: true,
         })
     }
@@ -154,6 +156,11 @@ impl Policy {
         workload.built_in().is_some()
             || self.phase == Phase::Validate
             || self.spec.matches.kinds.iter().any(names_it)
+    }
+
+    /// Whether it has a module, and does not just stand in for one.
+    pub fn is_loaded(&self) -> bool {
+        self.is_loaded
     }
 
     /// Whether the API server should be asked for the requests that it matches.

@@ -32,14 +32,17 @@ impl Policy {
         } else if !is_registered {
             spec.on_error = OnError::Allow;
         }
-        let operations: Vec<Operation> = setting(&spec, "operations");
+        let operations = setting::<String>(&spec, "operations").into_iter();
+        let operations =
+            operations.filter_map(|it| Operation::deserialize(Value::from(it.to_uppercase())).ok());
+        let operations = Vec::from_iter(operations);
         if !operations.is_empty() {
             needs.operations = operations;
         }
         let guest = Arc::new(Unloaded(cause));
         let mut policy = Self::new(name, spec, Phase::Validate, needs.reads(["/kind"]), guest)
             .expect("kinds that were parsed parse again");
-        policy.is_registered = is_registered;
+        (policy.is_loaded, policy.is_registered) = (false, is_registered);
         policy
     }
 }
@@ -119,7 +122,7 @@ mod tests {
 
     #[test]
     fn it_takes_only_the_operations_that_its_settings_name() {
-        let policy = unloaded(json!({"settings": {"kinds": ["Pod"], "operations": ["DELETE"]}}));
+        let policy = unloaded(json!({"settings": {"kinds": ["Pod"], "operations": ["Delete"]}}));
         assert_eq!(policy.needs().operations, [Operation::Delete]);
     }
 

@@ -18,11 +18,11 @@ use std::time::Duration;
 use usher_cluster::Cluster;
 use usher_controllers::Installation;
 use usher_controllers::reload::{Inputs, LastGood, Reloader, object_check};
-use usher_controllers::replicas::{Heartbeat, OwnReport};
+use usher_controllers::replicas::Heartbeat;
 use usher_loader::{Loader, Purpose, default_cache_dir};
 use usher_server::Server;
 
-pub use self::install::duration;
+pub use self::install::{DEFAULT_NAME, duration};
 use self::shutdown::{Signals, Stop};
 use crate::cli::Outcome;
 
@@ -39,9 +39,9 @@ pub struct Options {
     #[command(flatten)]
     install: install::InstallOptions,
 
-    /// The policies [default: those of `usher config default`]
-    #[arg(long, value_name = "FILE")]
-    config: Option<PathBuf>,
+    /// The policies: a file, a folder or builtin:default; may be repeated [default: builtin:default]
+    #[arg(long, value_name = "PATH")]
+    config: Vec<PathBuf>,
 
     /// Also run the cluster's Policy objects, and write their status
     #[arg(long, conflicts_with = "state")]
@@ -77,7 +77,7 @@ pub struct Options {
 impl Options {
     /// The Usher that this server is a replica of, unless it only reads the cluster.
     fn installation(&self, cluster: &Cluster) -> Option<Installation> {
-        let watching = self.watch_policies.then_some(install::DEFAULT_NAME);
+        let watching = self.watch_policies.then_some(Installation::UNREGISTERED);
         Some(Installation {
             name: self.install.register.as_deref().or(watching)?.to_owned(),
             namespace: self.source.namespace(cluster),
@@ -103,7 +103,7 @@ async fn serve(options: Options) -> Outcome {
         .and_then(|cluster| Some((cluster.clone(), options.installation(cluster)?)));
     let last_good =
         (installed.clone()).map(|(cluster, installation)| LastGood::new(cluster, installation));
-    let mut inputs = Inputs::open(options.config.as_deref(), last_good.as_ref()).await?;
+    let mut inputs = Inputs::open(&options.config, last_good.as_ref()).await?;
     if let Some(cluster) = source.cluster() {
         inputs.read_config_maps(cluster, options.source.namespace(cluster));
     }
@@ -123,16 +123,17 @@ async fn serve(options: Options) -> Outcome {
     let handle = Arc::clone(server.handle());
     let election = &options.election;
     (options.audit).start(source.cluster(), &options.source, election, &handle)?;
-    let report = OwnReport::default();
     if let Some((cluster, installation)) = installed.as_ref().filter(|_| options.watch_policies) {
         handle.check_own_objects(object_check(cluster, installation, &loader));
     }
-    tls.start(source.cluster(), &options.source, &handle, &report)?;
-    (options.services).start(source.cluster(), &options.source, &options.election)?;
+    let cluster = source.cluster().cloned();
     let mut reloader = Reloader::new(inputs, source, loader, Arc::clone(&handle));
     if let Some(last_good) = last_good {
-        reloader.join(last_good, report.clone());
+        reloader.join(last_good);
     }
+    let report = reloader.own_report();
+    tls.start(cluster.as_ref(), &options.source, &handle, &report)?;
+    (options.services).start(cluster.as_ref(), &options.source, &options.election)?;
     tokio::spawn(reloader.run());
     let heartbeat = installed
         .map(|(cluster, installation)| Heartbeat::start(cluster, installation, handle, report));

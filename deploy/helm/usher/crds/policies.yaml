@@ -53,82 +53,86 @@ spec:
         - spec
         properties:
           spec:
+            description: Which module runs, on what, and with what consequence.
             type: object
             properties:
               module:
-                type: string
                 description: "`builtin:NAME`, `oci://HOST/REPOSITORY@DIGEST` (or `:TAG`), `configmap://NAME/KEY` or, in a file, the path of a `.wasm` file."
+                type: string
               signature:
+                description: Requires a cosign signature of an `oci://` module.
                 type: object
                 properties:
                   publicKey:
-                    type: string
                     description: The text of `cosign.pub` or, in a file, its path.
+                    type: string
                 required:
                 - publicKey
-                description: Requires a cosign signature of an `oci://` module.
                 x-kubernetes-preserve-unknown-fields: true
                 x-kubernetes-validations:
                 - rule: "size(dyn(self)) == (has(self.publicKey) ? 1 : 0)"
                   message: it has an unknown field; expected only publicKey
               mode:
+                description: What the policy's edits and violations do.
                 type: string
                 enum:
                 - enforce
                 - warn
                 - audit
-                description: What the policy's edits and violations do.
                 default: enforce
               onError:
+                description: What happens to a request when the policy fails on it.
                 type: string
                 enum:
                 - deny
                 - allow
-                description: What happens to a request when the policy fails on it.
                 default: deny
               existing:
+                description: Whether an update may keep a violation that the object already had.
                 type: string
                 enum:
                 - tolerate
                 - deny
-                description: Whether an update may keep a violation that the object already had.
                 default: tolerate
               priority:
+                description: Lower runs first. Ties go by name.
                 type: integer
                 format: int32
-                description: Lower runs first. Ties go by name.
               match:
+                description: Narrows the requests that the module asks for.
                 type: object
                 properties:
                   kinds:
-                    type: array
-                    items:
-                      type: string
                     description: "`Kind`, `group/Kind`, or `group/version/Kind` to be sent that version."
+                    type: array
+                    items:
+                      type: string
                   names:
-                    type: array
-                    items:
-                      type: string
                     description: Object names. An object with no name yet goes by its `generateName`.
+                    type: array
+                    items:
+                      type: string
                   namespaces:
-                    type: array
-                    items:
-                      type: string
                     description: Namespaces to include.
-                  excludeNamespaces:
                     type: array
                     items:
                       type: string
+                  excludeNamespaces:
                     description: Namespaces to leave out.
+                    type: array
+                    items:
+                      type: string
                   namespaceSelector:
+                    description: Labels of the request's Namespace.
                     type: object
                     properties:
                       matchLabels:
+                        description: Labels that must have these values.
                         type: object
                         additionalProperties:
                           type: string
-                        description: Labels that must have these values.
                       matchExpressions:
+                        description: Further requirements.
                         type: array
                         items:
                           description: A condition on one label.
@@ -154,21 +158,21 @@ spec:
                           - key
                           - operator
                           x-kubernetes-preserve-unknown-fields: true
-                        description: Further requirements.
-                    description: Labels of the request's Namespace.
                     x-kubernetes-preserve-unknown-fields: true
                     x-kubernetes-validations:
                     - rule: "size(dyn(self)) == (has(self.matchLabels) ? 1 : 0) + (has(self.matchExpressions) ? 1 : 0)"
                       message: it has an unknown field; expected only matchLabels, matchExpressions
                   objectSelector:
+                    description: Labels of the object or of the stored object.
                     type: object
                     properties:
                       matchLabels:
+                        description: Labels that must have these values.
                         type: object
                         additionalProperties:
                           type: string
-                        description: Labels that must have these values.
                       matchExpressions:
+                        description: Further requirements.
                         type: array
                         items:
                           description: A condition on one label.
@@ -194,28 +198,26 @@ spec:
                           - key
                           - operator
                           x-kubernetes-preserve-unknown-fields: true
-                        description: Further requirements.
-                    description: Labels of the object or of the stored object.
                     x-kubernetes-preserve-unknown-fields: true
                     x-kubernetes-validations:
                     - rule: "size(dyn(self)) == (has(self.matchLabels) ? 1 : 0) + (has(self.matchExpressions) ? 1 : 0)"
                       message: it has an unknown field; expected only matchLabels, matchExpressions
                   users:
-                    type: array
-                    items:
-                      type: string
                     description: The requester's user name.
-                  groups:
                     type: array
                     items:
                       type: string
+                  groups:
                     description: One of the requester's groups.
-                description: Narrows the requests that the module asks for.
+                    type: array
+                    items:
+                      type: string
                 x-kubernetes-preserve-unknown-fields: true
                 x-kubernetes-validations:
                 - rule: "size(dyn(self)) == (has(self.kinds) ? 1 : 0) + (has(self.names) ? 1 : 0) + (has(self.namespaces) ? 1 : 0) + (has(self.excludeNamespaces) ? 1 : 0) + (has(self.namespaceSelector) ? 1 : 0) + (has(self.objectSelector) ? 1 : 0) + (has(self.users) ? 1 : 0) + (has(self.groups) ? 1 : 0)"
                   message: it has an unknown field; expected only kinds, names, namespaces, excludeNamespaces, namespaceSelector, objectSelector, users, groups
               exceptions:
+                description: Violations that are let through.
                 type: array
                 items:
                   description: Lets some requests break some rules.
@@ -347,8 +349,10 @@ spec:
                   - match
                   - reason
                   x-kubernetes-preserve-unknown-fields: true
-                description: Violations that are let through.
               intendedGaps:
+                description: |-
+                  Subresources that are meant to go round the policy's rules, so that
+                  `usher config check` does not report them.
                 type: array
                 items:
                   description: A subresource that changes what a rule reads without an ordinary update.
@@ -357,50 +361,46 @@ spec:
                   - scale
                   - ephemeralcontainers
                   - resize
-                description: |-
-                  Subresources that are meant to go round the policy's rules, so that
-                  `usher config check` does not report them.
               controllers:
-                type: array
-                items:
-                  type: string
                 description: |-
                   The users whose Pods, Jobs and ReplicaSets keep their owners' exceptions
                   and old violations. By default, those of kube-controller-manager.
+                type: array
+                items:
+                  type: string
               limits:
+                description: What one evaluation may use.
                 type: object
                 properties:
                   timeout:
-                    type: string
                     description: Elapsed time, not counting waits for the API server.
-                  memory:
                     type: string
+                  memory:
                     description: All of the instance's memories and tables together.
-                description: What one evaluation may use.
+                    type: string
                 x-kubernetes-preserve-unknown-fields: true
                 x-kubernetes-validations:
                 - rule: "size(dyn(self)) == (has(self.timeout) ? 1 : 0) + (has(self.memory) ? 1 : 0)"
                   message: it has an unknown field; expected only timeout, memory
               lookups:
+                description: Where the policy may look up other objects.
                 type: object
                 properties:
                   namespaces:
+                    description: Namespace names, in which `*` matches any run of characters.
                     type: array
                     items:
                       type: string
-                    description: Namespace names, in which `*` matches any run of characters.
-                description: Where the policy may look up other objects.
                 x-kubernetes-preserve-unknown-fields: true
                 x-kubernetes-validations:
                 - rule: "size(dyn(self)) == (has(self.namespaces) ? 1 : 0)"
                   message: it has an unknown field; expected only namespaces
               settings:
-                type: object
                 description: The module's own settings.
+                type: object
                 x-kubernetes-preserve-unknown-fields: true
             required:
             - module
-            description: Which module runs, on what, and with what consequence.
             x-kubernetes-preserve-unknown-fields: true
             x-kubernetes-validations:
             - rule: "size(dyn(self)) == (has(self.module) ? 1 : 0) + (has(self.signature) ? 1 : 0) + (has(self.mode) ? 1 : 0) + (has(self.onError) ? 1 : 0) + (has(self.existing) ? 1 : 0) + (has(self.priority) ? 1 : 0) + (has(self.match) ? 1 : 0) + (has(self.exceptions) ? 1 : 0) + (has(self.intendedGaps) ? 1 : 0) + (has(self.controllers) ? 1 : 0) + (has(self.limits) ? 1 : 0) + (has(self.lookups) ? 1 : 0) + (has(self.settings) ? 1 : 0)"
@@ -455,6 +455,10 @@ spec:
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys:
                 - type
+        x-kubernetes-preserve-unknown-fields: true
+        x-kubernetes-validations:
+        - rule: "size(dyn(self)) == (has(self.apiVersion) ? 1 : 0) + (has(self.kind) ? 1 : 0) + (has(self.metadata) ? 1 : 0) + (has(self.spec) ? 1 : 0) + (has(self.status) ? 1 : 0)"
+          message: it has an unknown field; expected only apiVersion, kind, metadata, spec, status
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -495,35 +499,39 @@ spec:
         - spec
         properties:
           spec:
+            description: A custom kind that has a pod template.
             type: object
             properties:
               group:
-                type: string
                 description: The API group, such as `argoproj.io`.
+                type: string
                 pattern: "^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$"
               kind:
-                type: string
                 description: The kind, such as `Rollout`.
+                type: string
                 pattern: "^[A-Z][A-Za-z0-9]*$"
               podTemplate:
-                type: string
                 description: |-
                   The field that holds the template's `metadata` and `spec`, such as
                   `spec.template`. It is `.` if the object's own `spec` is a pod spec.
+                type: string
                 pattern: "^(\\.|\\.?[A-Za-z][\\w-]*(\\.[A-Za-z][\\w-]*)*)$"
               controllers:
-                type: array
-                items:
-                  type: string
                 description: |-
                   The users who make objects from the template, so that its exceptions and
                   old violations carry over to those. `*` matches any run of characters.
+                type: array
+                items:
+                  type: string
             required:
             - group
             - kind
             - podTemplate
-            description: A custom kind that has a pod template.
             x-kubernetes-preserve-unknown-fields: true
             x-kubernetes-validations:
             - rule: "size(dyn(self)) == (has(self.group) ? 1 : 0) + (has(self.kind) ? 1 : 0) + (has(self.podTemplate) ? 1 : 0) + (has(self.controllers) ? 1 : 0)"
               message: it has an unknown field; expected only group, kind, podTemplate, controllers
+        x-kubernetes-preserve-unknown-fields: true
+        x-kubernetes-validations:
+        - rule: "size(dyn(self)) == (has(self.apiVersion) ? 1 : 0) + (has(self.kind) ? 1 : 0) + (has(self.metadata) ? 1 : 0) + (has(self.spec) ? 1 : 0)"
+          message: it has an unknown field; expected only apiVersion, kind, metadata, spec

@@ -8,7 +8,7 @@ use serde::Serialize;
 use usher_cluster::{ApiError, Cluster, ListError, Resource};
 
 pub use policies::PolicyHealth;
-pub use webhooks::{Reachability, WebhookHealth};
+pub use webhooks::{Reachability, WebhookHealth, registered};
 
 use crate::Installation;
 use crate::replicas::{self, ReplicaReport};
@@ -111,6 +111,14 @@ impl Health {
             reachability,
             findings,
         })
+    }
+
+    /// None if nothing wrong was found, but whether Usher can be reached was not tested.
+    pub fn is_working(&self) -> Option<bool> {
+        match (self.findings.problems.is_empty(), &self.reachability) {
+            (true, Reachability::NotTested(_)) => None,
+            (is_working, _) => Some(is_working),
+        }
     }
 
     pub fn ready_replicas(&self) -> usize {

@@ -10,7 +10,7 @@ use usher_pipeline::Mode;
 use super::{Findings, HealthError, reading};
 use crate::reload::crd;
 use crate::replicas::{PolicyReport, PolicyState, ReplicaReport};
-use crate::{items, text};
+use crate::text;
 
 /// A policy, as the replica that has least of it reports it.
 #[derive(Serialize)]
@@ -37,6 +37,14 @@ pub(super) async fn of(
             known.clone_from(policy);
         }
     }
+    for problem in reports.iter().flat_map(|report| &report.rule_problems) {
+        let text = format!("policy {}: {}", problem.policy, problem.message);
+        // The policy then fails, or guesses, on every request that needs the lookup.
+        match problem.code == "forbidden-lookup" {
+            true => findings.problem(text),
+            false => findings.note(text),
+        }
+    }
     if reports.iter().any(|report| report.watches_policies) {
         for object in objects(cluster, findings).await? {
             let field = |key| text(&object["metadata"][key]).to_owned();
@@ -51,7 +59,9 @@ pub(super) async fn of(
                     state: PolicyState::Loading,
                     error: None,
                 });
-            add_status(known, &object, findings);
+            if object["status"]["observedGeneration"] != object["metadata"]["generation"] {
+                known.state = known.state.max(PolicyState::Loading);
+            }
         }
     }
     Ok(worst.into_values().map(|it| judge(it, findings)).collect())
@@ -82,18 +92,6 @@ async fn objects(cluster: &Cluster, findings: &mut Findings) -> Result<Vec<Value
     Ok(cluster
         .list_everywhere(&crd::resource(), None, Retries::Usual)
         .await?)
-}
-
-/// Adds what only the object says: that its spec is newer, or that a rule is idle.
-fn add_status(policy: &mut PolicyReport, object: &Value, findings: &mut Findings) {
-    let status = &object["status"];
-    if status["observedGeneration"] != object["metadata"]["generation"] {
-        policy.state = policy.state.max(PolicyState::Loading);
-    } else if let Some(idle) = items(&status["conditions"]).find(|it| it["reason"] == "IdleRule") {
-        for line in text(&idle["message"]).lines() {
-            findings.note(format!("policy {}: {line}", policy.name));
-        }
-    }
 }
 
 fn judge(policy: PolicyReport, findings: &mut Findings) -> PolicyHealth {

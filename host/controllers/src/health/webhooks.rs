@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 use serde_json::Value;
-use usher_cluster::Cluster;
+use usher_cluster::{Cluster, Retries};
 use usher_contract::Phase;
 use usher_server::CANARY_NAME;
 
@@ -32,6 +32,8 @@ pub struct WebhookHealth {
     pub resources: BTreeSet<String>,
     /// Its `namespaceSelector` as kubectl spells one, a requirement each.
     pub namespaces: Vec<String>,
+    /// The same of its `objectSelector`.
+    pub objects: Vec<String>,
 }
 
 /// Each phase's configuration, if it exists and has a webhook.
@@ -52,6 +54,28 @@ pub(super) async fn read(
         ));
     }
     Ok(Configurations(all))
+}
+
+/// The installations that have registered a canary, with or without the chart.
+pub async fn registered(cluster: &Cluster) -> Result<BTreeSet<Installation>, HealthError> {
+    let mut found = BTreeSet::new();
+    for resource in [Phase::Mutate, Phase::Validate].map(webhook::resource) {
+        for configuration in cluster
+            .list_everywhere(&resource, None, Retries::Usual)
+            .await?
+        {
+            found.extend(webhook::named(&configuration, CANARY_NAME).map(|canary| {
+                Installation {
+                    namespace: text(
+                        &canary["namespaceSelector"]["matchLabels"][webhook::NAME_LABEL],
+                    )
+                    .to_owned(),
+                    name: text(&configuration["metadata"]["name"]).to_owned(),
+                }
+            }));
+        }
+    }
+    Ok(found)
 }
 
 impl Configurations {
@@ -112,6 +136,7 @@ impl Configurations {
                 failure_policy: text(&webhook["failurePolicy"]).to_owned(),
                 resources: items(&webhook["rules"]).flat_map(resources).collect(),
                 namespaces: requirements(&webhook["namespaceSelector"]),
+                objects: requirements(&webhook["objectSelector"]),
             }
         };
         self.found().map(describe).collect()

@@ -8,6 +8,7 @@ use usher_cluster::Resource;
 use usher_loader::{API_VERSION, WorkloadKindSpec};
 use usher_pipeline::PolicySpec;
 
+use crate::reload::objects::ROOT_FIELDS;
 use crate::reload::status::Status;
 
 const POLICY: Names = Names("Policy", "policies");
@@ -51,7 +52,7 @@ pub fn crds() -> [Value; 2] {
             "description": "A policy that Usher runs on admission requests.",
             "type": "object",
             "required": ["spec"],
-            "properties": {"spec": spec_schema::<PolicySpec>(), "status": schema::<Status>()},
+            "properties": {"spec": schema::<PolicySpec>(), "status": schema::<Status>()},
         }},
     });
     let workload_kind = json!({
@@ -65,7 +66,7 @@ pub fn crds() -> [Value; 2] {
             "description": "Has Usher judge the pod template of a custom kind.",
             "type": "object",
             "required": ["spec"],
-            "properties": {"spec": spec_schema::<WorkloadKindSpec>()},
+            "properties": {"spec": schema::<WorkloadKindSpec>()},
         }},
     });
     [crd(POLICY, policy), crd(WORKLOAD_KIND, workload_kind)]
@@ -77,6 +78,9 @@ fn crd(Names(kind, plural): Names, details: Value) -> Value {
     for (key, value) in details.as_object().into_iter().flatten() {
         version[key] = value.clone();
     }
+    let schema = &mut version["schema"]["openAPIV3Schema"];
+    schema[KEEPS_UNKNOWN] = true.into();
+    refuse_unknown_fields(schema, &ROOT_FIELDS[..3]);
     json!({
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
@@ -127,20 +131,20 @@ fn make_structural(schema: &mut Schema) {
     }
 }
 
-fn spec_schema<T: JsonSchema>() -> Value {
-    let mut schema = schema::<T>().to_value();
-    refuse_unknown_fields(&mut schema);
-    schema
-}
-
 /// Has the API server itself refuse a misspelt key, for when Usher is down. CEL cannot
 /// see such a key, but it counts in the size. Inside lists the rule would cost too much.
-fn refuse_unknown_fields(schema: &mut Value) {
+fn refuse_unknown_fields(schema: &mut Value, implied: &[&str]) {
+    if schema[KEEPS_UNKNOWN] != true {
+        return;
+    }
     let Some(Value::Object(properties)) = schema.get_mut("properties") else {
         return;
     };
-    properties.values_mut().for_each(refuse_unknown_fields);
-    let known: Vec<_> = properties.keys().cloned().collect();
+    properties
+        .values_mut()
+        .for_each(|it| refuse_unknown_fields(it, &[]));
+    let implied = implied.iter().map(|key| key.to_string());
+    let known = Vec::from_iter(implied.chain(properties.keys().cloned()));
     let present = known.iter().map(|key| format!("(has(self.{key}) ? 1 : 0)"));
     schema["x-kubernetes-validations"] = json!([{
         "rule": format!("size(dyn(self)) == {}", Vec::from_iter(present).join(" + ")),

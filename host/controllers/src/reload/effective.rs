@@ -16,7 +16,10 @@ use usher_pipeline::Pipeline;
 use crate::reload::status::{Effect, Report};
 use crate::reload::status_writer::StatusWriter;
 use crate::reload::wanted::Id;
+use crate::replicas::{OwnReport, RuleProblem};
 
+/// A replica's report must fit in one annotation.
+const MAX_REPORTED: usize = 50;
 const RECHECK: Duration = Duration::from_secs(10);
 
 type InForce = Option<(Pipeline, BTreeMap<Id, Report>)>;
@@ -28,9 +31,13 @@ pub(crate) struct Checker {
 }
 
 impl Checker {
-    pub fn start(cluster: Option<Arc<Cluster>>, writer: Option<StatusWriter>) -> Self {
+    pub fn start(
+        cluster: Option<Arc<Cluster>>,
+        writer: Option<StatusWriter>,
+        own: OwnReport,
+    ) -> Self {
         let (in_force, receiver) = watch::channel(None);
-        let _task = AbortOnDropHandle::new(tokio::spawn(run(cluster, writer, receiver)));
+        let _task = AbortOnDropHandle::new(tokio::spawn(run(cluster, writer, own, receiver)));
         Self { in_force, _task }
     }
 
@@ -42,6 +49,7 @@ impl Checker {
 async fn run(
     cluster: Option<Arc<Cluster>>,
     writer: Option<StatusWriter>,
+    own: OwnReport,
     mut in_force: watch::Receiver<InForce>,
 ) {
     let (mut survey, mut logged) = (Survey::default(), Vec::new());
@@ -65,11 +73,11 @@ async fn run(
                 tracing::warn!(policy, problem, "a rule cannot do what it says");
             }
             for (id, report) in &mut reports {
-                let own = assessment
+                let of_policy = assessment
                     .problems
                     .iter()
                     .filter(|it| *it.policy == id.name);
-                let problems: Vec<_> = own.map(describe).collect();
+                let problems: Vec<_> = of_policy.map(describe).collect();
                 let unchecked = assessment.unchecked.iter().find(|(it, _)| **it == id.name);
                 report.effect = match unchecked {
                     _ if !problems.is_empty() => Effect::Problems(problems),
@@ -77,6 +85,16 @@ async fn run(
                     _ => Effect::Sound,
                 };
             }
+            let reported = assessment
+                .problems
+                .iter()
+                .take(MAX_REPORTED)
+                .map(|it| RuleProblem {
+                    policy: it.policy.to_string(),
+                    code: it.code.to_owned(),
+                    message: describe(it),
+                });
+            own.update(|report| report.rule_problems = reported.collect());
             logged = assessment.problems;
             if let Some(writer) = &writer {
                 writer.send(reports);

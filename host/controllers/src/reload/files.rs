@@ -2,22 +2,37 @@
 //! follows links, such as the `..data` that the kubelet swaps, on any volume.
 
 use std::fs::Metadata;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 /// A change is taken to be complete once the file has stayed the same for this long.
 const QUIET: Duration = Duration::from_millis(200);
 /// A file that keeps changing is read after this long anyway.
 const LONGEST_WAIT: Duration = Duration::from_secs(3);
 
-/// Differs whenever a file's contents may. A missing file has none, and
-/// neither has a pipe, which cannot be read again.
-pub(crate) type Stamp = Option<(u64, Option<SystemTime>, [i128; 4])>;
+/// Differs whenever the contents of a file, or of a folder's manifests, may. A missing
+/// file has none, and neither has a pipe, which cannot be read again.
+pub(crate) type Stamp = Option<u64>;
 
 async fn stamp(path: &Path) -> Stamp {
-    let found = tokio::fs::metadata(path).await.ok();
-    let file = found.filter(Metadata::is_file)?;
-    Some((file.len(), file.modified().ok(), identity(&file)))
+    let path = path.to_owned();
+    let hash = move || {
+        if !path.is_file() && !path.is_dir() {
+            return None;
+        }
+        let mut hasher = DefaultHasher::new();
+        for name in usher_manifest::files::expand(&path)
+            .iter()
+            .map(|it| it.name())
+        {
+            let file = std::fs::metadata(&name).ok();
+            let marks = file.map(|file| (file.len(), file.modified().ok(), identity(&file)));
+            (name, marks).hash(&mut hasher);
+        }
+        Some(hasher.finish())
+    };
+    tokio::task::spawn_blocking(hash).await.ok()?
 }
 
 /// Tells apart files whose times were preserved.
@@ -77,6 +92,15 @@ impl WatchedFile {
         }
         complete
     }
+}
+
+/// Looks at every file, so that none is left with a change to report.
+pub(crate) async fn any_changed(files: impl IntoIterator<Item = &mut WatchedFile>) -> bool {
+    let mut changed = false;
+    for file in files {
+        changed |= file.changed().await;
+    }
+    changed
 }
 
 /// Reads files on a thread that answers no requests.

@@ -12,7 +12,7 @@ use usher_pipeline::{ModuleRef, PolicySpec};
 use usher_server::ReloadMetrics;
 
 use crate::reload::config_maps::ConfigMaps;
-use crate::reload::files::{WatchedFile, read_blocking};
+use crate::reload::files::{WatchedFile, any_changed, read_blocking};
 use crate::reload::objects::{self, Objects};
 use crate::reload::status_writer::StatusWriter;
 use crate::reload::wanted::{Failure, Id, Layer, Origin, Wanted};
@@ -21,7 +21,7 @@ use crate::reload::{LastGood, crd, workload_kinds};
 /// The configuration, Policy objects, and the modules that they name.
 pub struct Inputs {
     config: Config,
-    config_file: Option<WatchedFile>,
+    config_files: Vec<WatchedFile>,
     /// Why `config` is not what the file now says.
     pub(crate) config_error: Option<String>,
     is_config_unsaved: bool,
@@ -37,20 +37,20 @@ pub struct Inputs {
 }
 
 impl Inputs {
-    /// Reads a configuration file or, given none, the default configuration. If the
-    /// file is unusable, the last good one stands in, as it does in a running server.
+    /// Reads the paths of a set or, given none, the default one. If they are
+    /// unusable, the last good set stands in, as it does in a running server.
     pub async fn open(
-        file: Option<&Path>,
+        paths: &[PathBuf],
         last_good: Option<&LastGood>,
     ) -> Result<Self, ConfigError> {
-        let config_file = match file {
-            Some(file) => Some(WatchedFile::new(file.to_owned()).await),
-            None => None,
-        };
-        let (config, config_error) = match Config::read(file.map(Path::to_owned).as_slice()) {
+        let mut config_files = Vec::new();
+        for path in paths {
+            config_files.push(WatchedFile::new(path.clone()).await);
+        }
+        let (config, config_error) = match Config::read(paths) {
             Ok(config) => (config, None),
             Err(error) => {
-                let stored = match file.zip(last_good) {
+                let stored = match paths.first().zip(last_good) {
                     Some((file, last_good)) => last_good.config(file).await.unwrap_or_default(),
                     None => None,
                 };
@@ -62,9 +62,9 @@ impl Inputs {
             }
         };
         Ok(Self {
-            is_config_unsaved: config_error.is_none() && file.is_some(),
+            is_config_unsaved: config_error.is_none() && !paths.is_empty(),
             config,
-            config_file,
+            config_files,
             config_error,
             modules: BTreeMap::new(),
             config_maps: None,
@@ -115,9 +115,7 @@ impl Inputs {
     /// What should run, if that may have changed.
     pub(crate) async fn poll(&mut self, metrics: &ReloadMetrics) -> Option<BTreeMap<Id, Wanted>> {
         self.refresh_config(metrics).await;
-        for module in self.modules.values_mut() {
-            self.changed |= module.changed().await;
-        }
+        self.changed |= any_changed(self.modules.values_mut()).await;
         for objects in self.objects.iter_mut().chain(&mut self.workload_kinds) {
             self.changed |= objects.refresh();
         }
@@ -132,17 +130,14 @@ impl Inputs {
     }
 
     async fn refresh_config(&mut self, metrics: &ReloadMetrics) {
-        let Some(file) = &mut self.config_file else {
-            return;
-        };
-        if !file.changed().await {
+        if !any_changed(&mut self.config_files).await {
             return;
         }
         self.changed = true;
-        let path = file.path.clone();
-        match read_blocking(move || Config::read(&[path])).await {
+        let paths: Vec<_> = self.config_files.iter().map(|it| it.path.clone()).collect();
+        match read_blocking(move || Config::read(&paths)).await {
             Ok(config) => {
-                tracing::info!(file = %file.path.display(), "configuration read again");
+                tracing::info!("configuration read again");
                 (self.config, self.config_error) = (config, None);
                 self.is_config_unsaved = true;
             }

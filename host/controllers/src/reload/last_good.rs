@@ -39,6 +39,7 @@ pub struct Version {
     pub module: Option<Module>,
     /// The kinds, operations and subresources that its module asked for.
     pub asked: Needs,
+    pub(crate) contents: Contents,
 }
 
 impl Version {
@@ -50,6 +51,7 @@ impl Version {
 }
 
 /// What one ConfigMap should hold.
+#[derive(Clone)]
 pub(crate) struct Contents {
     pub data: Value,
     pub binary_data: Value,
@@ -121,6 +123,10 @@ fn version(stored: &Value) -> Option<Version> {
     Some(Version {
         spec: PolicyDocument::from_value(&document).ok()?.spec,
         module: (!bytes.is_empty()).then(|| Module::new(bytes)),
+        contents: Contents {
+            data: stored["data"].clone(),
+            binary_data: stored["binaryData"].clone(),
+        },
         asked: serde_json::from_str(stored["data"]["asked.json"].as_str()?).ok()?,
     })
 }

@@ -1,7 +1,7 @@
 //! Writes each version that loads to its ConfigMap, and deletes those of policies that have gone.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
@@ -16,6 +16,8 @@ use crate::replicas::OwnReport;
 use crate::text;
 
 const RETRY: Duration = Duration::from_secs(3);
+/// How often to look for ConfigMaps that someone has deleted.
+const RECHECK: Duration = Duration::from_secs(20);
 /// How long a version that has loaded waits to be stored before it takes effect.
 const SAVE_LIMIT: Duration = Duration::from_secs(1);
 /// A younger ConfigMap may be for a policy that only another replica has seen so far.
@@ -24,6 +26,8 @@ const LEFT_OVER_AFTER: SignedDuration = SignedDuration::from_secs(60);
 enum Order {
     /// The sender is dropped after the first attempt.
     Save(String, Contents, oneshot::Sender<()>),
+    /// It is stored already, and is to be put back should it go.
+    Remember(String, Contents),
     KeepOnly(BTreeSet<String>),
 }
 
@@ -41,7 +45,8 @@ impl LastGoodWriter {
             store: store.clone(),
             due: BTreeMap::new(),
             kept: None,
-            is_swept: false,
+            in_force: BTreeMap::new(),
+            checked: None,
         };
         tokio::spawn(task.run(receiver, report));
         Self { store, orders }
@@ -52,6 +57,11 @@ impl LastGoodWriter {
         let (tried, done) = oneshot::channel();
         let _ = self.orders.send(Order::Save(name, contents, tried));
         let _ = timeout(SAVE_LIMIT, done).await;
+    }
+
+    /// Notes a version that came from its ConfigMap.
+    pub fn remember(&self, name: String, contents: Contents) {
+        let _ = self.orders.send(Order::Remember(name, contents));
     }
 
     /// Deletes the ConfigMaps of any other name.
@@ -65,8 +75,9 @@ struct Task {
     /// What to write by name, or None to delete.
     due: BTreeMap<String, Option<Contents>>,
     kept: Option<BTreeSet<String>>,
-    /// What was left over from before this replica started has been found.
-    is_swept: bool,
+    in_force: BTreeMap<String, Contents>,
+    /// When the ConfigMaps were last listed.
+    checked: Option<Instant>,
 }
 
 impl Task {
@@ -80,7 +91,7 @@ impl Task {
             let waiting: Vec<_> = batch.into_iter().filter_map(|it| self.take(it)).collect();
             let outcome = self.write_due().await;
             drop(waiting);
-            let outcome = outcome.and(self.sweep().await);
+            let outcome = outcome.and(self.reconcile().await);
             report
                 .update(|it| it.last_good_error = outcome.as_ref().err().map(ToString::to_string));
             last_error.record("keep the last good versions in ConfigMaps", outcome);
@@ -90,12 +101,17 @@ impl Task {
     fn take(&mut self, order: Order) -> Option<oneshot::Sender<()>> {
         match order {
             Order::Save(name, contents, tried) => {
+                self.in_force.insert(name.clone(), contents.clone());
                 self.due.insert(name, Some(contents));
                 return Some(tried);
             }
+            Order::Remember(name, contents) => drop(self.in_force.insert(name, contents)),
             Order::KeepOnly(names) => {
                 let gone = self.kept.iter().flat_map(|kept| kept.difference(&names));
-                self.due.extend(gone.map(|name| (name.clone(), None)));
+                for name in gone {
+                    self.in_force.remove(name);
+                    self.due.insert(name.clone(), None);
+                }
                 self.kept = Some(names);
             }
         }
@@ -135,9 +151,11 @@ impl Task {
         object.write(&config_map).await
     }
 
-    /// Finds the versions of policies that were removed while no replica ran.
-    async fn sweep(&mut self) -> Result<(), ApiError> {
-        let Some(kept) = self.kept.as_ref().filter(|_| !self.is_swept) else {
+    /// Finds the versions that have gone missing and, the first time, those of
+    /// policies that were removed while no replica ran.
+    async fn reconcile(&mut self) -> Result<(), ApiError> {
+        let is_due = self.checked.is_none_or(|at| at.elapsed() >= RECHECK);
+        let Some(kept) = self.kept.as_ref().filter(|_| is_due) else {
             return Ok(());
         };
         let (
@@ -151,13 +169,20 @@ impl Task {
             let created = text(&metadata["creationTimestamp"]).parse();
             created.is_ok_and(|at| Timestamp::now().duration_since(at) > LEFT_OVER_AFTER)
         };
+        let mut missing: BTreeMap<_, _> = (self.in_force.iter())
+            .map(|(name, it)| (&**name, it))
+            .collect();
         for stored in installation.list(cluster, &resource, LABEL).await? {
             let name = text(&stored["metadata"]["name"]);
-            if !kept.contains(name) && is_old(&stored["metadata"]) {
+            missing.remove(name);
+            if self.checked.is_none() && !kept.contains(name) && is_old(&stored["metadata"]) {
                 self.due.entry(name.to_owned()).or_insert(None);
             }
         }
-        self.is_swept = true;
+        for (name, contents) in missing {
+            self.due.insert(name.to_owned(), Some(contents.clone()));
+        }
+        self.checked = Some(Instant::now());
         Ok(())
     }
 }

@@ -206,7 +206,7 @@ impl Job {
 
     /// Loads the version that is stored, if there is one.
     async fn restore(&self) -> Result<Option<Loaded>, Fault> {
-        let Some(LastGoodWriter { store, .. }) = &self.loads.last_good else {
+        let Some(writer @ LastGoodWriter { store, .. }) = &self.loads.last_good else {
             return Ok(None);
         };
         let stored = loop {
@@ -225,7 +225,13 @@ impl Job {
         if !version.may_replace(self.wanted.spec.as_ref()) {
             return Ok(None);
         }
-        let Version { spec, module, .. } = version;
+        let Version {
+            spec,
+            module,
+            contents,
+            ..
+        } = version;
+        writer.remember(store.name_of(&self.id), contents);
         let module = match (module, &spec.module) {
             (Some(module), _) => module,
             (None, ModuleRef::ConfigMap(_)) => {

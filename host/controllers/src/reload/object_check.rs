@@ -79,7 +79,8 @@ impl Checker {
             deadline,
         } = applied;
         // A change of labels or finalizers is none of Usher's business.
-        if object["spec"] == old_object["spec"] {
+        let [stray, old_stray] = [&object, &old_object].map(objects::stray_field);
+        if object["spec"] == old_object["spec"] && stray == old_stray {
             return Judgement::default();
         }
         let Ok(mut survey) = timeout_at(deadline.into(), self.survey.lock()).await else {
@@ -104,7 +105,16 @@ impl Checker {
                 == Some(&fault);
         match fault {
             Fault::Elsewhere(cause) => unchecked(&cause),
-            Fault::Own(cause) if is_old => warning(format!("it still does not load: {cause}")),
+            Fault::Own(cause) if is_old => {
+                let mut running = in_force.policies().iter();
+                let effect = match running
+                    .any(|it| **it.name() == object["metadata"]["name"] && it.is_loaded())
+                {
+                    true => ", so its last good version goes on as it was, mode included",
+                    false => "",
+                };
+                warning(format!("it still does not load{effect}: {cause}"))
+            }
             Fault::Own(cause) => Judgement {
                 refusal: Some(cause),
                 warnings: Vec::new(),
@@ -123,6 +133,9 @@ impl Checker {
         let mut object = object.clone();
         if let Some(metadata) = object["metadata"].as_object_mut() {
             metadata.entry("name").or_insert("unnamed".into());
+        }
+        if let Some(fault) = objects::stray_field(&object) {
+            return Err(Fault::Own(fault));
         }
         match object["kind"] == "WorkloadKind" {
             true => self.check_workload_kind(&object, survey).await,

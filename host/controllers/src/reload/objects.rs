@@ -11,6 +11,8 @@ use usher_pipeline::{ModuleRef, PolicySpec, Signature};
 use crate::reload::wanted::{Failure, Id, Layer};
 use crate::text;
 
+pub(crate) const ROOT_FIELDS: [&str; 5] = ["apiVersion", "kind", "metadata", "spec", "status"];
+
 pub(crate) struct Objects {
     pub store: Store,
     /// None until they have been listed, or the list has been refused.
@@ -63,8 +65,20 @@ pub(crate) fn generation(object: &Value) -> i64 {
     object["metadata"]["generation"].as_i64().unwrap_or(0)
 }
 
+/// A field beside `spec` that belongs nowhere, such as a `match` that is not indented.
+pub(crate) fn stray_field(object: &Value) -> Option<String> {
+    let mut keys = object.as_object()?.keys();
+    let key = keys.find(|key| !ROOT_FIELDS.contains(&key.as_str()))?;
+    Some(format!(
+        "unknown field `{key}`; indent it under `spec`, or remove it"
+    ))
+}
+
 /// The object's spec, if it is one that an object may have.
 pub fn spec(object: &Value) -> Result<PolicySpec, Failure> {
+    if let Some(fault) = stray_field(object) {
+        return Err(Failure::invalid(fault));
+    }
     let spec = parse(object, &object["spec"]).map_err(Failure::invalid)?;
     // The right to write Policies is not the right to read the server's files.
     if spec

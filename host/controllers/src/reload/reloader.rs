@@ -46,8 +46,9 @@ pub struct Reloader {
 
 impl Reloader {
     pub fn new(mut inputs: Inputs, source: Source, loader: Loader, server: Arc<Handle>) -> Self {
+        let own = OwnReport::default();
         Self {
-            checker: Checker::start(source.cluster().cloned(), inputs.writer.take()),
+            checker: Checker::start(source.cluster().cloned(), inputs.writer.take(), own.clone()),
             inputs,
             loads: Loads::new(loader),
             set: Set::default(),
@@ -56,19 +57,23 @@ impl Reloader {
             pending: None,
             awaits_caches: false,
             published: BTreeSet::new(),
-            own: OwnReport::default(),
+            own,
             succession: None,
         }
     }
 
     /// Makes it one of an installation's replicas, which share their last good
     /// versions and do not take the place of one that has more.
-    pub fn join(&mut self, last_good: LastGood, own: OwnReport) {
+    pub fn join(&mut self, last_good: LastGood) {
         let (cluster, installation) = (last_good.cluster.clone(), last_good.installation.clone());
         self.succession = Some(Succession::new(cluster, installation));
         self.server.readiness().set(Unready::LacksPolicy);
-        self.loads.last_good = Some(LastGoodWriter::start(last_good, own.clone()));
-        self.own = own;
+        self.loads.last_good = Some(LastGoodWriter::start(last_good, self.own.clone()));
+    }
+
+    /// This replica's report, of which it keeps the part about policies.
+    pub fn own_report(&self) -> OwnReport {
+        self.own.clone()
     }
 
     /// Runs for as long as the server does.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use usher_kubernetes::workloads::WorkloadTypes;
 use usher_objects::{Dump, State};
 
-use crate::reload::files::{WatchedFile, read_blocking};
+use crate::reload::files::{WatchedFile, any_changed, read_blocking};
 
 /// A state file that cannot be used.
 #[derive(Debug, thiserror::Error)]
@@ -35,11 +35,7 @@ impl StateFiles {
 
     /// Reads them again if one has changed, and says how that went.
     pub(crate) async fn refresh(&mut self) -> Option<Result<(), String>> {
-        let mut changed = false;
-        for file in &mut self.files {
-            changed |= file.changed().await;
-        }
-        if !changed {
+        if !any_changed(&mut self.files).await {
             return None;
         }
         let paths: Vec<_> = self.files.iter().map(|file| file.path.clone()).collect();
@@ -56,7 +52,7 @@ impl StateFiles {
 }
 
 fn read_all(paths: &[PathBuf]) -> Result<Arc<State>, StateError> {
-    // A change inside a folder would go unnoticed.
+    // Only a regular file is read again.
     if let Some(folder) = paths.iter().find(|path| path.is_dir()) {
         return Err(StateError {
             file: folder.clone(),

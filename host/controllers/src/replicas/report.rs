@@ -25,6 +25,17 @@ pub struct ReplicaReport {
     /// Why a new replica would not find the last good versions.
     pub last_good_error: Option<String>,
     pub policies: Vec<PolicyReport>,
+    /// What `usher config check` says of those in force, or the first few of that.
+    pub rule_problems: Vec<RuleProblem>,
+}
+
+/// A rule that cannot do what it says.
+#[derive(Clone, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
+#[serde(default)]
+pub struct RuleProblem {
+    pub policy: String,
+    pub code: String,
+    pub message: String,
 }
 
 /// One policy of a replica.

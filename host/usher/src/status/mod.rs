@@ -6,11 +6,13 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use serde_json::json;
-use usher_cluster::Cluster;
+use usher_cluster::{Cluster, Retries};
+use usher_cluster_policies::installations;
 use usher_controllers::Installation;
-use usher_controllers::health::{Health, HealthError, Reachability};
+use usher_controllers::health::{self, Health, HealthError, Reachability};
 
-use crate::cli::{self, Outcome};
+use crate::cli::{self, Fallible, Outcome};
+use crate::serve::DEFAULT_NAME;
 use crate::survey::Format;
 
 const RECHECK: Duration = Duration::from_secs(2);
@@ -18,9 +20,7 @@ const RECHECK: Duration = Duration::from_secs(2);
 const UNREACHABLE_FOR_GOOD: Duration = Duration::from_secs(60);
 
 #[derive(clap::Args)]
-#[command(
-    after_help = "Exit codes: 0 it is working, 1 something is wrong, 2 the cluster could not be read."
-)]
+#[command(after_help = "Exit codes: 0 it is working, 1 something is wrong, 2 it could not tell.")]
 pub struct Args {
     /// Usher's namespace [default: that of the only installation]
     #[arg(short, long, value_name = "NAME")]
@@ -65,12 +65,9 @@ async fn status(args: &Args) -> Outcome {
         connected => connected?,
     };
     cluster.probe().await?;
-    let installation = Installation {
-        namespace: args.namespace.clone().unwrap_or("usher-system".to_owned()),
-        name: args.name.clone().unwrap_or("usher".to_owned()),
-    };
+    let installation = find(&cluster, args).await?;
     let health = settled(&cluster, &installation, args.wait.unwrap_or_default()).await?;
-    let is_working = health.findings.problems.is_empty();
+    let is_working = health.is_working();
     cli::print(&match args.output {
         Format::Table => render::text(&installation, &health),
         Format::Json => {
@@ -81,7 +78,39 @@ async fn status(args: &Args) -> Outcome {
             format!("{json:#}\n")
         }
     })?;
-    Ok(u8::from(!is_working).into())
+    Ok(is_working.map_or(cli::FAILED, |it| u8::from(!it)).into())
+}
+
+/// The one installation that the flags leave. If none is found, the usual place is looked at.
+async fn find(cluster: &Cluster, args: &Args) -> Fallible<Installation> {
+    let usual = Installation {
+        namespace: args
+            .namespace
+            .as_deref()
+            .unwrap_or("usher-system")
+            .to_owned(),
+        name: args.name.as_deref().unwrap_or(DEFAULT_NAME).to_owned(),
+    };
+    if args.namespace.is_some() && args.name.is_some() {
+        return Ok(usual);
+    }
+    // A user who may not search the cluster may still read that place.
+    let mut found = health::registered(cluster).await.unwrap_or_default();
+    found.extend(
+        installations(cluster, Retries::Usual)
+            .await
+            .unwrap_or_default(),
+    );
+    let fits = |flag: &Option<String>, own: &String| flag.as_ref().is_none_or(|flag| flag == own);
+    found.retain(|it| fits(&args.namespace, &it.namespace) && fits(&args.name, &it.name));
+    if found.len() > 1 {
+        let names = Vec::from_iter(found.iter().map(ToString::to_string)).join(", ");
+        return Err(format!(
+            "Usher is installed more than once: {names}; choose one with -n or --name"
+        )
+        .into());
+    }
+    Ok(found.pop_first().unwrap_or(usual))
 }
 
 /// The installation's state once nothing is wrong, or once waiting is over.
@@ -98,7 +127,7 @@ async fn settled(
         unreachable_since = is_cut_off.then(|| unreachable_since.unwrap_or_else(Instant::now));
         let is_hopeless =
             unreachable_since.is_some_and(|since| since.elapsed() >= UNREACHABLE_FOR_GOOD);
-        if health.findings.problems.is_empty() || is_hopeless || started.elapsed() >= wait {
+        if health.is_working() == Some(true) || is_hopeless || started.elapsed() >= wait {
             return Ok(health);
         }
         tokio::time::sleep(RECHECK).await;

@@ -40,10 +40,10 @@ pub fn text(installation: &Installation, health: &Health) -> String {
                 .map(|line| format!("{label}: {}\n", escape(line))),
         );
     }
-    text + match (findings.problems.len(), &health.reachability) {
-        (0, Reachability::Reachable) => "Usher is working.\n",
-        (0, _) => "Nothing wrong was found, but whether Usher can be reached was not tested.\n",
-        _ => "Something is wrong.\n",
+    text + match health.is_working() {
+        Some(true) => "Usher is working.\n",
+        Some(false) => "Something is wrong.\n",
+        None => "Nothing wrong was found, but whether Usher can be reached was not tested.\n",
     }
 }
 
@@ -98,6 +98,11 @@ fn webhooks(all: &[WebhookHealth]) -> String {
                 &selector
             },
         );
+    }
+    for selector in BTreeSet::from_iter(all.iter().map(|it| joined(&it.objects))) {
+        if !selector.is_empty() {
+            text += &field("Only objects", &selector);
+        }
     }
     for policy in BTreeSet::from_iter(all.iter().map(|it| it.failure_policy.as_str())) {
         let effect = if policy == "Ignore" {

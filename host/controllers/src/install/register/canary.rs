@@ -52,8 +52,22 @@ pub(super) fn set(
     canary["objectSelector"]["matchLabels"] = label(installation, phase);
 }
 
-/// Sends the dry run that only this phase's canary matches.
+/// Sends the dry run that only this phase's canary matches. An admission policy can refuse
+/// it between the two phases, so the mutating canary may have to speak for the validating one.
 pub(crate) async fn probe(
+    cluster: &Cluster,
+    installation: &Installation,
+    phase: Phase,
+) -> Result<(), NotProved> {
+    match send(cluster, installation, phase).await {
+        Err(NotProved::Failed(_)) if phase == Phase::Validate => {
+            send(cluster, installation, Phase::Mutate).await
+        }
+        outcome => outcome,
+    }
+}
+
+async fn send(
     cluster: &Cluster,
     installation: &Installation,
     phase: Phase,

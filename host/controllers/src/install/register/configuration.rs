@@ -182,8 +182,9 @@ impl Configuration {
             Err(fault @ NotProved::Unreachable(_)) => return Err(Error::Canary(fault)),
             Err(doubt) => doubt,
         };
-        let is_refused = matches!(&doubt, NotProved::Failed(error) if !error.is_transient());
-        if is_refused || since.elapsed() >= CANARY_PATIENCE {
+        // Any other refusal may have come before the API server noticed the canary.
+        let is_forbidden = matches!(&doubt, NotProved::Failed(ApiError::Rejected(_, why)) if why.contains("cannot create resource"));
+        if is_forbidden || since.elapsed() >= CANARY_PATIENCE {
             tracing::warn!(error = %doubt, "no proof that the API server can reach Usher");
             return Ok(true);
         }
