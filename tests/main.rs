@@ -3,6 +3,7 @@
 mod agreement;
 mod audit;
 mod authoring;
+mod cel;
 mod check;
 mod check_output;
 mod cluster_client;

@@ -3,7 +3,9 @@
 use http::Method;
 use serde_json::{Value, json};
 
-use crate::api::Request;
+use usher_contract::AccessDecision;
+
+use crate::api::{Api, Request};
 use crate::json::parse;
 use crate::{ApiError, Cluster, Served};
 
@@ -23,11 +25,20 @@ impl Cluster {
             spec["user"] = user.into();
             spec["groups"] = groups_of(user).into();
         }
-        let path = format!("/apis/authorization.k8s.io/v1/{reviews}");
-        let request = Request::new(Method::POST, path, Some(&json!({"spec": spec})));
-        let review: Value = parse(&self.api.read(&request).await?)?;
-        Ok(review["status"]["allowed"] == true)
+        Ok(review(&self.api, reviews, spec).await?.allowed)
     }
+}
+
+/// Creates one of these access reviews, and gives its result.
+pub(crate) async fn review(
+    api: &Api,
+    reviews: &str,
+    spec: Value,
+) -> Result<AccessDecision, ApiError> {
+    let path = format!("/apis/authorization.k8s.io/v1/{reviews}");
+    let request = Request::new(Method::POST, path, Some(&json!({"spec": spec})));
+    let mut review: Value = parse(&api.read(&request).await?)?;
+    serde_json::from_value(review["status"].take()).or(Err(ApiError::Malformed))
 }
 
 /// The groups that the API server gives a user of this name.

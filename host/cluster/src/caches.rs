@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use futures::future::BoxFuture;
 use serde_json::Value;
-use usher_contract::{Filter, KindPattern, LookupNeed, PathSet, Unknown};
+use usher_contract::{AccessDecision, Filter, KindPattern, LookupNeed, PathSet, Unknown};
 use usher_kubernetes::kinds;
 use usher_objects::Table;
 use usher_pipeline::{CacheStatus, Lookups};
@@ -142,6 +142,14 @@ impl Cache {
 }
 
 impl Lookups for Caches {
+    fn review_access(
+        &self,
+        spec: Value,
+        deadline: Instant,
+    ) -> BoxFuture<'_, Result<AccessDecision, Unknown>> {
+        self.cluster.review_access(spec, deadline)
+    }
+
     fn caches(&self) -> Vec<CacheStatus> {
         self.caches
             .iter()

@@ -5,13 +5,13 @@ use std::time::Instant;
 
 use futures::future::BoxFuture;
 use serde_json::Value;
-use usher_contract::{Filter, KindPattern, Unknown};
+use usher_contract::{AccessDecision, Filter, KindPattern, Unknown};
 use usher_objects::name_of;
 use usher_pipeline::Lookups;
 
 use crate::api::{Api, within};
 use crate::resource::is_segment;
-use crate::{ApiError, Cluster, ObjectApi, list};
+use crate::{ApiError, Cluster, ObjectApi, access, list};
 
 impl Cluster {
     /// Runs a lookup once the rate limit allows it, and gives up at the deadline.
@@ -51,6 +51,17 @@ impl Cluster {
 }
 
 impl Lookups for Cluster {
+    fn review_access(
+        &self,
+        spec: Value,
+        deadline: Instant,
+    ) -> BoxFuture<'_, Result<AccessDecision, Unknown>> {
+        let api = self.api.without_retries();
+        Box::pin(self.limited(deadline, async move {
+            access::review(&api, "subjectaccessreviews", spec).await
+        }))
+    }
+
     fn get<'a>(
         &'a self,
         kind: &'a KindPattern,

@@ -3,6 +3,7 @@
 //! This crate knows nothing of HTTP, Kubernetes clients, YAML or WebAssembly.
 //! Policies reach it as [`Guest`]s and other objects as [`Lookups`].
 
+mod access;
 mod admission;
 mod exception;
 mod guards;

@@ -5,10 +5,10 @@ use std::time::{Duration, Instant};
 
 use futures::future::{BoxFuture, ready};
 use serde_json::Value;
-use usher_contract::{Filter, KindPattern, PathSet, Query, Unknown};
+use usher_contract::{AccessDecision, Filter, KindPattern, PathSet, Query, Unknown};
 
-use crate::PolicyError;
 use crate::matching::any_glob;
+use crate::{PolicyError, UserInfo, access};
 
 /// Where other objects come from. Secrets are already reduced. The namespace
 /// is ignored for a cluster-scoped kind.
@@ -32,6 +32,15 @@ pub trait Lookups: Send + Sync {
         filter: Option<&'a Filter>,
         deadline: Instant,
     ) -> BoxFuture<'a, Result<Vec<Arc<Value>>, Unknown>>;
+
+    /// The answer to a SubjectAccessReview of this spec. Only a cluster has one.
+    fn review_access(
+        &self,
+        _spec: Value,
+        _deadline: Instant,
+    ) -> BoxFuture<'_, Result<AccessDecision, Unknown>> {
+        Box::pin(ready(Err(Unknown::NoSource)))
+    }
 
     /// The state of each cache behind these lookups.
     fn caches(&self) -> Vec<CacheStatus> {
@@ -81,6 +90,7 @@ impl Lookups for NoLookups {
 pub(crate) struct Permits {
     pub kinds: Vec<Permit>,
     pub namespaces: Vec<String>,
+    pub checks_access: bool,
 }
 
 #[derive(Debug)]
@@ -116,6 +126,10 @@ pub struct LookupScope {
     pub(crate) namespace: Arc<str>,
     pub(crate) deadline: Instant,
     pub(crate) records: Vec<LookupRecord>,
+    /// Set only for a policy that checks access.
+    pub(crate) requester: Option<UserInfo>,
+    /// Each question about access so far, with its answer.
+    pub(crate) decisions: Vec<(String, Result<String, Unknown>)>,
 }
 
 impl LookupScope {
@@ -129,6 +143,30 @@ impl LookupScope {
     /// Answers the contract's `list`.
     pub async fn list(&mut self, query: &str) -> Result<Answer, PolicyError> {
         self.answer(query, false).await
+    }
+
+    /// Answers `usher:access/review`. A question that is asked again costs no second call.
+    pub async fn check_access(
+        &mut self,
+        text: &str,
+    ) -> Result<Result<String, Unknown>, PolicyError> {
+        if let Some((_, known)) = self.decisions.iter().find(|(asked, _)| asked == text) {
+            return Ok(known.clone());
+        }
+        let undeclared = || "it did not declare `checksAccess`".to_owned();
+        let spec = self.check_size(text).and_then(|()| {
+            let query = serde_json::from_str(text).map_err(|error| error.to_string())?;
+            Ok(access::review(
+                &query,
+                self.requester.as_ref().ok_or_else(undeclared)?,
+            ))
+        });
+        let decision = self
+            .source
+            .review_access(spec.map_err(PolicyError::BadLookup)?, self.deadline);
+        let answer = decision.await.map(|it| serde_json::json!(it).to_string());
+        self.decisions.push((text.to_owned(), answer.clone()));
+        Ok(answer)
     }
 
     /// The lookups made so far.
@@ -162,18 +200,23 @@ impl LookupScope {
             .map_err(|error| PolicyError::BadLookup(error.to_string()))
     }
 
+    fn check_size(&self, text: &str) -> Result<(), String> {
+        if self.records.len() + self.decisions.len() >= Self::MAX_LOOKUPS {
+            return Err(format!("more than {} in one evaluation", Self::MAX_LOOKUPS));
+        }
+        if text.len() > 4096 {
+            return Err("the query is longer than 4096 bytes".to_owned());
+        }
+        Ok(())
+    }
+
     fn check<'p>(
         &self,
         permits: &'p Permits,
         text: &str,
         single: bool,
     ) -> Result<(Query, &'p Permit), String> {
-        if self.records.len() >= Self::MAX_LOOKUPS {
-            return Err(format!("more than {} in one evaluation", Self::MAX_LOOKUPS));
-        }
-        if text.len() > 4096 {
-            return Err("the query is longer than 4096 bytes".to_owned());
-        }
+        self.check_size(text)?;
         let query: Query = serde_json::from_str(text).map_err(|error| error.to_string())?;
         if query.name.is_some() != single {
             return Err("`get` needs a name and `list` takes none".to_owned());

@@ -279,5 +279,6 @@ fn permits(needs: &Needs, spec: &PolicySpec) -> Result<Permits, InvalidNeeds> {
     Ok(Permits {
         kinds,
         namespaces: spec.lookups.namespaces.clone(),
+        checks_access: needs.checks_access,
     })
 }

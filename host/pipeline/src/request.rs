@@ -69,6 +69,11 @@ pub struct Request {
     pub kind: GroupVersionKind,
     pub resource: GroupVersionResource,
     pub sub_resource: String,
+    /// What the client sent, if the API server converted it to another version for this webhook.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub request_kind: Option<GroupVersionKind>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub request_resource: Option<GroupVersionResource>,
     /// The true namespace. The object's own may be blank.
     pub namespace: String,
     pub name: String,
@@ -102,6 +107,8 @@ impl Request {
             kind: GroupVersionKind::default(),
             resource: GroupVersionResource::default(),
             sub_resource: String::new(),
+            request_kind: None,
+            request_resource: None,
             namespace: String::new(),
             name: String::new(),
             operation: Operation::Create,
@@ -117,6 +124,13 @@ impl Request {
     /// there is a stored object. The namespace is empty for a cluster-scoped kind.
     pub fn for_object(uid: String, namespace: &str, object: Value, old: Option<Value>) -> Self {
         let kind = GroupVersionKind::of(&object);
+        let name = object["metadata"]["name"]
+            .as_str()
+            .unwrap_or_default()
+            .to_owned();
+        // The API server puts a Namespace in itself.
+        let is_namespace = kind.group.is_empty() && kind.kind == "Namespace";
+        let namespace = if is_namespace { &name } else { namespace }.to_owned();
         let lean = |mut object: Value| {
             if let Some(Value::Object(metadata)) = object.get_mut("metadata") {
                 metadata.shift_remove("managedFields");
@@ -131,11 +145,8 @@ impl Request {
                 resource: plural(&kind.kind),
             },
             kind,
-            namespace: namespace.to_owned(),
-            name: object["metadata"]["name"]
-                .as_str()
-                .unwrap_or_default()
-                .to_owned(),
+            namespace,
+            name,
             operation: old
                 .as_ref()
                 .map_or(Operation::Create, |_| Operation::Update),
@@ -152,6 +163,8 @@ impl Request {
             kind: self.kind.clone(),
             resource: self.resource.clone(),
             sub_resource: self.sub_resource.clone(),
+            request_kind: self.request_kind.clone(),
+            request_resource: self.request_resource.clone(),
             namespace: self.namespace.clone(),
             name: self.name.clone(),
             operation: self.operation,

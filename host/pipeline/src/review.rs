@@ -56,6 +56,10 @@ pub(crate) fn read(body: &[u8], needed: Option<Needed<'_>>) -> Result<Request, R
     if request.uid.is_empty() {
         return Err(ReviewError::Missing("request.uid"));
     }
+    request.request_kind.take_if(|sent| *sent == request.kind);
+    request
+        .request_resource
+        .take_if(|sent| *sent == request.resource);
     let stores = matches!(request.operation, Operation::Create | Operation::Update);
     match (&review.object, &request.old_object) {
         (None, _) if stores => return Err(ReviewError::Missing("request.object")),

@@ -9,3 +9,11 @@ wasmtime::component::bindgen!({
     exports: { default: async },
     ownership: Borrowing { duplicate_if_necessary: true },
 });
+
+pub(crate) mod access {
+    wasmtime::component::bindgen!({
+        path: "../../wit/access",
+        world: "access",
+        imports: { default: async | trappable },
+    });
+}

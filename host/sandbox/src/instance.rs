@@ -8,6 +8,7 @@ use wasmtime::{Store, Trap};
 use wasmtime_wasi::p2::pipe::MemoryOutputPipe;
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
+use crate::bindings::access::usher::access::review;
 use crate::bindings::usher::policy::{log, lookup};
 use crate::clock::Ticking;
 use crate::engine::Shared;
@@ -99,18 +100,26 @@ impl Host {
         std::mem::take(&mut self.logs)
     }
 
-    async fn look_up(&mut self, query: &str, single: bool) -> wasmtime::Result<lookup::Answer> {
+    /// Waits for the cluster, which does not count against the policy's time.
+    async fn ask<T>(
+        &mut self,
+        question: impl AsyncFnOnce(&mut LookupScope) -> Result<T, PolicyError>,
+    ) -> Result<T, PolicyError> {
         let outside = || PolicyError::BadLookup("lookups work only in `evaluate`".to_owned());
         let scope = self.lookups.as_mut().ok_or_else(outside)?;
         self.time.give_up_turn();
         let started = Instant::now();
-        let answer = if single {
-            scope.get(query).await
-        } else {
-            scope.list(query).await
-        };
+        let answer = question(scope).await;
         self.time.extend(started.elapsed());
-        Ok(match answer? {
+        answer
+    }
+
+    async fn look_up(&mut self, query: String, single: bool) -> wasmtime::Result<lookup::Answer> {
+        let answer = self.ask(async move |scope| match single {
+            true => scope.get(&query).await,
+            false => scope.list(&query).await,
+        });
+        Ok(match answer.await? {
             Answer::Found(text) => lookup::Answer::Found(text),
             Answer::Absent => lookup::Answer::Absent,
             Answer::Unknown(reason) => lookup::Answer::Unknown(reason.as_str().to_owned()),
@@ -120,11 +129,18 @@ impl Host {
 
 impl lookup::Host for Host {
     async fn get(&mut self, query: String) -> wasmtime::Result<lookup::Answer> {
-        self.look_up(&query, true).await
+        self.look_up(query, true).await
     }
 
     async fn list(&mut self, query: String) -> wasmtime::Result<lookup::Answer> {
-        self.look_up(&query, false).await
+        self.look_up(query, false).await
+    }
+}
+
+impl review::Host for Host {
+    async fn check(&mut self, query: String) -> wasmtime::Result<Result<String, String>> {
+        let answer = self.ask(async move |scope| scope.check_access(&query).await);
+        Ok(answer.await?.map_err(|reason| reason.as_str().to_owned()))
     }
 }
 

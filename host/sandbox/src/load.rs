@@ -152,7 +152,7 @@ impl Sandbox {
         let settings = (!prepared.is_snapshot).then_some(text);
         let mut guest = WasmGuest::new(self.clone(), prepared.code, linked, settings, limits)?;
         guest.may_sleep = surface.uses_wasi();
-        guest.may_look_up = !prepared.needs.lookups.is_empty();
+        guest.may_look_up = !prepared.needs.lookups.is_empty() || prepared.needs.checks_access;
         Ok(Configured {
             descriptor: prepared.descriptor,
             needs: prepared.needs,

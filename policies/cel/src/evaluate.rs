@@ -1,8 +1,9 @@
 //! Puts one request to the validations that concern it.
 
+use usher_cel::{Activation, Dialect, RequestHost};
 use usher_sdk::prelude::*;
 
-use crate::bindings::{self, Bindings, Namespace};
+use crate::bindings;
 use crate::scope::{DEBUG, SCALE};
 use crate::validation::Rule;
 use crate::{EVALUATION_ERROR, Program};
@@ -24,8 +25,11 @@ pub fn run(program: &Program, request: &Request, reply: &mut Reply) {
     if per_container.is_empty() && whole.is_empty() {
         return;
     }
-    let namespace = bindings::namespace(request, program.inputs);
-    let bindings = Bindings::new(program, request, &namespace, &[]);
+    let host = RequestHost {
+        request,
+        dialect: Dialect::Usher,
+    };
+    let mut activation = Activation::new(&host, &program.variables);
     let (mut is_refused, mut failures) = (false, Vec::new());
     let mut record = |rule: &Rule, judgement: Judgement| match judgement {
         Ok(None) => {}
@@ -38,16 +42,19 @@ pub fn run(program: &Program, request: &Request, reply: &mut Reply) {
     for rule in whole {
         let sees_them = rule.scope.misses_debug_containers || rule.scope.reads_debug_containers;
         match sees_them && request.subresource() == DEBUG {
-            true => record(rule, judge_debugging(program, rule, request, &namespace)),
-            false => record(rule, rule.judge(workload, None, &bindings)),
+            true => record(rule, judge_debugging(program, rule, &host)),
+            false => record(rule, rule.judge(workload, None, &activation)),
         }
     }
     if let Some(workload) = workload.filter(|_| !per_container.is_empty()) {
         for (container_type, container) in containers(request, workload) {
-            let bindings = bindings.for_container(program, container_type, container);
+            bindings::set_container(&mut activation, &host, container_type, container);
             let rules = per_container.iter();
             for rule in rules.filter(|rule| rule.scope.concerns(container_type, container)) {
-                record(rule, rule.judge(Some(workload), Some(container), &bindings));
+                record(
+                    rule,
+                    rule.judge(Some(workload), Some(container), &activation),
+                );
             }
         }
     }
@@ -88,23 +95,14 @@ fn containers<'a>(request: &'a Request, workload: Workload<'a>) -> Vec<(&'static
 /// Holds new debug containers to a rule on a list of containers. They break it if it
 /// fails both with them added and with them alone, so that neither an old
 /// violation nor a rule that some container must meet is blamed on them.
-fn judge_debugging(
-    program: &Program,
-    rule: &Rule,
-    request: &Request,
-    namespace: &Namespace,
-) -> Judgement {
+fn judge_debugging(program: &Program, rule: &Rule, host: &RequestHost) -> Judgement {
+    let request = host.request;
     let workload = request.workload();
     let added: Vec<_> = request.requested_containers().collect();
     let own = workload.into_iter().flat_map(Workload::containers);
     let all: Vec<_> = own.chain(added.iter().copied()).collect();
-    let judge = |lists: &[_]| {
-        rule.judge(
-            workload,
-            None,
-            &Bindings::new(program, request, namespace, lists),
-        )
-    };
+    let judge =
+        |lists: &[_]| rule.judge(workload, None, &bindings::with_lists(program, host, lists));
     let (together, alone): (&[_], &[_]) = match rule.scope.misses_debug_containers {
         true => (
             &[("containers", &*all)],

@@ -1,10 +1,6 @@
 //! A validation's `fieldPath`.
 
-use cel_lang::IdedExpr;
-use cel_lang::common::ast::{Expr, LiteralValue, operators};
 use usher_sdk::{Node, Workload, pointer};
-
-use crate::parse::parse;
 
 /// Where a finding points.
 pub struct Field {
@@ -26,8 +22,7 @@ impl Field {
         let pointer = if pointer::is_valid(text) {
             Some(text.to_owned())
         } else {
-            let tree = parse(text.strip_prefix('.').unwrap_or(text)).ok();
-            tree.as_ref().and_then(to_pointer)
+            usher_cel::field_pointer(text.strip_prefix('.').unwrap_or(text))
         };
         let pointer = pointer.ok_or_else(|| {
             format!("fieldPath: {text:?} is not a path such as `spec.replicas` or `metadata.labels['a/b']`")
@@ -60,18 +55,4 @@ impl Field {
             _ => String::new(),
         }
     }
-}
-
-fn to_pointer(tree: &IdedExpr) -> Option<String> {
-    let (parent, key) = match &tree.expr {
-        Expr::Ident(name) => return Some(pointer::join("", name)),
-        Expr::Select(select) if !select.test => (&*select.operand, select.field.clone()),
-        Expr::Call(call) if call.func_name == operators::INDEX => match &call.args.last()?.expr {
-            Expr::Literal(LiteralValue::String(key)) => (&call.args[0], key.inner().to_owned()),
-            Expr::Literal(LiteralValue::Int(index)) => (&call.args[0], index.inner().to_string()),
-            _ => return None,
-        },
-        _ => return None,
-    };
-    Some(pointer::join(&to_pointer(parent)?, &key))
 }

@@ -1,24 +1,31 @@
 mod bindings;
-mod compile;
 mod evaluate;
 mod field;
-mod functions;
-mod parse;
-mod pattern;
-mod quantity;
-mod reads;
 mod scope;
 mod validation;
 
-use std::sync::Arc;
-
-use cel_lang::Env;
+use usher_cel::{Compiler, Dialect, Input, Inputs, Language, Variable};
 use usher_sdk::ScaleView;
 use usher_sdk::prelude::*;
 
-use crate::compile::{Compiler, Input, Inputs, Variable};
 use crate::scope::{DEBUG, SCALE};
 use crate::validation::{Rule, Validation};
+
+const LANGUAGE: Language = Language {
+    dialect: Dialect::Usher,
+    inputs: &[
+        Input::Object,
+        Input::OldObject,
+        Input::Request,
+        Input::Namespace,
+        Input::Authorizer,
+        Input::PodSpec,
+        Input::Container,
+        Input::ContainerType,
+    ],
+    libraries: &[],
+    has_patch_types: false,
+};
 
 /// The rule of a failure that is listed beside violations.
 const EVALUATION_ERROR: &str = "evaluation-error";
@@ -26,7 +33,7 @@ const EVALUATION_ERROR: &str = "evaluation-error";
 /// Validates any object with CEL expressions, as a ValidatingAdmissionPolicy does.
 ///
 /// An expression sees `object`, `oldObject`, `request`, `namespaceObject`,
-/// `variables` and `podSpec`, which is the pod spec of any workload
+/// `authorizer`, `variables` and `podSpec`, which is the pod spec of any workload
 /// kind. A validation that uses `podSpec` applies only to those.
 ///
 /// One that uses `container` is applied to each container on its own, init and
@@ -49,8 +56,8 @@ const EVALUATION_ERROR: &str = "evaluation-error";
 /// error, and `onError` decides. If other validations refuse that request, the
 /// failure is listed beside them under the rule `evaluation-error`.
 ///
-/// It has CEL's standard functions except those for time, optional values, and
-/// Kubernetes' functions for strings, lists, sets, patterns and quantities.
+/// It has all the functions that the API server has. Unlike there, a field
+/// that is null counts as absent.
 #[derive(Deserialize, JsonSchema)]
 struct Cel {
     /// What must be true of every request.
@@ -102,7 +109,6 @@ impl Verb {
 /// The settings, compiled.
 #[derive(Default)]
 struct Program {
-    env: Arc<Env>,
     inputs: Inputs,
     variables: Vec<Variable>,
     rules: Vec<Rule>,
@@ -193,6 +199,14 @@ impl Cel {
         }
     }
 
+    /// Whether it names the kind Scale, and so tells that from a workload itself.
+    fn names_scale(&self) -> bool {
+        let variables = self.variables.iter().map(|it| &it.expression);
+        let mut sources = variables.chain(self.validations.iter().flat_map(Validation::sources));
+        sources.any(|source| source.contains("'Scale'") || source.contains("\"Scale\""))
+            || (self.kinds.iter().flatten()).any(|kind| kind.rsplit('/').next() == Some("Scale"))
+    }
+
     fn requests(&self, rules: &[Rule]) -> Needs {
         let needs = match &self.kinds {
             Some(kinds) => Needs::kinds(kinds),
@@ -209,8 +223,7 @@ impl Cel {
 impl Policy for Cel {
     fn configure(&mut self) -> Result<Needs, String> {
         self.refuse_empty_lists()?;
-        let env = Arc::new(functions::environment().map_err(|error| error.to_string())?);
-        let mut compiler = Compiler::new(&env);
+        let mut compiler = Compiler::new(LANGUAGE);
         for (at, variable) in self.variables.iter().enumerate() {
             (compiler.define(&variable.name, &variable.expression))
                 .map_err(|error| format!("variables[{at}].{error}"))?;
@@ -220,18 +233,15 @@ impl Policy for Cel {
             let rule = validation.compile(at, &mut compiler);
             rules.push(rule.map_err(|error| format!("validations[{at}].{error}"))?);
         }
-        let needs = compiler.all_reads.declare(self.requests(&rules));
-        let is_for_scales = compiler.names_scale
-            || (self.kinds.iter().flatten()).any(|kind| kind.rsplit('/').next() == Some("Scale"));
+        let needs = compiler.declare(self.requests(&rules));
         self.program = Program {
-            env,
             inputs: compiler.inputs,
             variables: compiler.variables,
             rules,
             subresources: self.subresources.clone(),
             sees_scaled_workloads: false,
         };
-        self.program.sees_scaled_workloads = self.program.lists(SCALE) && !is_for_scales;
+        self.program.sees_scaled_workloads = self.program.lists(SCALE) && !self.names_scale();
         Ok(self.program.declare_rules(needs))
     }
 

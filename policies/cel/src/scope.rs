@@ -1,14 +1,13 @@
 //! Which requests and containers a validation concerns, worked out from what it reads.
 
+use usher_cel::reads::{NAMESPACE, REQUEST};
+use usher_cel::{Expression, Input, Inputs};
 use usher_sdk::pointer;
 use usher_sdk::prelude::*;
 use usher_sdk::rule::{
     CONTAINER_PREFIX, EACH, PRESENCE, container_field, debug_containers_have,
     is_for_running_containers,
 };
-
-use crate::compile::{Expression, Input, Inputs};
-use crate::reads::{NAMESPACE, REQUEST};
 
 pub const DEBUG: &str = "ephemeralcontainers";
 pub const RESIZE: &str = "resize";
@@ -17,10 +16,13 @@ pub const SCALE: &str = "scale";
 /// The fields of `request` that say which object it is about.
 const REQUEST_IDENTITY: [&str; 4] = ["kind", "name", "namespace", "resource"];
 /// The others, which say what is being done to it and by whom.
-const REQUEST_CHANGE: [&str; 6] = [
+const REQUEST_CHANGE: [&str; 9] = [
     "dryRun",
     "operation",
     "options",
+    "requestKind",
+    "requestResource",
+    "requestSubResource",
     "subResource",
     "uid",
     "userInfo",
@@ -100,7 +102,9 @@ impl Scope {
     /// Whether it judges the change, which a stored object cannot already have.
     pub fn is_about_the_change(&self) -> bool {
         let mut fields = self.request_fields.iter();
-        self.inputs.has(Input::OldObject) || fields.any(|it| !REQUEST_IDENTITY.contains(&&**it))
+        self.inputs.has(Input::OldObject)
+            || self.inputs.has(Input::Authorizer)
+            || fields.any(|it| !REQUEST_IDENTITY.contains(&&**it))
     }
 
     /// What to say of a field that `request` does not have.

@@ -1,10 +1,8 @@
 //! One validation: its settings, and its verdict on a request.
 
-use cel_lang::common::types::{CelBool, CelString};
+use usher_cel::{Activation, Compiler, Error, Expression};
 use usher_sdk::prelude::*;
 
-use crate::bindings::Bindings;
-use crate::compile::{Compiler, Expression};
 use crate::field::Field;
 use crate::scope::Scope;
 
@@ -26,6 +24,12 @@ pub struct Validation {
 }
 
 impl Validation {
+    pub fn sources(&self) -> impl Iterator<Item = &String> {
+        [&self.expression]
+            .into_iter()
+            .chain(&self.message_expression)
+    }
+
     /// An error starts with the name of the setting at fault.
     pub fn compile(&self, index: usize, compiler: &mut Compiler) -> Result<Rule, String> {
         let name = match (&self.name, &self.rule) {
@@ -74,31 +78,25 @@ impl Rule {
         &self,
         workload: Option<Workload>,
         container: Option<Node>,
-        bindings: &Bindings,
+        activation: &Activation,
     ) -> Result<Option<(String, String)>, String> {
-        let holds = self.holds(bindings).map_err(|cause| {
+        let holds = activation.holds(&self.expression).map_err(|Error(cause)| {
             let name = container.map(|it| format!(" for container {}", it.get("name")));
             let name = name.unwrap_or_default();
             format!("{} could not be evaluated{name}: {cause}", self.name)
         })?;
         Ok((!holds).then(|| {
-            let message = self.computed_message(bindings);
+            let message = self.computed_message(activation);
             let message = message.unwrap_or_else(|| self.message.clone());
             (self.field.path(workload, container), message)
         }))
     }
 
-    fn holds(&self, bindings: &Bindings) -> Result<bool, String> {
-        let value = bindings.evaluate(&self.expression)?;
-        match value.downcast_ref::<CelBool>() {
-            Some(holds) => Ok(*holds.inner()),
-            None => Err(format!("it gave {}, not bool", value.get_type().name())),
-        }
-    }
-
-    fn computed_message(&self, bindings: &Bindings) -> Option<String> {
-        let value = bindings.evaluate(self.message_expression.as_ref()?).ok()?;
-        let message = value.downcast_ref::<CelString>()?.trim();
+    fn computed_message(&self, activation: &Activation) -> Option<String> {
+        let value = activation
+            .evaluate(self.message_expression.as_ref()?)
+            .ok()?;
+        let message = value.as_str()?.trim();
         (!message.is_empty()).then(|| message.to_owned())
     }
 }

@@ -150,10 +150,40 @@ settings:
 object: {apiVersion: v1, kind: ConfigMap, metadata: {name: web}}
 expect: {rules: []}
 ---
-name: a macro with two variables is told the form that exists
+name: a macro with too many variables is told its form
 settings:
   validations:
-  - expression: "[1].all(i, v, v > 0)"
+  - expression: "[1].filter(i, v, v > 0) == []"
 object: {apiVersion: v1, kind: ConfigMap, metadata: {name: a}}
 expect:
-  error: "`all` takes one variable"
+  error: "`filter` takes one variable"
+---
+name: what the released policy took still has its value
+settings:
+  validations:
+  - expression: "request.subResource != 'status' && !has(request.subResource) && !has(object.spec.schedule)"
+  - expression: "quantity('1.5Gi').asInteger() == 1610612736 && '%.1f'.format([object.spec.keep]) == '7.0'"
+object: {apiVersion: usher.test/v1, kind: Backup, metadata: {name: a}, spec: {schedule: null, keep: 7}}
+expect: {rules: []}
+---
+name: a field may be escaped, and a Namespace is in itself
+settings:
+  validations:
+  - expression: "object.metadata.labels.a__dash__b == 'c' && request.__namespace__ == 'shop' && request.requestKind.version == 'v1'"
+object: {apiVersion: v1, kind: Namespace, metadata: {name: shop, labels: {a-b: c}}}
+expect: {rules: []}
+---
+name: the newer macros and map literals are sent all that they read
+settings:
+  variables:
+  - {name: parts, expression: "{'lists': [object.spec.a, object.spec.b], ?'extra': object.spec.?c}"}
+  validations:
+  - expression: "variables.parts.lists.flatten().map(item, item.k) == [1, 2] && variables.parts.extra.k == 3"
+  - expression: "object.spec.d.all(key, item, item.k == size(key)) && object.spec.d.transformMap(key, item, item).xy.m == 4"
+  - expression: "object.spec.e.sortBy(item, -item.k)[0].m == 6 && object.spec.?c.optMap(item, item.m).value() == 5"
+object:
+  apiVersion: usher.test/v1
+  kind: Backup
+  metadata: {name: a}
+  spec: {a: [{k: 1}], b: [{k: 2}], c: {k: 3, m: 5}, d: {xy: {k: 2, m: 4}}, e: [{k: 1, m: 0}, {k: 2, m: 6}]}
+expect: {rules: []}

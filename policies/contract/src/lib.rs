@@ -1,6 +1,7 @@
 //! The JSON documents and path rules of `wit/policy.wit`, shared by the host
 //! and the SDK so that the two cannot disagree.
 
+mod access;
 mod descriptor;
 mod edit;
 mod key;
@@ -13,6 +14,7 @@ pub mod quantity;
 pub mod rule;
 mod workload;
 
+pub use access::{AccessDecision, AccessQuery};
 pub use descriptor::{Descriptor, Phase};
 pub use edit::{Edit, EditError, Finding, Severity};
 pub use key::same_key;

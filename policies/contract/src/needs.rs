@@ -80,6 +80,13 @@ pub struct Needs {
     /// Other objects that the policy may ask for.
     #[serde(default)]
     pub lookups: Vec<LookupNeed>,
+    /// Whether it asks what the requester may do.
+    #[serde(
+        default,
+        rename = "checksAccess",
+        skip_serializing_if = "std::ops::Not::not"
+    )]
+    pub checks_access: bool,
     /// Every rule that it can report, if it says.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub rules: Vec<Rule>,
@@ -102,6 +109,7 @@ impl Needs {
             reads: Vec::new(),
             writes: Vec::new(),
             lookups: Vec::new(),
+            checks_access: false,
             rules: Vec::new(),
             scale: None,
             cautions: Vec::new(),

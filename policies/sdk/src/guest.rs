@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use usher_contract::{Query, Severity, Unknown};
+use usher_contract::{AccessDecision, AccessQuery, Query, Severity, Unknown};
 
 use self::bindings::exports::usher::policy::admission as wit;
 use self::bindings::usher::policy::lookup;
@@ -20,6 +20,18 @@ pub mod bindings {
         export_macro_name: "export_bindings",
         default_bindings_module: "usher_sdk::guest::bindings",
     });
+}
+
+#[allow(missing_docs, unsafe_code, clippy::all, reason = "generated bindings")]
+mod access {
+    wit_bindgen::generate!({ path: "../../wit/access", world: "access" });
+}
+
+/// Asks the host. Only a policy that gets here imports the interface.
+pub(crate) fn check_access(query: &AccessQuery) -> Result<AccessDecision, Unknown> {
+    let answer = access::usher::access::review::check(&to_json(query));
+    let decision = answer.map_err(|word| Unknown::from_word(&word))?;
+    serde_json::from_str(&decision).or(Err(Unknown::Unavailable))
 }
 
 /// Makes a [`Policy`] the crate's exported policy, with the crate's name and

@@ -66,8 +66,8 @@ pub use policy::Policy;
 pub use reply::{Place, Reply};
 pub use request::Request;
 pub use usher_contract::{
-    Finding, LookupNeed, Needs, Operation, Phase, Rule, ScaleView, Severity, Unknown, WorkloadKind,
-    pointer, rule,
+    AccessDecision, AccessQuery, Finding, LookupNeed, Needs, Operation, Phase, Rule, ScaleView,
+    Severity, Unknown, WorkloadKind, pointer, rule,
 };
 pub use workload::Workload;
 

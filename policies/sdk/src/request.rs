@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use usher_contract::{Operation, PathSet, WorkloadKind};
+use usher_contract::{AccessDecision, AccessQuery, Operation, PathSet, Unknown, WorkloadKind};
 
 use crate::document::{Document, NotJson};
 use crate::lookup::{Lookups, Source};
@@ -174,6 +174,15 @@ impl<'a> Request<'a> {
     /// Whether the API server will discard the result.
     pub fn is_dry_run(&self) -> bool {
         self.context().get("dryRun").is_true()
+    }
+
+    /// Asks the API server whether the requester may do something. Declare `checks_access`.
+    /// With no cluster, as in a native test, the answer is unknown.
+    pub fn check_access(&self, query: &AccessQuery) -> Result<AccessDecision, Unknown> {
+        match cfg!(target_arch = "wasm32") {
+            true => crate::guest::check_access(query),
+            false => Err(Unknown::NoSource),
+        }
     }
 
     /// Asks about other objects of a kind, spelled as it was declared.

@@ -111,6 +111,11 @@ impl<'a> Caller<'a> {
                 namespace: Arc::clone(&self.namespace),
                 deadline: halfway_to(self.deadline),
                 records: Vec::new(),
+                requester: policy
+                    .permits
+                    .checks_access
+                    .then(|| request.user_info.clone()),
+                decisions: Vec::new(),
             },
             deadline: self.deadline,
         };

@@ -110,6 +110,10 @@ fn in_version(
         (it.map(|object| convert(object, version).ok_or_else(unconvertible))).transpose()
     });
     let mut request = request.with_objects(object?, old?);
+    request.request_kind.get_or_insert_with(|| sent.clone());
+    request
+        .request_resource
+        .get_or_insert(request.resource.clone());
     request.resource.version.clone_from(&kind.version);
     Ok(Some(Request { kind, ..request }))
 }

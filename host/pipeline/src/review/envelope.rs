@@ -115,6 +115,8 @@ impl<'de> Visitor<'de> for ReadRequest<'_> {
                 "operation" => operation = Some(fields.next_value()?),
                 "uid" => request.uid = or_default(&mut fields)?,
                 "resource" => request.resource = or_default(&mut fields)?,
+                "requestKind" => request.request_kind = fields.next_value()?,
+                "requestResource" => request.request_resource = fields.next_value()?,
                 "subResource" => request.sub_resource = or_default(&mut fields)?,
                 "namespace" => request.namespace = or_default(&mut fields)?,
                 "name" => request.name = or_default(&mut fields)?,

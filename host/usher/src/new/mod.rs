@@ -14,10 +14,14 @@ use crate::cli::{self, Outcome};
 type File = (&'static str, &'static str);
 
 /// What a project has in every language.
-const COMMON: [File; 2] = [
+const COMMON: [File; 3] = [
     (
         "policy.yaml",
         include_str!("../../../../templates/common/policy.yaml"),
+    ),
+    (
+        "wit/access/access.wit",
+        include_str!("../../../../wit/access/access.wit"),
     ),
     ("wit/policy.wit", include_str!("../../../../wit/policy.wit")),
 ];

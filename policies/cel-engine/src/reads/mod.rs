@@ -1,8 +1,14 @@
 //! Which parts of the objects an expression can see.
 
+mod walk;
+
 use usher_sdk::rule::{CONTAINER_PREFIX, EACH, PRESENCE};
 use usher_sdk::{LookupNeed, Needs, pointer};
 
+pub(crate) use self::walk::Walk;
+
+/// Starts a path in a policy's parameter object.
+pub const PARAMS: &str = "params:";
 /// Starts a path in the request's Namespace.
 pub const NAMESPACE: &str = "namespace:";
 /// Starts a path in the request itself.
@@ -11,21 +17,21 @@ pub const REQUEST: &str = "request:";
 #[derive(Clone, PartialEq)]
 struct Origin {
     path: String,
-    /// How many lists, made by the expression, are around the value.
-    lists: usize,
+    /// How many lists and maps, made by the expression, are around the value.
+    containers: usize,
     /// It has been joined to another list, so its indexes have moved.
     is_joined: bool,
 }
 
 /// The places in the objects that a value may have come from.
 #[derive(Clone, Default)]
-pub struct Origins(Vec<Origin>);
+pub(crate) struct Origins(Vec<Origin>);
 
 impl Origins {
     pub fn at(path: &str) -> Self {
         Self(vec![Origin {
             path: path.to_owned(),
-            lists: 0,
+            containers: 0,
             is_joined: false,
         }])
     }
@@ -40,9 +46,9 @@ impl Origins {
         self
     }
 
-    /// A list of such values.
-    pub fn listed(mut self) -> Self {
-        self.0.iter_mut().for_each(|origin| origin.lists += 1);
+    /// A list or a map of such values.
+    pub fn contained(mut self) -> Self {
+        self.0.iter_mut().for_each(|origin| origin.containers += 1);
         self
     }
 
@@ -56,9 +62,9 @@ impl Origins {
     pub fn child(mut self, key: &str) -> Self {
         for origin in &mut self.0 {
             let is_moved = std::mem::take(&mut origin.is_joined) && pointer::index(key).is_some();
-            match origin.lists {
+            match origin.containers {
                 0 => pointer::push(&mut origin.path, if is_moved { "*" } else { key }),
-                _ => origin.lists -= 1,
+                _ => origin.containers -= 1,
             }
         }
         self
@@ -90,26 +96,26 @@ fn paths_of(value: &Origins) -> impl Iterator<Item = &String> {
 
 impl Reads {
     /// Notes that an expression has this value in hand.
-    pub fn reach(&mut self, value: Origins) -> Origins {
+    pub(crate) fn reach(&mut self, value: Origins) -> Origins {
         add(&mut self.reached, paths_of(&value));
         value
     }
 
     /// Notes that it matters whether this value is there.
-    pub fn test(&mut self, value: Origins) {
+    pub(crate) fn test(&mut self, value: Origins) {
         let value = self.reach(value);
         add(&mut self.tested, paths_of(&value));
     }
 
     /// Notes that anything inside this value may matter.
-    pub fn consume(&mut self, value: Origins) {
+    pub(crate) fn consume(&mut self, value: Origins) {
         let value = self.reach(value);
         add(&mut self.whole, paths_of(&value));
     }
 
     /// Notes a search for one key of a map, or one value of a list. Only the
     /// host knows which it is, so all of either is sent.
-    pub fn search(&mut self, within: Origins, key: &str) {
+    pub(crate) fn search(&mut self, within: Origins, key: &str) {
         add(&mut self.sent, paths_of(&within.clone().child("*")));
         self.test(within.child(key));
     }
@@ -134,27 +140,41 @@ impl Reads {
         self.whole.iter().cloned().chain(shallow).collect()
     }
 
+    /// The paths that the host must send.
+    fn declared(&self) -> impl Iterator<Item = String> {
+        let searched = self.sent.iter().map(|path| pointer::join(path, PRESENCE));
+        self.paths().into_iter().chain(searched).map(|path| {
+            let segments = path.split('/').map(|it| if it == EACH { "*" } else { it });
+            Vec::from_iter(segments).join("/")
+        })
+    }
+
+    /// Those in another object, which start with this prefix.
+    pub fn under(&self, prefix: &str) -> Vec<String> {
+        let paths = self.declared();
+        paths
+            .filter_map(|path| Some(path.strip_prefix(prefix)?.to_owned()))
+            .collect()
+    }
+
     /// Asks the host for these parts, and for the Namespace only if it is used.
     pub fn declare(&self, mut needs: Needs) -> Needs {
-        let searched = self.sent.iter().map(|path| pointer::join(path, PRESENCE));
-        let mut namespace = LookupNeed::kind("Namespace");
         // With no path at all, the host would send everything.
         needs = needs.reads(["/metadata/name"]);
-        for path in self.paths().into_iter().chain(searched) {
-            let segments = path.split('/').map(|it| if it == EACH { "*" } else { it });
-            let path = segments.collect::<Vec<_>>().join("/");
-            if let Some(path) = path.strip_prefix(NAMESPACE) {
-                namespace = namespace.reads([path]);
-            } else if let Some(path) = path.strip_prefix(CONTAINER_PREFIX) {
+        for path in self.declared() {
+            if let Some(path) = path.strip_prefix(CONTAINER_PREFIX) {
                 let lists = ["initContainers", "containers", "ephemeralContainers"];
                 needs = needs.reads(lists.map(|list| format!("template:/spec/{list}/*{path}")));
-            } else if !path.starts_with(REQUEST) {
+            } else if ![NAMESPACE, PARAMS, REQUEST]
+                .iter()
+                .any(|it| path.starts_with(it))
+            {
                 needs = needs.reads([path]);
             }
         }
-        match namespace.reads.is_empty() {
-            true => needs,
-            false => needs.looks_up(namespace),
+        match self.under(NAMESPACE) {
+            paths if paths.is_empty() => needs,
+            paths => needs.looks_up(LookupNeed::kind("Namespace").reads(paths)),
         }
     }
 }

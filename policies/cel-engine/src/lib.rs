@@ -1,0 +1,24 @@
+//! CEL as the Kubernetes API server evaluates it, for the policies that run CEL.
+//!
+//! A [`Compiler`] turns text into an [`Expression`], and works out which fields
+//! that can read. An [`Activation`] evaluates it for one request. The `cel` crate
+//! only parses: its evaluator differs from Kubernetes' in too many answers.
+//! There is no type checker, so a wrong argument is an error when it is reached.
+
+mod compile;
+mod evaluate;
+mod expr;
+mod inputs;
+pub mod library;
+mod macros;
+mod parse;
+pub mod reads;
+mod request;
+mod value;
+
+pub use compile::{Compiler, Dialect, Expression, Language, Variable};
+pub use evaluate::{Activation, Host};
+pub use inputs::{Input, Inputs};
+pub use parse::field_pointer;
+pub use request::RequestHost;
+pub use value::{Error, Map, Outcome, Record, Value};
