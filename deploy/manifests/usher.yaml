@@ -695,6 +695,10 @@ rules:
   - apiGroups: [batch]
     resources: [cronjobs, jobs]
     verbs: [get]
+  # For `authorizer` in CEL, which asks what the requester may do.
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
   # The schemas of custom resources, to check the fields that rules name.
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]

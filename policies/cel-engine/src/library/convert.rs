@@ -45,7 +45,8 @@ fn parse_bool(text: &str) -> Option<bool> {
 /// Digits that are too many for a double are an error, and not infinity.
 fn parse_double(text: &str) -> Option<f64> {
     let is_digit = |c: char| c.is_ascii_digit();
-    let is_between_digits = |(at, _)| text[..at].ends_with(is_digit) && text[at + 1..].starts_with(is_digit);
+    let is_between_digits =
+        |(at, _)| text[..at].ends_with(is_digit) && text[at + 1..].starts_with(is_digit);
     let is_grouped = text.match_indices('_').all(is_between_digits);
     let number: f64 = text.replace('_', "").parse().ok().filter(|_| is_grouped)?;
     let is_spelled = !text.contains(is_digit);

@@ -73,7 +73,10 @@ fn apply(verb: char, precision: usize, argument: &Value) -> Outcome<String> {
         ('x', Bytes(bytes), ..) => hex(bytes),
         ('f', .., Some(number)) => symbol(number).unwrap_or_else(|| with_commas(number, precision)),
         // The API server takes the precision for a width.
-        ('e', .., Some(number)) => format!("{:>precision$}", symbol(number).unwrap_or_else(|| scientific(number))),
+        ('e', .., Some(number)) => format!(
+            "{:>precision$}",
+            symbol(number).unwrap_or_else(|| scientific(number))
+        ),
         _ => return Err(format!("`%{verb}` cannot format {}", argument.type_name()).into()),
     })
 }

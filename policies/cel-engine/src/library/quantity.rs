@@ -48,9 +48,9 @@ impl From<Quantity> for Value {
 fn parse(text: &str) -> Outcome<Quantity> {
     // The SDK reads it as a field, from which spaces are trimmed.
     let amount = match text.trim() == text {
- true => text.parse::<quantity::Quantity>(),
- false => Err(quantity::InvalidQuantity),
-};
+        true => text.parse::<quantity::Quantity>(),
+        false => Err(quantity::InvalidQuantity),
+    };
     let nanos = amount
         .map_err(|error| format!("{text:?} is not a quantity: {error}"))?
         .nanos();
