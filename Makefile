@@ -1,11 +1,11 @@
 .DEFAULT_GOAL := help
-.PHONY: help build dist image demo test test-node test-python bench soak lint manifests
+.PHONY: help build dist image demo test test-node test-python conformance bench soak lint manifests
 
 # The cargo profile of `build`, `dist`, `image`, `bench` and `soak`. `demo` and `test` share a dev build.
 PROFILE ?= release
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-11s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build target/release/usher
 	@scripts/cargo build --workspace --locked --profile $(PROFILE) --bin usher
@@ -28,6 +28,9 @@ test-node: ## Run the image and the chart on a real node, in an emulated VM; ARG
 
 test-python: ## Build and test the Python templates and example; takes minutes
 	@scripts/test-python
+
+conformance: ## Run the cases of public policy libraries, whose folders are LIBRARIES="A B"
+	@USHER_LIBRARIES="$(abspath $(LIBRARIES))" scripts/cargo test --workspace --locked --test usher -- --ignored --nocapture conformance::
 
 bench: ## Measure Usher beside OPA; ARGS="peers --seconds 5" narrows it, ARGS=--help lists the parts
 	@scripts/measure --profile $(PROFILE) --bench webhook -- $(ARGS)

@@ -51,7 +51,7 @@ fn a_bad_expression_fails_at_load_with_its_position() {
             "variables.a",
             "line 1, column 1: unknown variable `variables.a`",
         ),
-        ("url('a')", "line 1, column 1: unknown function `url`"),
+        ("uri('a')", "line 1, column 1: unknown function `uri`"),
         ("'a'.shout()", "line 1, column 10: unknown method `shout`"),
         ("'a'.matches('(')", "line 1, column 13: bad pattern"),
     ] {
@@ -62,7 +62,7 @@ fn a_bad_expression_fails_at_load_with_its_position() {
 
 #[test]
 fn a_deep_expression_fails_at_load_and_does_not_trap() {
-    for count in [150, 280, 990, 50_000] {
+    for count in [280, 990, 50_000] {
         for (before, after) in [
             ("(", " + 1)"),
             ("[", "]"),
@@ -82,8 +82,8 @@ fn a_deep_expression_fails_at_load_and_does_not_trap() {
 #[test]
 fn the_deepest_expressions_that_load_also_run() {
     for expression in [
-        format!("0{} == 98", " + 1".repeat(98)),
-        format!("'a'{} == 'a'", ".trim()".repeat(98)),
+        format!("size([object]){} == 241", " + 1".repeat(240)),
+        format!("object.kind{} != ''", ".trim()".repeat(240)),
         format!("[1]{} == [1]", ".map(a, a)".repeat(94)),
         format!("{}true{}", "[1].all(a, ".repeat(30), ")".repeat(30)),
     ] {

@@ -7,7 +7,7 @@ use serde_json::Value;
 use tokio::runtime::Runtime;
 use usher_dry_run::Subject;
 use usher_kubernetes::defaults;
-use usher_loader::{Config, Loader, PolicyDocument, Purpose};
+use usher_loader::{Config, Imports, Loader, PolicyDocument, Purpose};
 use usher_objects::State;
 use usher_pipeline::{Lookups, NoLookups, Pipeline, Request, Verdict};
 
@@ -35,8 +35,16 @@ fn load_config(mut config: Config) -> Result<Pipeline, String> {
 pub fn load(policy: &Value) -> Result<Pipeline, String> {
     load_config(Config {
         policies: vec![PolicyDocument::from_value(policy)?],
-        workloads: Vec::new(),
+        ..Config::default()
     })
+}
+
+/// The pipeline of a file's documents.
+pub fn load_text(text: &str) -> Result<Pipeline, String> {
+    let mut config = Config::default();
+    let added = config.add(text, Path::new("policies.yaml"));
+    (added.and_then(|()| config.link(&Imports::default()))).map_err(|error| error.to_string())?;
+    load_config(config)
 }
 
 /// The policies that run when there is no configuration.

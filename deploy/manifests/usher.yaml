@@ -699,10 +699,10 @@ rules:
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
     verbs: [create]
-  # The schemas of custom resources, to check the fields that rules name.
+  # The schemas of custom resources, to check the fields that rules name and to merge their lists.
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
-    verbs: [get]
+    verbs: [get, list, watch]
   # Its own two webhook configurations, which it cannot create or delete.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]

@@ -5,10 +5,12 @@ mod generated;
 mod oracle;
 
 use serde_json::{Value, json};
+use usher_pipeline::Pipeline;
 use usher_testkit::ControlPlane;
 
 use self::oracle::Oracle;
-use crate::in_process::{admit, load, with_state};
+use crate::imported::stream;
+use crate::in_process::{admit, load, load_text, with_state};
 
 /// What an expression gave: its value as `%s` formats it, or an error.
 type Answer = Result<String, String>;
@@ -36,7 +38,19 @@ fn of_builtin(oracle: &Oracle, expressions: &[&String]) -> Vec<Answer> {
     // Failures are listed one by one only beside a denial.
     validations.push(json!({"expression": "false"}));
     let spec = json!({"module": "builtin:cel", "settings": {"validations": validations}});
-    let pipeline = load(&usher_loader::document("Policy", "p", spec)).unwrap_or_else(|error| {
+    answers(
+        oracle,
+        load(&usher_loader::document("Policy", "p", spec)),
+        expressions,
+    )
+}
+
+fn answers(
+    oracle: &Oracle,
+    loaded: Result<Pipeline, String>,
+    expressions: &[&String],
+) -> Vec<Answer> {
+    let pipeline = loaded.unwrap_or_else(|error| {
         let at = error
             .split(['[', ']'])
             .nth(1)
@@ -67,6 +81,24 @@ fn of_builtin(oracle: &Oracle, expressions: &[&String]) -> Vec<Answer> {
     (0..expressions.len()).map(answer).collect()
 }
 
+/// The same as a ValidatingAdmissionPolicy, which has no leniency.
+fn of_admission_policy(oracle: &Oracle, expressions: &[&String]) -> Vec<Answer> {
+    let document = |kind: &str, spec| json!({"apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": {"name": "p"}, "spec": spec});
+    let validations = Vec::from_iter(expressions.iter().map(|it| validation(it)));
+    let rule = json!({"apiGroups": ["*"], "apiVersions": ["*"], "operations": ["*"], "resources": ["backups"]});
+    let documents = [
+        document(
+            "ValidatingAdmissionPolicy",
+            json!({"matchConstraints": {"resourceRules": [rule]}, "validations": validations}),
+        ),
+        document(
+            "ValidatingAdmissionPolicyBinding",
+            json!({"policyName": "p", "validationActions": ["Deny"]}),
+        ),
+    ];
+    answers(oracle, load_text(&stream(&documents)), expressions)
+}
+
 #[test]
 fn expressions_give_what_the_api_server_gives() {
     let Some(plane) = ControlPlane::private().start() else {
@@ -85,16 +117,18 @@ fn expressions_give_what_the_api_server_gives() {
     let (mut compared, mut failed, mut disagreements) = (0, 0, Vec::new());
     for batch in all.chunks(60) {
         let (expressions, expected): (Vec<_>, Vec<_>) = oracle.evaluate(batch).into_iter().unzip();
-        for ((expression, expected), own) in expressions
-            .iter()
-            .zip(expected)
-            .zip(of_builtin(&oracle, &expressions))
+        let own = of_builtin(&oracle, &expressions)
+            .into_iter()
+            .zip(of_admission_policy(&oracle, &expressions));
+        for ((expression, expected), (builtin, imported)) in
+            expressions.iter().zip(expected).zip(own)
         {
-            let is_lenient = LENIENT.iter().any(|it| expression.contains(it));
+            let is_lenient = expected.is_err() && LENIENT.iter().any(|it| expression.contains(it));
             (compared, failed) = (compared + 1, failed + usize::from(expected.is_err()));
-            if own.as_ref().ok() != expected.as_ref().ok() && !(is_lenient && expected.is_err()) {
+            let agrees = |own: &Answer| own.as_ref().ok() == expected.as_ref().ok();
+            if !(agrees(&imported) && (agrees(&builtin) || is_lenient)) {
                 disagreements.push(format!(
-                    "{expression}\n  API server: {expected:?}\n  Usher: {own:?}"
+                    "{expression}\n  API server: {expected:?}\n  builtin:cel: {builtin:?}\n  imported: {imported:?}"
                 ));
             }
         }

@@ -25,7 +25,7 @@ fn every_command_runs_what_is_installed() {
     the_api_servers_own_validation_is_kept(&plane);
     namespaces_that_are_left_out_are_named(&plane, shop.name());
     workload_kinds_count(&plane, shop.name());
-    admission_policies_are_said_to_be_left_out(&plane);
+    admission_policies_run_too(&plane);
 
     install(&plane, "platform", "gate", "watchPolicies=false");
     let output = run(&plane, "audit --cluster-policies -ojson").success();
@@ -221,20 +221,50 @@ fn workload_kinds_count(plane: &ControlPlane, shop: &str) {
     );
 }
 
-fn admission_policies_are_said_to_be_left_out(plane: &ControlPlane) {
-    let left_out = "left out the cluster's 1 ValidatingAdmissionPolicy";
-    let audit = || run(plane, "audit --cluster-policies");
-    assert!(!audit().stderr.contains("AdmissionPolic"));
-    let rule = json!({"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"]});
+fn admission_policies_run_too(plane: &ControlPlane) {
+    let document = |kind: &str, spec: Value| json!({"apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": {"name": "native"}, "spec": spec});
+    let policy = |message: &str| {
+        let rule = json!({"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["limitranges"]});
+        let validation = json!({"expression": "false", "message": message});
+        document(
+            "ValidatingAdmissionPolicy",
+            json!({"matchConstraints": {"resourceRules": [rule]}, "validations": [validation]}),
+        )
+    };
+    apply(plane, &policy("as it is"));
     apply(
         plane,
-        &json!({
-            "apiVersion": "admissionregistration.k8s.io/v1", "kind": "ValidatingAdmissionPolicy",
-            "metadata": {"name": "native"},
-            "spec": {"matchConstraints": {"resourceRules": [rule]}, "validations": [{"expression": "true"}]},
-        }),
+        &document(
+            "ValidatingAdmissionPolicyBinding",
+            json!({"policyName": "native", "validationActions": ["Deny"]}),
+        ),
     );
-    expect_stderr(&audit(), left_out);
+    let files = Scratch::new();
+    let object = files.write(
+        "range.yaml",
+        "{apiVersion: v1, kind: LimitRange, metadata: {name: a}}",
+    );
+    let changed = files.write("changed.json", policy("as it would be").to_string());
+    // The webhooks leave out kube-system, and the API server's own policies do not.
+    let check = |more: &str| {
+        run(
+            plane,
+            &format!("check --live -n kube-system {}{more}", object.display()),
+        )
+    };
+    expect_stderr(&check("").success(), "1 ValidatingAdmissionPolicy");
+    for (more, message) in [
+        (String::new(), "as it is"),
+        (format!(" --config {}", changed.display()), "as it would be"),
+    ] {
+        let checked = check(&format!(" --cluster-policies -ojson{more}"))
+            .expect_code(1)
+            .json();
+        assert_eq!(
+            denials(&checked["results"][0]["findings"]),
+            [format!("native: {message}")]
+        );
+    }
 }
 
 #[test]

@@ -89,7 +89,10 @@ fn what_rbac_hides_is_named_and_never_reads_as_no_findings() {
         "policy kept did not run, though the cluster may run it",
     );
     expect_stderr(&output, "cannot read the Deployment platform/usher");
-    expect_stderr(&output, "left out any ValidatingAdmissionPolicies");
+    expect_stderr(
+        &output,
+        "any ValidatingAdmissionPolicies that the cluster has did not run",
+    );
     let checked = output.json();
     assert_eq!(listed(&checked, "kept")["ran"], false);
     assert_eq!(
@@ -98,6 +101,13 @@ fn what_rbac_hides_is_named_and_never_reads_as_no_findings() {
         "no placeholder denies in its name"
     );
 
+    let admission =
+        "--verb list --resource validatingadmissionpolicies,validatingadmissionpolicybindings";
+    grant(
+        "admission",
+        admission,
+        "/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicies",
+    );
     let modules = "--verb get --resource configmaps --resource-name modules";
     grant(
         "modules",

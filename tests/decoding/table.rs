@@ -9,10 +9,11 @@ use usher_testkit::{ControlPlane, Recorder, repository};
 use super::{KINDS, probe};
 
 const TABLE: &str = "host/kubernetes/src/schema/types.txt";
+const MERGING: &str = "host/kubernetes/src/schema/merging.txt";
 const HEADER: &str = "\
 # The types of Kubernetes 1.34, generated from kube-apiserver's OpenAPI documents
 # (The Kubernetes Authors, Apache-2.0) and from what it sends to webhooks.
-# table.rs explains the format. To update:
+# table.rs and merge.rs explain the formats. To update:
 # USHER_UPDATE=1 cargo test --workspace --test usher decoding::table
 ";
 
@@ -130,6 +131,47 @@ fn structs(kinds: &BTreeMap<String, String>, schemas: &BTreeMap<String, Value>) 
     structs
 }
 
+/// How a field merges, unless that is in the default way.
+fn merge_rule(field: &Value, schemas: &BTreeMap<String, Value>) -> Option<String> {
+    if field["type"] != "array" {
+        return field["x-kubernetes-map-type"].as_str().map(str::to_owned);
+    }
+    let patches =
+        (field["x-kubernetes-patch-strategy"].as_str()).is_some_and(|it| it.contains("merge"));
+    let keys = match (
+        field["x-kubernetes-list-type"].as_str(),
+        field.get("x-kubernetes-patch-merge-key"),
+    ) {
+        (Some("map"), _) => field["x-kubernetes-list-map-keys"].as_array()?.clone(),
+        (None, Some(key)) if patches => vec![key.clone()],
+        (Some("set"), _) => return Some("set".to_owned()),
+        (list_type, _) => return (list_type.is_none() && patches).then(|| "set".to_owned()),
+    };
+    let item = field["items"]["allOf"][0]["$ref"]
+        .as_str()?
+        .rsplit('/')
+        .next()?;
+    let key = |name: &str| match schemas[item]["properties"][name].get("default") {
+        Some(default) => format!("{name}={default}"),
+        None => name.to_owned(),
+    };
+    Some(Vec::from_iter(keys.iter().filter_map(Value::as_str).map(key)).join(","))
+}
+
+fn merging(structs: &Structs, schemas: &BTreeMap<String, Value>) -> String {
+    let line = |(name, schema): (&String, &Value)| {
+        let fields = schema["properties"].as_object()?.iter();
+        let own = schema["x-kubernetes-map-type"]
+            .as_str()
+            .map(|it| format!(" *:{it}"));
+        let rules =
+            fields.filter_map(|(key, it)| Some(format!(" {key}:{}", merge_rule(it, schemas)?)));
+        let (name, rules) = (short(name), String::from_iter(own.into_iter().chain(rules)));
+        (structs.contains_key(&name) && !rules.is_empty()).then(|| format!("{name}{rules}\n"))
+    };
+    HEADER.to_owned() + &String::from_iter(schemas.iter().filter_map(line))
+}
+
 #[test]
 fn the_table_is_the_api_servers() {
     let Some(plane) = ControlPlane::shared() else {
@@ -155,17 +197,22 @@ fn the_table_is_the_api_servers() {
             .collect();
         table += &format!("{name}{fields}\n");
     }
-    let path = repository().join(TABLE);
+    expect_committed(TABLE, &table);
+    expect_committed(MERGING, &merging(&structs, &schemas));
+}
+
+fn expect_committed(file: &str, table: &str) {
+    let path = repository().join(file);
     if env::var_os("USHER_UPDATE").is_some() {
-        fs::write(&path, &table).unwrap();
+        fs::write(&path, table).expect("a writable table");
     }
-    let committed = fs::read_to_string(path).unwrap();
+    let committed = fs::read_to_string(path).expect("the table");
     let difference = table
         .lines()
         .zip(committed.lines())
         .find(|(new, old)| new != old);
     assert!(
         table == committed,
-        "{TABLE} is out of date, first at {difference:#?}"
+        "{file} is out of date, first at {difference:#?}"
     );
 }

@@ -258,3 +258,39 @@ fn a_resource_is_registered_in_the_version_that_its_rule_was_written_for() {
     assert!(create("bad", "[]").body.contains("p1/named"));
     assert!(site.resources("Validating").contains(&"apps/*".to_owned()));
 }
+
+#[test]
+fn an_admission_policy_is_registered_for_the_resources_that_it_names() {
+    let Some(plane) = ControlPlane::shared() else {
+        return;
+    };
+    plane.create(&crd("reef.usher.test"));
+    let rule = json!({
+        "apiGroups": ["", "reef.usher.test"], "apiVersions": ["v1"], "operations": ["CREATE"],
+        "resources": ["octopodes", "pods", "pods/eviction"],
+    });
+    let spec = json!({"matchConstraints": {"resourceRules": [rule]}, "validations": [{"expression": "false"}]});
+    let binding = json!({"spec": {"policyName": "p0", "validationActions": ["Deny"]}});
+    let documents = json!([{"kind": "ValidatingAdmissionPolicy", "spec": spec}, binding]);
+    let specs =
+        [json!({"module": "builtin:imported-validator", "settings": {"documents": documents}})];
+    let site = Site::new(plane, "install-resources");
+    let _replica = site.replica(&site.port, &specs, &OWN_SECRET);
+    let site = site.with_urls();
+    let expected = ["/pods", "/pods/eviction", "reef.usher.test/octopodes"];
+    eventually("the rules", || site.resources("Validating") == expected);
+
+    let octopus = json!({
+        "apiVersion": "reef.usher.test/v1", "kind": "Octopus", "metadata": {"name": "inky", "labels": {LABEL: site.name}},
+    });
+    let send = || {
+        plane
+            .api()
+            .post("/apis/reef.usher.test/v1/octopodes?dryRun=All", &octopus)
+    };
+    eventually("the denial", || {
+        send()
+            .body
+            .contains("p0/validation-0: failed expression: false")
+    });
+}

@@ -8,7 +8,8 @@ use usher_cluster::{Cluster, ListError, Resource, Retries};
 use usher_controllers::Installation;
 use usher_controllers::reload::LastGood;
 use usher_controllers::replicas::{self, ReplicaReport};
-use usher_loader::{Config, DocumentSource, WorkloadDocument};
+use usher_loader::{Config, DocumentSource, Imports, WorkloadDocument};
+use usher_pipeline::Policy;
 
 use crate::other_tools::{self, counted};
 use crate::{Notice, SeveralInstallations, Webhooks};
@@ -24,6 +25,8 @@ pub struct ClusterPolicies {
     /// The Policy objects.
     pub(crate) objects: Vec<Value>,
     workload_kinds: Vec<WorkloadDocument>,
+    /// The admission policies that the API server runs, and their bindings.
+    pub(crate) admission: Imports,
     pub webhooks: Webhooks,
     pub notices: Vec<Notice>,
 }
@@ -44,6 +47,7 @@ impl ClusterPolicies {
             configured: Config::default(),
             objects: Vec::new(),
             workload_kinds: Vec::new(),
+            admission: Imports::default(),
             webhooks: Webhooks::default(),
             notices,
         };
@@ -53,7 +57,7 @@ impl ClusterPolicies {
             all.webhooks = Webhooks::read(cluster, installation, &mut all.notices).await;
         }
         all.read_objects().await;
-        all.notices.extend(other_tools::notices(cluster).await);
+        all.admission = other_tools::read(cluster, &mut all.notices).await;
         Ok(all)
     }
 
@@ -67,6 +71,18 @@ impl ClusterPolicies {
         let own = self.workload_kinds.iter().chain(&self.configured.workloads);
         let kept = own.filter(|it| !is_replaced(&it.name));
         overrides.workloads.iter().chain(kept).cloned().collect()
+    }
+
+    /// Other tools' documents in the cluster, with which those of `--config` are linked.
+    pub fn imports(&self) -> Imports {
+        self.configured.imports.over(&self.admission)
+    }
+
+    /// Whether the API server would run this policy itself, and so whatever the webhooks leave out.
+    pub fn is_run_by_api_server(&self, policy: &Policy) -> bool {
+        let is_configured = self.configured.find(policy.name()).is_some()
+            || (self.objects.iter()).any(|it| metadata(it, "name") == &**policy.name());
+        usher_loader::is_admission_policy(policy.spec()) && !is_configured
     }
 
     pub(crate) fn is_installed(&self) -> bool {
@@ -88,7 +104,9 @@ impl ClusterPolicies {
         let (source, mut config) = (format!("ConfigMap {installation}"), Config::default());
         let text = installation::configuration(&self.cluster, installation).await;
         let added = text.and_then(|text| {
-            (config.add(&text, Path::new(&source))).map_err(|error| error.to_string())
+            let added = config.add(&text, Path::new(&source));
+            (added.and_then(|()| config.link(&Imports::default())))
+                .map_err(|error| error.to_string())
         });
         let cause = match added {
             Ok(()) if config.policies.is_empty() && config.workloads.is_empty() => {

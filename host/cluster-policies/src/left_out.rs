@@ -6,52 +6,48 @@ use std::time::Duration;
 use tokio::task::JoinSet;
 use usher_cluster::{Cluster, Retries};
 
-use crate::other_tools::{OTHER_KINDS, counted};
+use crate::other_tools::{self, ADMISSION_KINDS, counted};
 use crate::{installation, resources};
 
 /// How long a command that has done its work waits for the answers.
 const PATIENCE: Duration = Duration::from_secs(1);
 
 /// Questions to the API server, asked in the background. One that fails finds nothing.
-pub struct LeftOut {
-    usher: JoinSet<Option<String>>,
-    other_tools: JoinSet<Option<String>>,
-}
+pub struct LeftOut(JoinSet<Option<String>>);
 
 impl LeftOut {
     pub fn ask(cluster: &Arc<Cluster>) -> Self {
-        let (mut usher, mut other_tools) = (JoinSet::new(), JoinSet::new());
+        let mut questions = JoinSet::new();
         let own = Arc::clone(cluster);
-        usher.spawn(async move {
+        questions.spawn(async move {
             let found = installation::all(&own, Retries::None).await.ok()?;
             let names = installation::joined(&found);
             (!found.is_empty()).then(|| format!("the configured set of {names}"))
         });
         let own = Arc::clone(cluster);
-        usher.spawn(async move {
+        questions.spawn(async move {
             let resource = resources::policies();
             let found = own.list_everywhere(&resource, None, Retries::None).await;
             counted(found.ok()?.len(), "Policy object", "Policy objects")
         });
-        for kind in &OTHER_KINDS {
+        for (kind, kinds) in ADMISSION_KINDS {
             let own = Arc::clone(cluster);
-            other_tools.spawn(async move { kind.count(&own, Retries::None).await.ok()? });
+            questions.spawn(async move {
+                let found = other_tools::list(&own, (kind, kinds), Retries::None).await;
+                counted(found.ok()?.len(), kind, kinds)
+            });
         }
-        Self { usher, other_tools }
+        Self(questions)
     }
 
     /// A sentence on what was left out, if anything is known to have been.
     pub async fn describe(self) -> Option<String> {
-        let (usher, others) = tokio::join!(answers(self.usher), answers(self.other_tools));
-        let flag = match (usher.is_empty(), others.is_empty()) {
-            (true, true) => return None,
-            (false, true) => "runs them",
-            (_, false) => "runs those that are Usher's",
-        };
-        let all = [usher, others].concat().join(", ");
-        Some(format!(
-            "the cluster's own policies were left out ({all}); --cluster-policies {flag}"
-        ))
+        let all = answers(self.0).await.join(", ");
+        (!all.is_empty()).then(|| {
+            format!(
+                "the cluster's own policies were left out ({all}); --cluster-policies runs them"
+            )
+        })
     }
 }
 

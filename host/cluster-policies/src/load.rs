@@ -1,10 +1,10 @@
 //! Loads a cluster's policies, and the user's own over them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZero;
 
 use futures::{StreamExt, stream};
-use usher_loader::{Config, DocumentSource, Loader, PolicyDocument};
+use usher_loader::{Config, DocumentSource, Imports, Loader, PolicyDocument};
 
 use crate::candidate::Candidate;
 use crate::{ClusterPolicies, Member, Notice, Version};
@@ -21,7 +21,8 @@ impl ClusterPolicies {
     pub fn sources(&self, overrides: &Config) -> Vec<(String, DocumentSource)> {
         let own = self.candidates(overrides).into_values();
         let own = own.map(|all| (all[0].name.to_owned(), all[0].source.clone()));
-        let given = overrides.policies.iter();
+        let admission = self.admission_policies(overrides);
+        let given = admission.iter().chain(&overrides.policies);
         own.chain(given.map(|it| (it.name.clone(), it.source.clone())))
             .collect()
     }
@@ -53,8 +54,60 @@ impl ClusterPolicies {
             in_force.members.push(member);
             in_force.notices.extend(notice);
         }
+        for document in self.admission_policies(overrides) {
+            let version = match loader.load(&document).await {
+                Ok(loaded) => Version::Current(loaded.policy),
+                Err(error) => {
+                    let notice = format!(
+                        "policy {} did not run, though the cluster runs it: {error}",
+                        document.name
+                    );
+                    in_force.notices.push(Notice::error(notice));
+                    Version::Unavailable(error.to_string())
+                }
+            };
+            let PolicyDocument { name, source, .. } = document;
+            in_force.members.push(Member {
+                name,
+                source,
+                version,
+            });
+        }
         in_force.members.extend(given);
         Ok(in_force)
+    }
+
+    /// Those that are not overridden. One whose name another policy has gets its kind as a suffix.
+    fn admission_policies(&self, overrides: &Config) -> Vec<PolicyDocument> {
+        let mut names = BTreeSet::from_iter(
+            self.candidates(&Config::default())
+                .into_keys()
+                .map(str::to_owned),
+        );
+        let kind = |it: &PolicyDocument| {
+            it.imported()
+                .first()
+                .and_then(|it| Some(it["kind"].as_str()?.to_lowercase()))
+        };
+        // The API server ignores a binding that has no policy.
+        let mut all = Vec::from_iter(
+            self.admission
+                .link(&Imports::default())
+                .into_iter()
+                .flatten(),
+        );
+        all.retain(|own| {
+            overrides
+                .find(&own.name)
+                .is_none_or(|it| kind(it).is_some_and(|it| Some(it) != kind(own)))
+        });
+        names.extend(overrides.policies.iter().map(|it| it.name.clone()));
+        for policy in &mut all {
+            if !names.insert(policy.name.clone()) {
+                policy.name = format!("{}.{}", policy.name, kind(policy).unwrap_or_default());
+            }
+        }
+        all
     }
 
     /// For each name that is not overridden, its Policy object and then its configured policy.

@@ -1,50 +1,36 @@
-//! The cluster's policies that are not Usher's. They are counted, and not run.
+//! The admission policies that the API server runs itself.
 
+use serde_json::Value;
 use usher_cluster::{Cluster, ListError, Resource, Retries};
+use usher_loader::{DocumentSource, Imports};
 
-use crate::Notice;
 use crate::resources::ADMISSION_GROUP;
+use crate::{Notice, metadata};
 
-/// A kind of policy that another tool enforces.
-pub(crate) struct OtherKind {
-    kind: &'static str,
-    /// The kind in the plural.
-    kinds: &'static str,
-    /// Those that a cluster may serve, the newest first.
-    versions: &'static [&'static str],
-}
-
-pub(crate) const OTHER_KINDS: [OtherKind; 2] = [
-    OtherKind {
-        kind: "ValidatingAdmissionPolicy",
-        kinds: "ValidatingAdmissionPolicies",
-        versions: &["v1", "v1beta1"],
-    },
-    OtherKind {
-        kind: "MutatingAdmissionPolicy",
-        kinds: "MutatingAdmissionPolicies",
-        versions: &["v1", "v1beta1", "v1alpha1"],
-    },
+/// Each kind of policy, and its plural.
+pub(crate) const ADMISSION_KINDS: [(&str, &str); 2] = [
+    ("ValidatingAdmissionPolicy", "ValidatingAdmissionPolicies"),
+    ("MutatingAdmissionPolicy", "MutatingAdmissionPolicies"),
 ];
 
-impl OtherKind {
-    /// Such as `2 ValidatingAdmissionPolicies`, if the cluster has any.
-    pub async fn count(
-        &self,
-        cluster: &Cluster,
-        retries: Retries,
-    ) -> Result<Option<String>, ListError> {
-        for version in self.versions {
-            let api_version = format!("{ADMISSION_GROUP}/{version}");
-            let resource =
-                Resource::cluster_scoped(&api_version, self.kind, &self.kinds.to_lowercase());
-            match cluster.list_everywhere(&resource, None, retries).await {
-                Err(ListError::NotServed(_)) => {}
-                listed => return Ok(counted(listed?.len(), self.kind, self.kinds)),
-            }
+/// The objects of a kind, in the newest version that is served. With none, there are none.
+pub(crate) async fn list(
+    cluster: &Cluster,
+    (kind, kinds): (&str, &str),
+    retries: Retries,
+) -> Result<Vec<Value>, ListError> {
+    for version in ["v1", "v1beta1", "v1alpha1"] {
+        let resource = Resource::cluster_scoped(
+            &format!("{ADMISSION_GROUP}/{version}"),
+            kind,
+            &kinds.to_lowercase(),
+        );
+        match cluster.list_everywhere(&resource, None, retries).await {
+            Err(ListError::NotServed(_)) => {}
+            listed => return listed,
         }
-        Ok(None)
     }
+    Ok(Vec::new())
 }
 
 /// A number with its noun, unless it is zero.
@@ -52,21 +38,31 @@ pub(crate) fn counted(count: usize, one: &str, many: &str) -> Option<String> {
     (count > 0).then(|| format!("{count} {}", if count == 1 { one } else { many }))
 }
 
-/// One notice for each kind that the cluster has, or may have.
-pub(crate) async fn notices(cluster: &Cluster) -> Vec<Notice> {
-    let mut notices = Vec::new();
-    for kind in &OTHER_KINDS {
-        notices.extend(match kind.count(cluster, Retries::Usual).await {
-            Ok(found) => found.map(|found| {
-                Notice::warning(format!(
-                    "left out the cluster's {found}: Usher cannot run that kind"
-                ))
-            }),
-            Err(error) => Some(Notice::note(format!(
-                "left out any {} that the cluster has ({error})",
-                kind.kinds
-            ))),
+/// The cluster's admission policies and their bindings. What cannot be read becomes a notice.
+pub(crate) async fn read(cluster: &Cluster, notices: &mut Vec<Notice>) -> Imports {
+    let mut imports = Imports::default();
+    for (kind, kinds) in ADMISSION_KINDS {
+        let (binding, bindings) = (format!("{kind}Binding"), format!("{kind}Bindings"));
+        let listed = tokio::try_join!(
+            list(cluster, (kind, kinds), Retries::Usual),
+            list(cluster, (&binding, &bindings), Retries::Usual),
+        );
+        let (policies, bindings) = listed.unwrap_or_else(|error| {
+            notices.push(Notice::error(format!(
+                "any {kinds} that the cluster has did not run: {error}"
+            )));
+            Default::default()
         });
+        for object in policies.iter().chain(&bindings) {
+            if let Err(cause) =
+                imports.add(object, DocumentSource::named(&format!("{kind} object")))
+            {
+                notices.push(Notice::error(format!(
+                    "the {kind} {} did not run: {cause}",
+                    metadata(object, "name")
+                )));
+            }
+        }
     }
-    notices
+    imports
 }

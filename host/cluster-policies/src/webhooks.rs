@@ -148,10 +148,14 @@ impl Uncovered {
     }
 
     /// The same policies, kept out of these namespaces. Those named in `everywhere` stay as they are.
-    pub fn exclude_from(&self, pipeline: &Pipeline, everywhere: &[&str]) -> Pipeline {
+    pub fn exclude_from(
+        &self,
+        pipeline: &Pipeline,
+        everywhere: impl Fn(&Policy) -> bool,
+    ) -> Pipeline {
         let narrow = |policy: &Arc<Policy>| {
             let names = &self.by_phase[usize::from(policy.phase() == Phase::Validate)];
-            if names.is_empty() || everywhere.contains(&&**policy.name()) {
+            if names.is_empty() || everywhere(policy) {
                 return Arc::clone(policy);
             }
             let mut spec = policy.spec().clone();

@@ -88,7 +88,10 @@ impl Caches {
         let group = kinds::group_of(kind);
         let cache = (self.caches.iter())
             .find(|cache| {
-                cache.wanted.kind.kind == kind.kind && cache.wanted.kind.group.as_deref() == group
+                let own = &cache.wanted.kind;
+                own.kind == kind.kind
+                    && own.group.as_deref() == group
+                    && own.version == kind.version
             })
             .ok_or(Unknown::NotSynced)?;
         cache.store.read(read)

@@ -114,8 +114,9 @@ pub(crate) async fn find(api: &Api, pattern: &KindPattern) -> Result<Resource, A
     while let Some((api_version, answer)) = answers.next().await {
         match answer {
             Ok(all) => {
-                if let Some(served) = all.iter().find(|it| it.kind == kind) {
-                    let mut resource = Resource::namespaced(&api_version, kind, &served.resource);
+                if let Some(served) = all.iter().find(|it| it.kind == kind || it.resource == kind) {
+                    let mut resource =
+                        Resource::namespaced(&api_version, &served.kind, &served.resource);
                     resource.namespaced = served.namespaced;
                     return Ok(resource);
                 }

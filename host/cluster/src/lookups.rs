@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use futures::future::BoxFuture;
 use serde_json::Value;
-use usher_contract::{AccessDecision, Filter, KindPattern, Unknown};
+use usher_contract::{AccessDecision, EVERY_NAMESPACE, Filter, KindPattern, Unknown};
 use usher_objects::name_of;
 use usher_pipeline::Lookups;
 
@@ -83,7 +83,8 @@ impl Lookups for Cluster {
         Box::pin(self.limited(deadline, async move {
             let resource = self.resource(&self.api, kind).await?;
             let mut objects = Vec::new();
-            if resource.namespaced && !is_segment(namespace) {
+            let namespace = Some(namespace).filter(|it| *it != EVERY_NAMESPACE);
+            if resource.namespaced && !namespace.is_none_or(is_segment) {
                 return Ok(objects);
             }
             let keep = |object| {
@@ -91,7 +92,7 @@ impl Lookups for Cluster {
                     objects.push(Arc::new(object));
                 }
             };
-            list::visit(&self.api, resource, Some(namespace), keep).await?;
+            list::visit(&self.api, resource, namespace, keep).await?;
             objects.sort_by(|a, b| name_of(a).cmp(&name_of(b)));
             Ok(objects)
         }))

@@ -17,6 +17,7 @@ impl Subject {
         let mut verdict = self.mutate(pipeline).await;
         let validation = self.validate(pipeline, verdict.object.as_ref()).await;
         verdict.findings.extend(validation.findings);
+        verdict.annotations.extend(validation.annotations);
         verdict.runs.extend(validation.runs);
         verdict
     }

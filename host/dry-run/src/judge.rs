@@ -56,6 +56,7 @@ pub(crate) async fn judge(
         patch: patch::diff(&manifest.written, &object),
         changes: verdict.changes,
         findings: verdict.findings.into_iter().map(locate).collect(),
+        audit_annotations: verdict.annotations,
         span: manifest.origin.map.span(),
         text: manifest.origin.text,
         runs: verdict.runs,

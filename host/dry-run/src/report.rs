@@ -1,5 +1,6 @@
 //! Everything that a check found out. Results and notes serialize as in `-o json`.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
@@ -61,6 +62,11 @@ pub struct Checked {
     pub patch: Vec<patch::Operation>,
     pub changes: Vec<FieldChange>,
     pub findings: Vec<Finding>,
+    #[serde(
+        rename = "auditAnnotations",
+        skip_serializing_if = "BTreeMap::is_empty"
+    )]
+    pub audit_annotations: BTreeMap<String, String>,
     /// The decoded text of its whole file.
     #[serde(skip)]
     pub text: Arc<str>,

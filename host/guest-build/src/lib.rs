@@ -51,6 +51,7 @@ pub fn embed(folder: &str) -> Result<(), BuildError> {
         "wit",
         "policies/sdk",
         "policies/contract",
+        "host/kubernetes",
         "Cargo.toml",
         "Cargo.lock",
     ] {

@@ -51,3 +51,11 @@ pub fn is_cluster_scoped(group: &str, kind: &str) -> bool {
 pub fn is_built_in_group(group: &str) -> bool {
     BUILT_IN.iter().any(|(own, ..)| *own == group)
 }
+
+/// The group and name of each of Kubernetes' own kinds that is stored.
+pub fn all() -> impl Iterator<Item = (&'static str, &'static str)> {
+    let of_group = |(group, namespaced, global): &'static (&str, &[&str], &[&str])| {
+        namespaced.iter().chain(*global).map(|kind| (*group, *kind))
+    };
+    BUILT_IN.iter().flat_map(of_group)
+}

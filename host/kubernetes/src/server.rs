@@ -27,11 +27,11 @@ const RANDOM_SUFFIX: usize = 5;
 pub fn decode(object: &mut Value, namespace: &str) {
     schema::normalise(object);
     defaults::apply(object);
-    if let Some(Value::Object(metadata)) = object.ensure("metadata") {
+    if let Some(metadata) = object.ensure("metadata") {
         match namespace {
-            "" => metadata.shift_remove("namespace"),
-            _ => metadata.insert("namespace".to_owned(), namespace.into()),
-        };
+            "" => drop(metadata.remove("namespace")),
+            _ => metadata["namespace"] = namespace.into(),
+        }
     }
 }
 

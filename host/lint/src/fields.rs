@@ -1,8 +1,7 @@
 //! Rules that read what is never there: a misspelt field, or a Secret's values.
 
-use usher_contract::{
-    CONTAINER_PREFIX, EACH, KindPattern, PRESENCE, Rule, TEMPLATE_PREFIX, pointer,
-};
+use usher_contract::rule::reads_secret_value;
+use usher_contract::{CONTAINER_PREFIX, EACH, KindPattern, Rule, TEMPLATE_PREFIX, pointer};
 use usher_kubernetes::schema::{NoSuchField, Schema};
 
 use crate::catalog::{Kind, is_subresource_kind};
@@ -138,15 +137,7 @@ fn secret_values(check: &mut Check, rule: &Rule, covered: &[KindPattern]) {
         .filter(|it| it.kind.is_some())
         .cloned()
         .collect();
-    let reads_a_value = |path: &String| match &pointer::segments(path).collect::<Vec<_>>()[..] {
-        [map, rest @ ..] if map == "data" || map == "stringData" => match rest {
-            [key, ..] if key == EACH || key == PRESENCE => false,
-            [_, next] => next != PRESENCE,
-            _ => true,
-        },
-        [] => true,
-        _ => false,
-    };
+    let reads_a_value = |path: &String| reads_secret_value(path);
     if check.catalog.matching(&named).any(is_secret) && rule.reads.iter().any(reads_a_value) {
         let message = format!(
             "rule {} reads a Secret's values, which a policy sees as empty strings; judge its keys, type or metadata instead",

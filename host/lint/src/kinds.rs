@@ -135,7 +135,11 @@ pub(crate) fn verify(catalog: &Catalog, pattern: &KindPattern) -> Result<bool, S
 /// The known kind that this is a slip for. Many custom kinds are close to a
 /// built-in one, as `Route` is to `Role`, so a short name must be very close.
 fn likely(catalog: &Catalog, pattern: &KindPattern) -> Option<KindPattern> {
-    let written = pattern.kind.as_deref()?.to_lowercase();
+    let written = pattern
+        .kind
+        .as_deref()
+        .filter(|_| pattern.resource().is_none())?
+        .to_lowercase();
     let slips = match written.len() {
         ..5 => 0,
         5..10 => 1,

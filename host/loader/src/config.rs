@@ -1,4 +1,4 @@
-//! The configuration file: a stream of Policy and WorkloadKind documents.
+//! A set of policies, read from files of documents.
 
 use std::path::{Path, PathBuf};
 
@@ -6,11 +6,10 @@ use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
 use usher_kubernetes::workloads::{CustomWorkload, WorkloadTypes};
-use usher_manifest::SourceMap;
 use usher_manifest::files::{self, Entry};
 use usher_pipeline::{ModuleRef, PolicySpec};
 
-use crate::WorkloadKindSpec;
+use crate::{DocumentSource, Imports, WorkloadKindSpec};
 
 /// The `apiVersion` of a Policy.
 pub const API_VERSION: &str = "usher.dev/v1alpha1";
@@ -28,7 +27,7 @@ pub enum ConfigError {
     Read(PathBuf, usher_manifest::Problem),
     #[error("{0}: {1}")]
     Syntax(PathBuf, usher_manifest::Error),
-    #[error("{file}:{line}: {document}: {}", cause.replace('\n', "\\n"))]
+    #[error("{file}{}: {document}: {}", at_line(*line), cause.replace('\n', "\\n"))]
     Document {
         file: PathBuf,
         line: u32,
@@ -38,6 +37,31 @@ pub enum ConfigError {
     },
     #[error("{0}: it has no Policy documents; `usher config default` prints some to start from")]
     Empty(PathBuf),
+}
+
+/// An object in a cluster has no lines.
+fn at_line(line: u32) -> String {
+    if line == 0 {
+        String::new()
+    } else {
+        format!(":{line}")
+    }
+}
+
+impl ConfigError {
+    /// A fault in another tool's document, at the field that the cause starts with.
+    pub(crate) fn of_document(document: &Value, source: &DocumentSource, cause: String) -> Self {
+        Self::Document {
+            file: source.file.clone(),
+            line: source.line_of_field(cause.split_once(": ").unwrap_or_default().0),
+            document: format!(
+                "{} {}",
+                document["kind"].as_str().unwrap_or_default(),
+                document["metadata"]["name"]
+            ),
+            cause,
+        }
+    }
 }
 
 /// One Policy.
@@ -58,45 +82,13 @@ pub struct WorkloadDocument {
     pub source: DocumentSource,
 }
 
-/// Where a document was written. One that is in no file has the default.
-#[derive(Clone, Debug, Default)]
-pub struct DocumentSource {
-    pub file: PathBuf,
-    map: SourceMap,
-}
-
-impl DocumentSource {
-    /// A place that is not a file, such as an object in a cluster. Its lines are 0.
-    pub fn named(place: &str) -> Self {
-        Self {
-            file: place.into(),
-            map: SourceMap::default(),
-        }
-    }
-
-    /// The folder that the paths of its module and key start from.
-    pub fn folder(&self) -> &Path {
-        self.file.parent().unwrap_or(Path::new(""))
-    }
-
-    /// The line of the field at a JSON Pointer, or of its nearest ancestor that is written.
-    pub fn line(&self, path: &str) -> u32 {
-        self.map.locate(path).head().line
-    }
-}
-
-/// `file:line`.
-impl std::fmt::Display for DocumentSource {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}:{}", self.file.display(), self.line(""))
-    }
-}
-
 /// A set of policies to run, in which each name stands once.
 #[derive(Clone, Debug, Default)]
 pub struct Config {
     pub policies: Vec<PolicyDocument>,
     pub workloads: Vec<WorkloadDocument>,
+    /// Other tools' documents. [`link`](Self::link) makes policies of them.
+    pub imports: Imports,
 }
 
 #[derive(Deserialize)]
@@ -138,7 +130,8 @@ pub fn document(kind: &str, name: &str, spec: Value) -> Value {
 fn read_document<S: DeserializeOwned>(value: &Value, kind: &str) -> Result<(String, S), String> {
     if value["apiVersion"] != API_VERSION || value["kind"] != kind {
         return Err(format!(
-            "apiVersion must be {API_VERSION} and kind must be Policy or WorkloadKind"
+            "apiVersion must be {API_VERSION} and kind must be Policy or WorkloadKind, unless it is another tool's policy; \
+             give objects that policies look up, such as parameters, with --state"
         ));
     }
     let Document { metadata, spec, .. } =
@@ -149,9 +142,7 @@ fn read_document<S: DeserializeOwned>(value: &Value, kind: &str) -> Result<(Stri
     {
         return Err(format!("metadata: unknown field `{key}`"));
     }
-    let name = (metadata.get("name").and_then(Value::as_str))
-        .filter(|name| is_name(name))
-        .ok_or("metadata.name: give a name of lower-case letters, digits, `-` and `.`")?;
+    let name = check_name(metadata.get("name").and_then(Value::as_str))?;
     Ok((name.to_owned(), spec))
 }
 
@@ -201,6 +192,11 @@ impl WorkloadDocument {
     }
 }
 
+pub(crate) fn check_name(name: Option<&str>) -> Result<&str, &'static str> {
+    (name.filter(|name| is_name(name)))
+        .ok_or("metadata.name: give a name of lower-case letters, digits, `-` and `.`")
+}
+
 fn is_name(name: &str) -> bool {
     let alphanumeric = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
     name.len() <= 253
@@ -214,9 +210,32 @@ fn is_name(name: &str) -> bool {
 impl Config {
     /// Reads files, folders and `builtin:default` as one set. Given none, it reads the last.
     pub fn read(paths: &[PathBuf]) -> Result<Self, ConfigError> {
+        let mut config = Self::read_unlinked(paths)?;
+        config.link(&Imports::default())?;
+        Ok(config)
+    }
+
+    /// Makes policies of other tools' documents, once all are added. `base` supplies
+    /// what they lack, as a cluster does the bindings of a policy that is being changed.
+    pub fn link(&mut self, base: &Imports) -> Result<(), ConfigError> {
+        for policy in self.imports.link(base) {
+            let policy = policy?;
+            let (document, source) = (policy.imported()[0].clone(), policy.source.clone());
+            self.push(policy)
+                .map_err(|cause| ConfigError::of_document(&document, &source, cause))?;
+        }
+        Ok(())
+    }
+
+    fn len(&self) -> usize {
+        self.policies.len() + self.workloads.len() + self.imports.len()
+    }
+
+    /// As [`read`](Self::read), for a set that is to be [linked](Self::link) with a cluster's.
+    pub fn read_unlinked(paths: &[PathBuf]) -> Result<Self, ConfigError> {
         let (mut config, default) = (Self::default(), [PathBuf::from(DEFAULT_SET)]);
         for path in if paths.is_empty() { &default } else { paths } {
-            let before = config.policies.len() + config.workloads.len();
+            let before = config.len();
             if path == Path::new(DEFAULT_SET) {
                 config.add(DEFAULT_CONFIG, path)?;
                 continue;
@@ -227,7 +246,7 @@ impl Config {
                     Entry::load(entry).map_err(|why| ConfigError::Read(file.clone(), why))?;
                 config.add(&text, &file)?;
             }
-            if config.policies.len() + config.workloads.len() == before {
+            if config.len() == before {
                 return Err(ConfigError::Empty(path.clone()));
             }
         }
@@ -259,10 +278,12 @@ impl Config {
                     format!("duplicate key `{}`", key.name),
                 ));
             }
-            let source = DocumentSource {
-                file: file.into(),
-                map: document.source.clone(),
-            };
+            let source = DocumentSource::new(file, document.source.clone());
+            if Imports::takes(&document.value) {
+                (self.imports.add(&document.value, source.clone()))
+                    .map_err(|cause| ConfigError::of_document(&document.value, &source, cause))?;
+                continue;
+            }
             let added = match is_workload_kind {
                 true => self.add_workload(&document.value, source),
                 false => self.add_policy(&document.value, source),
@@ -273,10 +294,13 @@ impl Config {
     }
 
     fn add_policy(&mut self, value: &Value, source: DocumentSource) -> Result<(), String> {
-        let policy = PolicyDocument {
+        self.push(PolicyDocument {
             source,
             ..PolicyDocument::from_value(value)?
-        };
+        })
+    }
+
+    fn push(&mut self, policy: PolicyDocument) -> Result<(), String> {
         if let Some(other) = self.find(&policy.name) {
             return Err(format!(
                 "an earlier policy has the same name, at {}",

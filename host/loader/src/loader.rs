@@ -11,7 +11,7 @@ use usher_contract::Descriptor;
 use usher_pipeline::{InvalidNeeds, NoLookups, Pipeline, Policy};
 use usher_sandbox::{EngineError, LoadError, Module, Options, Sandbox};
 
-use crate::{Config, PolicyDocument, SourceError, read_policy_module};
+use crate::{Config, ConfigError, PolicyDocument, SourceError, read_policy_module};
 
 /// How much the policies will be used, which decides how much to prepare them.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -26,7 +26,6 @@ pub enum Purpose {
 
 /// A policy that could not be loaded.
 #[derive(Debug, thiserror::Error)]
-#[error("policy {policy:?}: module {module}: {cause}")]
 pub struct PolicyLoadError {
     pub policy: String,
     pub module: String,
@@ -39,14 +38,35 @@ pub enum Cause {
     Source(#[from] SourceError),
     #[error(transparent)]
     Module(#[from] LoadError),
+    /// It is in another tool's document, which it names.
+    #[error(transparent)]
+    Imported(ConfigError),
     #[error("its needs cannot be met: {0}")]
     Needs(#[from] InvalidNeeds),
     #[error("loading it was cut short: {0}")]
     Interrupted(#[from] tokio::task::JoinError),
 }
 
+impl std::fmt::Display for PolicyLoadError {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match &self.cause {
+            Cause::Imported(error) => error.fmt(f),
+            cause => write!(
+                f,
+                "policy {:?}: module {}: {cause}",
+                self.policy, self.module
+            ),
+        }
+    }
+}
+
 impl PolicyLoadError {
     fn new(document: &PolicyDocument, cause: Cause) -> Self {
+        let located = match &cause {
+            Cause::Module(LoadError::Settings(cause)) => document.locate(cause),
+            _ => None,
+        };
+        let cause = located.map_or(cause, Cause::Imported);
         Self {
             policy: document.name.clone(),
             module: document.spec.module.to_string(),

@@ -18,6 +18,8 @@ use usher_kubernetes::kinds;
 pub struct State {
     /// By kind, then group.
     kinds: BTreeMap<String, BTreeMap<String, Mutex<Kind>>>,
+    /// The custom kinds whose CRDs are among the objects.
+    defined: HashSet<KindPattern>,
     /// The custom kinds whose CRDs say that they have no namespace.
     cluster_scoped: HashSet<KindPattern>,
     default_namespace: String,
@@ -57,15 +59,14 @@ impl State {
     ) -> Self {
         let mut state = Self {
             kinds: BTreeMap::new(),
+            defined: HashSet::new(),
             cluster_scoped: HashSet::new(),
             default_namespace: default_namespace.to_owned(),
             rest: Rest::Absent,
         };
         for (GroupVersionKind { group, kind, .. }, object) in objects {
             if kind == "CustomResourceDefinition" {
-                state
-                    .cluster_scoped
-                    .extend(cluster_scoped_crd(&object.unpack()));
+                state.define(&object.unpack()["spec"]);
             }
             let of_kind = state
                 .kinds
@@ -76,6 +77,16 @@ impl State {
             lock(of_kind).unread.push(object);
         }
         state
+    }
+
+    /// Notes the kind that the spec of a CustomResourceDefinition defines.
+    fn define(&mut self, spec: &Value) {
+        if let (Some(group), Some(kind)) = (spec["group"].as_str(), spec["names"]["kind"].as_str())
+        {
+            let kind = KindPattern::exact(group, kind);
+            (self.cluster_scoped).extend((spec["scope"] == "Cluster").then(|| kind.clone()));
+            self.defined.insert(kind);
+        }
     }
 
     /// Objects that were listed from a cluster. They are reduced already, and
@@ -129,14 +140,24 @@ impl State {
     }
 
     fn read<T>(&self, pattern: &KindPattern, read: impl FnOnce(&mut Table) -> T) -> Option<T> {
-        let kind = pattern.kind.as_deref()?;
-        let groups = self.kinds.get(kind)?;
+        let is_it = |(kind, groups): &(&String, &BTreeMap<String, _>)| {
+            groups.keys().any(|group| pattern.matches(group, kind))
+        };
+        let (kind, groups) = match pattern.resource() {
+            Some(_) => self.kinds.iter().find(is_it),
+            None => self.kinds.get_key_value(pattern.kind.as_deref()?),
+        }?;
         let (group, objects) = match kinds::group_of(pattern) {
             Some(group) => groups.get_key_value(group),
             None => groups.iter().next(),
         }?;
         let Kind { unread, table } = &mut *lock(objects);
-        let table = table.get_or_insert_with(|| Table::new(self.is_namespaced(group, kind)));
+        // Without its CRD, only the objects of a custom kind can tell that it has namespaces.
+        let is_namespaced = self.is_namespaced(group, kind)
+            && (kinds::is_built_in_group(group)
+                || self.defined.iter().any(|it| it.matches(group, kind))
+                || (unread.iter()).any(|it| it.unpack()["metadata"]["namespace"].is_string()));
+        let table = table.get_or_insert_with(|| Table::new(is_namespaced));
         let named = unread
             .drain(..)
             .map(|it| it.unpack())
@@ -144,7 +165,7 @@ impl State {
         for mut object in named.map(reduce) {
             match self.namespace_of(&object).to_owned() {
                 _ if group.is_empty() && kind == "Namespace" => label_with_name(&mut object),
-                namespace if namespace.is_empty() => {}
+                _ if !is_namespaced => {}
                 namespace => object["metadata"]["namespace"] = namespace.into(),
             }
             table.insert(object);
@@ -205,9 +226,14 @@ impl Lookups for State {
                 Rest::Unknown if objects.is_empty() => return Err(Unknown::NoSource),
                 Rest::Absent | Rest::Unknown => {}
                 Rest::In(behind) => {
-                    let replaced = |name| self.own(kind, namespace, name).is_some();
+                    let replaced = |object: &Value| {
+                        let namespace =
+                            object["metadata"]["namespace"].as_str().unwrap_or_default();
+                        name_of(object)
+                            .is_some_and(|name| self.own(kind, namespace, name).is_some())
+                    };
                     for object in &behind.list(kind, namespace, filter, deadline).await? {
-                        if !name_of(object).is_some_and(replaced) {
+                        if !replaced(object) {
                             objects.push(Arc::clone(object));
                         }
                     }
@@ -221,14 +247,6 @@ impl Lookups for State {
 
 fn lock(kind: &Mutex<Kind>) -> MutexGuard<'_, Kind> {
     kind.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// The kind that a CustomResourceDefinition defines, if it has no namespace.
-fn cluster_scoped_crd(object: &Value) -> Option<KindPattern> {
-    let spec = &object["spec"];
-    let (group, kind) = (spec["group"].as_str()?, spec["names"]["kind"].as_str()?);
-    (object["kind"] == "CustomResourceDefinition" && spec["scope"] == "Cluster")
-        .then(|| KindPattern::exact(group, kind))
 }
 
 /// The API server gives every Namespace this label, and selectors rely on it.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde_json::Value;
-use usher_contract::Filter;
+use usher_contract::{EVERY_NAMESPACE, Filter};
 
 /// A B-tree of joined keys costs far less than a map for each namespace or
 /// indexed value, most of which hold one object.
@@ -124,9 +124,23 @@ impl Table {
         texts.into_iter().map(|text| unpack(&text))
     }
 
+    /// Each namespace that has objects, at the cost of one search for each.
+    fn namespaces(&self) -> impl Iterator<Item = &str> {
+        let first_from =
+            |start: &str| Some(&*self.objects.range(self.key(start, "")..).next()?.0.0);
+        let all =
+            std::iter::successors(first_from(""), move |last| first_from(&format!("{last}\0")));
+        all.filter(|name| *name != EVERY_NAMESPACE)
+    }
+
     /// A namespace's objects that pass the filter, sorted by name.
     pub fn list(&self, namespace: &str, filter: Option<&Filter>) -> Vec<Arc<Value>> {
         let namespace = self.scope(namespace);
+        if namespace == EVERY_NAMESPACE {
+            let mut all = Vec::from_iter(self.namespaces().flat_map(|it| self.list(it, filter)));
+            all.sort_by(|one, other| name_of(one).cmp(&name_of(other)));
+            return all;
+        }
         let indexed = filter.and_then(|filter| {
             let index = self.indexes.iter().find(|index| index.path == filter.path);
             Some((index?, filter.equals.as_str()))

@@ -1,11 +1,12 @@
 //! A policy's code, as the pipeline sees it.
 
+use std::collections::BTreeMap;
 use std::time::Instant;
 
 use futures::future::BoxFuture;
 use usher_contract::{Edit, EditError, Finding, InvalidPath};
 
-use crate::{ByteSize, LookupRecord, LookupScope, Timeout};
+use crate::{ByteSize, LookupRecord, LookupScope, Mode, Timeout};
 
 /// A configured policy that starts every evaluation from clean state.
 pub trait Guest: Send + Sync {
@@ -55,6 +56,9 @@ impl From<PolicyError> for Evaluation {
 pub struct Outcome {
     pub edits: Vec<Edit>,
     pub findings: Vec<Finding>,
+    /// Violations that the guest itself holds to a milder mode.
+    pub lenient: Vec<(Finding, Mode)>,
+    pub annotations: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]

@@ -38,6 +38,5 @@ pub use review::ReviewError;
 pub use spec::{Existing, Gap, Grants, Limits, Mode, OnError, PolicySpec, Signature};
 pub use units::{ByteSize, Timeout};
 pub use unloaded::requests_of;
-pub use verdict::{
-    Action, ERROR_RULE, FieldChange, Finding, HOST_RULES, Run, RunOutcome, Urgency, Verdict,
-};
+pub use usher_contract::rule::ERROR_RULE;
+pub use verdict::{Action, FieldChange, Finding, HOST_RULES, Run, RunOutcome, Urgency, Verdict};

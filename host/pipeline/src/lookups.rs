@@ -5,7 +5,9 @@ use std::time::{Duration, Instant};
 
 use futures::future::{BoxFuture, ready};
 use serde_json::Value;
-use usher_contract::{AccessDecision, Filter, KindPattern, PathSet, Query, Unknown};
+use usher_contract::{
+    AccessDecision, EVERY_NAMESPACE, Filter, KindPattern, PathSet, Query, Unknown,
+};
 
 use crate::matching::any_glob;
 use crate::{PolicyError, UserInfo, access};
@@ -24,7 +26,7 @@ pub trait Lookups: Send + Sync {
         deadline: Instant,
     ) -> BoxFuture<'a, Result<Option<Arc<Value>>, Unknown>>;
 
-    /// The objects of a kind, sorted by name.
+    /// The objects of a kind, sorted by name. The namespace may be [`EVERY_NAMESPACE`].
     fn list<'a>(
         &'a self,
         kind: &'a KindPattern,
@@ -242,7 +244,8 @@ impl LookupScope {
         // A Namespace is cluster-scoped, but as private as what is in it.
         let of_namespaces = kind.matches("", "Namespace");
         let target = query.name.as_deref().filter(|_| of_namespaces);
-        if !self.may_see(target.unwrap_or(namespace)) {
+        let is_everywhere = query.name.is_none() && namespace == EVERY_NAMESPACE;
+        if !is_everywhere && !self.may_see(target.unwrap_or(namespace)) {
             return Err(Unknown::Forbidden);
         }
         let (source, deadline) = (&self.source, self.deadline);

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use usher_contract::resource::plural;
 use usher_contract::{KindPattern, Operation};
 
 use crate::spec::null_as_default;
@@ -229,26 +230,13 @@ impl Request {
 
     /// A subresource counts as its own kind (`Scale`) and as its parent's.
     pub(crate) fn is_any_of(&self, kinds: &[KindPattern]) -> bool {
-        let is_parent = |pattern: &KindPattern| {
-            pattern.matches_group(&self.resource.group)
-                && (pattern.kind.as_deref()).is_none_or(|k| plural(k) == self.resource.resource)
-        };
+        let GroupVersionResource {
+            group, resource, ..
+        } = &self.resource;
         kinds.iter().any(|pattern| {
             pattern.matches(&self.kind.group, &self.kind.kind)
-                || (!self.sub_resource.is_empty() && is_parent(pattern))
+                || ((!self.sub_resource.is_empty() || pattern.resource().is_some())
+                    && pattern.matches_resource(group, resource))
         })
-    }
-}
-
-/// The resource name that Kubernetes' convention gives a kind.
-pub(crate) fn plural(kind: &str) -> String {
-    let name = kind.to_ascii_lowercase();
-    match name.strip_suffix('y') {
-        _ if name == "endpoints" => name,
-        Some(stem) if !stem.ends_with(['a', 'e', 'i', 'o', 'u']) => format!("{stem}ies"),
-        _ if name.ends_with(['s', 'x']) || name.ends_with("ch") || name.ends_with("sh") => {
-            name + "es"
-        }
-        _ => name + "s",
     }
 }

@@ -177,13 +177,14 @@ pub enum OnError {
     Allow,
 }
 
-/// `tolerate` lets any update keep an old violation, `deny` only one that changes nothing outside `metadata` and `status`.
+/// `tolerate` lets any update keep an old violation, `deny` only one that changes nothing outside `metadata` and `status`, and `strict` none.
 #[derive(Clone, Copy, Debug, Default, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Existing {
     #[default]
     Tolerate,
     Deny,
+    Strict,
 }
 
 /// What one evaluation may use.

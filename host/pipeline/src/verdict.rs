@@ -1,22 +1,19 @@
 //! What the pipeline decided, and how it got there.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Serialize;
 use serde_json::Value;
+use usher_contract::rule::{ERROR_RULE, UNKNOWN_NAMESPACE_RULE};
 use usher_contract::{Phase, pointer};
 
 use crate::patch::Operation;
 use crate::{LogLine, LookupRecord, PolicyError, Skip};
 
-/// The rule of the finding that reports a policy's failure.
-pub const ERROR_RULE: &str = "policy-error";
-
 pub(crate) const WOULD_CHANGE_RULE: &str = "would-change";
-pub(crate) const UNKNOWN_NAMESPACE_RULE: &str = "unknown-namespace";
-
 /// The rules that the host reports in a policy's name.
 pub const HOST_RULES: [&str; 3] = [ERROR_RULE, WOULD_CHANGE_RULE, UNKNOWN_NAMESPACE_RULE];
 
@@ -30,6 +27,8 @@ pub struct Verdict {
     /// Which policy changed which field, in order.
     pub changes: Vec<FieldChange>,
     pub findings: Vec<Finding>,
+    /// Text for the API server's audit log, by `policy/key`.
+    pub annotations: BTreeMap<String, String>,
     /// Every policy of the phases that ran, whether it matched or not.
     pub runs: Vec<Run>,
 }

@@ -1,7 +1,9 @@
 //! Reads what `evaluate` returned.
 
-use usher_contract::{Edit, Finding, Severity};
-use usher_pipeline::{Outcome, PolicyError};
+use std::collections::HashMap;
+
+use usher_contract::{Edit, Extensions, Finding, Severity};
+use usher_pipeline::{Mode, Outcome, PolicyError};
 
 use crate::bindings::exports::usher::policy::admission as wit;
 use crate::instance::clip;
@@ -15,14 +17,30 @@ pub(crate) fn read(outcome: wit::Outcome) -> Result<Outcome, PolicyError> {
         let cause = format!("over {MAX_ITEMS} edits or findings");
         return Err(PolicyError::ReplyTooLarge(cause));
     }
-    Ok(Outcome {
+    let extensions = (outcome.extensions.as_deref()).map(serde_json::from_str::<Extensions>);
+    let extensions = (extensions.transpose())
+        .map_err(|error| PolicyError::MalformedReply(format!("its extensions: {error}")))?
+        .unwrap_or_default();
+    let warned = extensions.warned.iter().map(|at| (*at, Mode::Warn));
+    let modes = HashMap::<_, _>::from_iter(
+        warned.chain(extensions.audited.iter().map(|at| (*at, Mode::Audit))),
+    );
+    let mut read = Outcome {
         edits: outcome
             .edits
             .into_iter()
             .map(edit)
             .collect::<Result<_, _>>()?,
-        findings: outcome.findings.into_iter().map(finding).collect(),
-    })
+        annotations: extensions.annotations,
+        ..Outcome::default()
+    };
+    for (at, finding) in outcome.findings.into_iter().map(finding).enumerate() {
+        match modes.get(&at) {
+            Some(mode) => read.lenient.push((finding, *mode)),
+            None => read.findings.push(finding),
+        }
+    }
+    Ok(read)
 }
 
 fn edit(edit: wit::Edit) -> Result<Edit, PolicyError> {

@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use usher_pipeline::{Action, Finding, Mode, Pipeline, Verdict};
+use usher_pipeline::{Action, Finding, Mode, Pipeline, Urgency, Verdict};
 
 use crate::reply::lines;
 
@@ -20,7 +20,7 @@ pub(crate) fn annotations(pipeline: &Pipeline, verdict: &Verdict) -> Annotations
     };
     let key_of = |finding: &Finding| match finding.action {
         Action::Deny => Some("denied"),
-        Action::Audit if audits(finding) => Some("audited"),
+        Action::Audit if finding.urgency != Urgency::Waived || audits(finding) => Some("audited"),
         Action::Audit => Some("excepted"),
         Action::Warn => None,
     };
@@ -37,6 +37,17 @@ pub(crate) fn annotations(pipeline: &Pipeline, verdict: &Verdict) -> Annotations
         let mut listed = Vec::from_iter(policies).join(",");
         listed.truncate(listed.floor_char_boundary(LONGEST_VALUE));
         annotations.insert("defaulted-by", listed);
+    }
+    let (mut own, mut room) = (BTreeMap::new(), LONGEST_VALUE);
+    for (key, text) in &verdict.annotations {
+        if let Some(left) = room.checked_sub(key.len() + 1) {
+            let text = &text[..text.floor_char_boundary(left)];
+            room = left - text.len();
+            own.insert(key, text);
+        }
+    }
+    if !own.is_empty() {
+        annotations.insert("annotations", serde_json::json!(own).to_string());
     }
     annotations
 }

@@ -90,6 +90,24 @@ impl Value {
         }
     }
 
+    pub fn of_json(json: &serde_json::Value) -> Self {
+        use serde_json::Value as Json;
+        match json {
+            Json::Null => Self::Null,
+            Json::Bool(flag) => Self::Bool(*flag),
+            Json::Number(number) => (number.as_i64().map(Self::Int))
+                .unwrap_or_else(|| number.as_f64().map_or(Self::Null, Self::Double)),
+            Json::String(text) => text.as_str().into(),
+            Json::Array(items) => items.iter().map(Self::of_json).collect(),
+            Json::Object(members) => Map::from_iter(
+                members
+                    .iter()
+                    .map(|(key, it)| (key.as_str(), Self::of_json(it))),
+            )
+            .into(),
+        }
+    }
+
     pub fn to_json(&self) -> Outcome<serde_json::Value> {
         let members = |map: &Map| {
             let member = |(key, value): &(Self, Self)| match key {
@@ -104,6 +122,10 @@ impl Value {
             Self::Bool(flag) => (*flag).into(),
             Self::Int(number) => (*number).into(),
             Self::Uint(number) => (*number).into(),
+            // As Go writes it, a whole number has no fraction.
+            Self::Double(number) if number.fract() == 0.0 && number.abs() < 9e15 => {
+                (*number as i64).into()
+            }
             Self::Double(number) => (*number).into(),
             Self::Str(text) => (**text).into(),
             Self::List(items) => items.iter().map(Self::to_json).collect::<Outcome<_>>()?,

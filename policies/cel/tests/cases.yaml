@@ -150,10 +150,10 @@ settings:
 object: {apiVersion: v1, kind: ConfigMap, metadata: {name: web}}
 expect: {rules: []}
 ---
-name: a macro with too many variables is told its form
+name: a macro with too few arguments is told its form
 settings:
   validations:
-  - expression: "[1].filter(i, v, v > 0) == []"
+  - expression: "[1].filter(true) == []"
 object: {apiVersion: v1, kind: ConfigMap, metadata: {name: a}}
 expect:
   error: "`filter` takes one variable"

@@ -3,13 +3,19 @@
 use std::fmt;
 use std::str::FromStr;
 
+use crate::resource::{is_plural_of, plural};
+
+/// Starts the name of a resource that stands in for its kind.
+const RESOURCE: &str = "resource:";
+
 /// `Kind` in any group, `group/Kind` (the core group is `core`),
-/// `group/version/Kind`, `group/*` or `*`.
+/// `group/version/Kind`, `group/*` or `*`. Where only the resource is known,
+/// `resource:widgets` stands in for the kind.
 #[derive(Clone, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
 pub struct KindPattern {
     /// The API group, empty for the core group. None matches any.
     pub group: Option<String>,
-    /// The kind. None matches any.
+    /// The kind or, in lower case, its resource. None matches any.
     pub kind: Option<String>,
     /// The version that objects are wanted in. It does not narrow the pattern:
     /// the same object can be written in any version.
@@ -48,7 +54,25 @@ impl KindPattern {
 
     /// Whether the pattern covers a kind. The core group is the empty string.
     pub fn matches(&self, group: &str, kind: &str) -> bool {
-        self.matches_group(group) && self.kind.as_deref().is_none_or(|own| own == kind)
+        self.matches_group(group)
+            && (self.kind.as_deref().is_none_or(|own| own == kind)
+                || self.resource().is_some_and(|own| is_plural_of(own, kind)))
+    }
+
+    /// Whether the pattern covers the objects at a resource, such as `deployments`.
+    pub fn matches_resource(&self, group: &str, resource: &str) -> bool {
+        self.matches_group(group)
+            && match (self.resource(), &self.kind) {
+                (Some(own), _) => own == resource,
+                (None, kind) => kind.as_deref().is_none_or(|kind| plural(kind) == resource),
+            }
+    }
+
+    /// The resource, if it names that and not the kind.
+    pub fn resource(&self) -> Option<&str> {
+        let name = self.kind.as_deref()?;
+        name.starts_with(|c: char| c.is_ascii_lowercase())
+            .then_some(name)
     }
 
     /// Whether the pattern can cover kinds of this group.
@@ -92,7 +116,11 @@ impl FromStr for KindPattern {
             }
             _ => return Err(invalid()),
         };
-        let named = kind.starts_with(|c: char| c.is_ascii_uppercase())
+        let resource = kind.strip_prefix(RESOURCE);
+        let kind = resource.unwrap_or(kind);
+        let starts_well =
+            |c: char| c.is_ascii_alphabetic() && c.is_ascii_lowercase() == resource.is_some();
+        let named = kind.starts_with(starts_well)
             && kind.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-');
         if !named && (kind != "*" || version.is_some()) {
             return Err(invalid());
@@ -118,6 +146,9 @@ impl fmt::Display for KindPattern {
         }
         if let Some(version) = &self.version {
             write!(f, "{version}/")?;
+        }
+        if self.resource().is_some() {
+            f.write_str(RESOURCE)?;
         }
         f.write_str(self.kind.as_deref().unwrap_or("*"))
     }
@@ -158,6 +189,14 @@ mod tests {
         let pattern: KindPattern = "v1/Pod".parse().unwrap();
         assert_eq!(pattern.to_string(), "core/v1/Pod");
         assert!(pattern.matches("", "Pod"));
+    }
+
+    #[test]
+    fn a_resource_stands_in_for_its_kind() {
+        let pattern: KindPattern = "a.io/v1/resource:ip-pools".parse().unwrap();
+        assert_eq!(pattern.to_string(), "a.io/v1/resource:ip-pools");
+        assert!(pattern.matches("a.io", "IPPool") && pattern.matches_resource("a.io", "ip-pools"));
+        assert!(!pattern.matches("a.io", "Pool") && !pattern.matches("b.io", "IPPool"));
     }
 
     #[test]

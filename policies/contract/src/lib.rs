@@ -4,6 +4,7 @@
 mod access;
 mod descriptor;
 mod edit;
+mod extensions;
 mod key;
 mod kind;
 mod lookup;
@@ -11,15 +12,17 @@ mod needs;
 mod path_set;
 pub mod pointer;
 pub mod quantity;
+pub mod resource;
 pub mod rule;
 mod workload;
 
 pub use access::{AccessDecision, AccessQuery};
 pub use descriptor::{Descriptor, Phase};
 pub use edit::{Edit, EditError, Finding, Severity};
+pub use extensions::Extensions;
 pub use key::same_key;
 pub use kind::{InvalidKind, KindPattern};
-pub use lookup::{Filter, Query, Unknown};
+pub use lookup::{EVERY_NAMESPACE, Filter, Query, Unknown};
 pub use needs::{LookupNeed, Needs, Operation, ScaleView};
 pub use path_set::{InvalidPath, PathSet, Projection, Pruned, TEMPLATE_PREFIX, resolve_path};
 pub use rule::{CONTAINER_PREFIX, Caution, EACH, PRESENCE, Rule};

@@ -5,6 +5,9 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+/// As the namespace of a `list`, all those that the Policy grants.
+pub const EVERY_NAMESPACE: &str = "*";
+
 /// The argument of `get` and `list`.
 #[derive(Clone, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
 #[serde(deny_unknown_fields)]

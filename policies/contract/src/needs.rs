@@ -87,6 +87,9 @@ pub struct Needs {
         skip_serializing_if = "std::ops::Not::not"
     )]
     pub checks_access: bool,
+    /// Whether a mutator runs a second time, after the others, if the object was changed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub reinvoked: bool,
     /// Every rule that it can report, if it says.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub rules: Vec<Rule>,
@@ -110,6 +113,7 @@ impl Needs {
             writes: Vec::new(),
             lookups: Vec::new(),
             checks_access: false,
+            reinvoked: false,
             rules: Vec::new(),
             scale: None,
             cautions: Vec::new(),

@@ -11,6 +11,12 @@ pub const PRESENCE: &str = "-";
 /// In a [`Rule`]'s path, each item of a list, but only the keys of a map.
 pub const EACH: &str = "[]";
 
+/// The rule of a finding that says that a policy could not be evaluated.
+pub const ERROR_RULE: &str = "policy-error";
+
+/// The rule of one that says that only the name of the request's Namespace was known.
+pub const UNKNOWN_NAMESPACE_RULE: &str = "unknown-namespace";
+
 /// One rule of a policy.
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 #[serde(deny_unknown_fields)]
@@ -100,5 +106,18 @@ pub fn container_field<'a>(path: &'a str, list: &str) -> Option<&'a str> {
         (Some(PRESENCE), _) | (_, Some(PRESENCE)) => None,
         (Some(item), _) if crate::pointer::index(item).is_some() => None,
         (_, field) => Some(field.unwrap_or_default()),
+    }
+}
+
+/// Whether a path reads a value of a Secret, and not only its keys.
+pub fn reads_secret_value(path: &str) -> bool {
+    match &crate::pointer::segments(path).collect::<Vec<_>>()[..] {
+        [map, rest @ ..] if map == "data" || map == "stringData" => match rest {
+            [key, ..] if key == EACH || key == PRESENCE => false,
+            [_, next] => next != PRESENCE,
+            _ => true,
+        },
+        [] => true,
+        _ => false,
     }
 }

@@ -124,7 +124,7 @@ pub fn evaluate(request: wit::Request) -> Result<wit::Outcome, String> {
     Ok(wit::Outcome {
         edits: edits.collect(),
         findings: findings.collect(),
-        extensions: None,
+        extensions: (reply.extensions != Default::default()).then(|| to_json(&reply.extensions)),
     })
 }
 

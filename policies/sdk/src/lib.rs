@@ -67,7 +67,7 @@ pub use reply::{Place, Reply};
 pub use request::Request;
 pub use usher_contract::{
     AccessDecision, AccessQuery, Finding, LookupNeed, Needs, Operation, Phase, Rule, ScaleView,
-    Severity, Unknown, WorkloadKind, pointer, rule,
+    Severity, Unknown, WorkloadKind, pointer, resource, rule,
 };
 pub use workload::Workload;
 

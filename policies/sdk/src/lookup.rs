@@ -87,6 +87,11 @@ impl<'a> Lookups<'a> {
         self
     }
 
+    /// Lists in all the namespaces that the Policy grants.
+    pub fn everywhere(self) -> Self {
+        self.in_namespace(usher_contract::EVERY_NAMESPACE)
+    }
+
     /// One object, from the host's cache, which may lag by a moment.
     pub fn get(self, name: &str) -> Lookup<Object<'a>> {
         self.one(name, false)

@@ -1,7 +1,7 @@
 //! A policy's answer.
 
 use serde::Serialize;
-use usher_contract::{Finding, Severity};
+use usher_contract::{Extensions, Finding, Severity};
 
 use crate::Node;
 
@@ -45,6 +45,7 @@ pub(crate) enum RawEdit {
 pub struct Reply {
     pub(crate) edits: Vec<RawEdit>,
     pub(crate) findings: Vec<Finding>,
+    pub(crate) extensions: Extensions,
     pub(crate) error: Option<String>,
     pub(crate) is_recheck: bool,
 }
@@ -70,6 +71,32 @@ impl Reply {
     /// Tells the client something, without refusing the request.
     pub fn advise(&mut self, rule: &str, place: impl Place, message: impl Into<String>) {
         self.report(Severity::Advice, rule, place.into_path(), message.into());
+    }
+
+    /// Reports a violation as `mode: warn` would, whatever the Policy's other rules do.
+    pub fn warn(&mut self, rule: &str, place: impl Place, message: impl Into<String>) {
+        self.extensions.warned.push(self.findings.len());
+        self.advise(rule, place, message);
+    }
+
+    /// Reports a violation as `mode: audit` would: it is recorded, and the client is not told.
+    pub fn audit(&mut self, rule: &str, place: impl Place, message: impl Into<String>) {
+        self.extensions.audited.push(self.findings.len());
+        self.advise(rule, place, message);
+    }
+
+    /// Adds text to the request's entry in the API server's audit log. Several for one key are joined.
+    pub fn annotate(&mut self, key: &str, text: &str) {
+        let all = self
+            .extensions
+            .annotations
+            .entry(key.to_owned())
+            .or_default();
+        if all.is_empty() {
+            all.push_str(text);
+        } else if all != text && !all.split(", ").any(|known| known == text) {
+            all.extend([", ", text]);
+        }
     }
 
     fn report(&mut self, severity: Severity, rule: &str, path: String, message: String) {

@@ -35,10 +35,10 @@ rules:
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
     verbs: [create]
-  # The schemas of custom resources, to check the fields that rules name.
+  # The schemas of custom resources, to check the fields that rules name and to merge their lists.
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
-    verbs: [get]
+    verbs: [get, list, watch]
   {{- if (.Values.audit).enabled }}
   # What the audit judges, and its Reports. RBAC cannot hold a create to one name.
   - apiGroups: [""]

@@ -22,7 +22,10 @@ pub(crate) trait Fields {
 
 impl Fields for Value {
     fn remove(&mut self, key: &str) -> Option<Value> {
-        self.as_object_mut()?.shift_remove(key)
+        let members = self.as_object_mut()?;
+        let value = members.get_mut(key)?.take();
+        members.retain(|own, _| own != key);
+        Some(value)
     }
 
     fn fill(&mut self, key: &str, default: impl Into<Value>) {

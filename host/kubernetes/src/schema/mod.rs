@@ -3,6 +3,7 @@
 
 mod fields;
 mod inspect;
+mod merge;
 mod normalise;
 pub(crate) mod quantity;
 mod scalar;
@@ -11,6 +12,7 @@ mod versions;
 
 pub use fields::{NoSuchField, Schema};
 pub use inspect::{Fault, FaultKind, closest, inspect};
+pub use merge::{MergeError, apply_configuration};
 pub use normalise::normalise;
 pub use table::kinds;
 

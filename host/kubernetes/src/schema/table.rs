@@ -16,11 +16,14 @@ use super::scalar::Scalar;
 static LINES: LazyLock<BTreeMap<&str, Struct>> = LazyLock::new(|| {
     let lines = include_str!("types.txt").lines();
     let entries = lines.filter_map(|line| line.split_once(' ').filter(|(name, _)| *name != "#"));
-    let unparsed = |text| Struct {
+    let unparsed = |name, text| Struct {
+        name,
         text,
         fields: OnceLock::new(),
     };
-    entries.map(|(name, text)| (name, unparsed(text))).collect()
+    entries
+        .map(|(name, text)| (name, unparsed(name, text)))
+        .collect()
 });
 
 pub(super) enum Type {
@@ -32,6 +35,7 @@ pub(super) enum Type {
 }
 
 pub(super) struct Struct {
+    pub name: &'static str,
     text: &'static str,
     fields: OnceLock<Vec<Field>>,
 }

@@ -121,7 +121,8 @@ impl<'a> Caller<'a> {
         };
         let mut evaluation = policy.guest.evaluate(call).await;
         evaluation.result = evaluation.result.and_then(|mut outcome| {
-            for finding in &mut outcome.findings {
+            let lenient = outcome.lenient.iter_mut().map(|(finding, _)| finding);
+            for finding in outcome.findings.iter_mut().chain(lenient) {
                 if let Some(path) = finding.path.take() {
                     let path = resolve_path(&path, pod_template).map_err(PolicyError::BadPath)?;
                     finding.path = (!path.is_empty()).then(|| path.into_owned());

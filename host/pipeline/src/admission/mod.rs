@@ -21,8 +21,8 @@ use self::waivers::Judged;
 use crate::guards::exempt::{self, FinalizerRemoval};
 use crate::guards::{edits, update};
 use crate::{
-    Action, FieldChange, Lookups, Mode, Policy, PolicyError, Request, Run, RunOutcome, Share, Skip,
-    Verdict, patch,
+    Action, ERROR_RULE, FieldChange, Lookups, Mode, Policy, PolicyError, Request, Run, RunOutcome,
+    Share, Skip, Verdict, patch,
 };
 
 pub(crate) struct Admission<'a> {
@@ -75,32 +75,51 @@ impl<'a> Admission<'a> {
         } else {
             None
         };
-        for policy in policies.iter().filter(|policy| policy.phase() == phase) {
-            let mut run = Run {
-                policy: Arc::clone(policy.name()),
-                phase,
-                outcome: RunOutcome::Passed,
-                elapsed: Duration::ZERO,
-                memory: 0,
-                lookups: Vec::new(),
-                logs: Vec::new(),
-                withheld: Vec::new(),
-            };
-            let started = Instant::now();
-            let result = match self.applies(policy, exemption).await {
-                Ok(Ok(())) => self.evaluate(policy, &mut run).await,
-                Ok(Err(skip)) => Ok(RunOutcome::Skipped(skip)),
-                Err(error) => Err(error),
-            };
-            run.outcome = result.unwrap_or_else(|error| {
-                // A broken policy must not keep an object from being deleted.
-                let failure = report::failure(policy, &error, removal.is_none());
-                self.verdict.findings.push(failure);
-                RunOutcome::Failed(error)
-            });
-            run.elapsed = started.elapsed();
-            self.verdict.runs.push(run);
+        let policies = policies.iter().filter(|policy| policy.phase() == phase);
+        for policy in policies.clone() {
+            self.run_one(policy, exemption).await;
         }
+        if !self.verdict.changes.is_empty() {
+            for policy in policies.filter(|policy| policy.needs().reinvoked) {
+                let known = self.verdict.findings.len();
+                self.run_one(policy, exemption).await;
+                let mut again = self.verdict.findings.split_off(known);
+                again.retain(|finding| !self.verdict.findings.contains(finding));
+                self.verdict.findings.extend(again);
+            }
+        }
+        // A broken policy must not keep an object from being deleted.
+        if removal.is_some() {
+            let findings = self.verdict.findings.iter_mut();
+            for failure in findings.filter(|finding| finding.rule == ERROR_RULE) {
+                failure.action = failure.action.max(Action::Warn);
+            }
+        }
+    }
+
+    async fn run_one(&mut self, policy: &Policy, exemption: Option<Skip>) {
+        let mut run = Run {
+            policy: Arc::clone(policy.name()),
+            phase: policy.phase(),
+            outcome: RunOutcome::Passed,
+            elapsed: Duration::ZERO,
+            memory: 0,
+            lookups: Vec::new(),
+            logs: Vec::new(),
+            withheld: Vec::new(),
+        };
+        let started = Instant::now();
+        let result = match self.applies(policy, exemption).await {
+            Ok(Ok(())) => self.evaluate(policy, &mut run).await,
+            Ok(Err(skip)) => Ok(RunOutcome::Skipped(skip)),
+            Err(error) => Err(error),
+        };
+        run.outcome = result.unwrap_or_else(|error| {
+            self.verdict.findings.push(report::failure(policy, &error));
+            RunOutcome::Failed(error)
+        });
+        run.elapsed = started.elapsed();
+        self.verdict.runs.push(run);
     }
 
     async fn applies(
@@ -176,6 +195,11 @@ impl<'a> Admission<'a> {
             .into_iter()
             .map(|j| report::judged(policy, j))
             .collect();
+        let lenient = outcome.lenient.into_iter();
+        findings.extend(lenient.map(|(finding, mode)| report::lenient(policy, finding, mode)));
+        let annotations = outcome.annotations.into_iter();
+        (self.verdict.annotations)
+            .extend(annotations.map(|(key, text)| (format!("{}/{key}", policy.name()), text)));
         let mut mutated = false;
         match edited {
             Some((object, paths)) if policy.spec().mode == Mode::Enforce => {
@@ -203,8 +227,12 @@ impl<'a> Admission<'a> {
             Some(_) => RunOutcome::Flagged,
             None => RunOutcome::Passed,
         };
+        // A policy that has its own rules for failing reports a failure as a finding.
+        let failure = findings.iter().find(|finding| finding.rule == ERROR_RULE);
+        let failure =
+            failure.map(|it| RunOutcome::Failed(PolicyError::Reported(it.message.clone())));
         self.verdict.findings.extend(findings);
-        Ok(outcome)
+        Ok(failure.unwrap_or(outcome))
     }
 
     /// The edited object and the paths that changed, if the guards leave any.

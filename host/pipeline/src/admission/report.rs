@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
+use usher_contract::rule::UNKNOWN_NAMESPACE_RULE;
+
 use super::waivers::{Judged, Waiver};
-use crate::verdict::{UNKNOWN_NAMESPACE_RULE, WOULD_CHANGE_RULE};
+use crate::verdict::WOULD_CHANGE_RULE;
 use crate::{Action, ERROR_RULE, Finding, Mode, OnError, Policy, PolicyError, Request, Urgency};
 
 fn finding(
@@ -23,12 +25,24 @@ fn finding(
         },
         path,
         message,
-        urgency,
+        urgency: match rule {
+            ERROR_RULE | UNKNOWN_NAMESPACE_RULE => Urgency::Unjudged,
+            _ => urgency,
+        },
     }
 }
 
-pub(super) fn failure(policy: &Policy, error: &PolicyError, may_deny: bool) -> Finding {
-    let denies = may_deny && policy.spec().on_error == OnError::Deny;
+pub(super) fn lenient(policy: &Policy, said: usher_contract::Finding, mode: Mode) -> Finding {
+    let weight = (false, Urgency::Violation);
+    let mut finding = finding(policy, &said.rule, weight, said.path, said.message);
+    if mode == Mode::Audit {
+        finding.action = Action::Audit;
+    }
+    finding
+}
+
+pub(super) fn failure(policy: &Policy, error: &PolicyError) -> Finding {
+    let denies = policy.spec().on_error == OnError::Deny;
     let message = format!("policy {} failed: {error}", policy.name());
     finding(
         policy,

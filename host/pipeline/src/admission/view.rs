@@ -1,11 +1,11 @@
 //! Shows a policy a request in the form that its rules were written for.
 
 use serde_json::Value;
+use usher_contract::resource::plural;
 use usher_contract::{Edit, KindPattern, Phase, ScaleView, WorkloadKind};
 use usher_kubernetes::conversion::convert;
 
 use super::call::Caller;
-use crate::request::plural;
 use crate::{GroupVersionKind, Policy, PolicyError, Request};
 
 /// The request for this policy, unless it takes the one that was sent.

@@ -5,7 +5,7 @@ use usher_contract::{Finding, Severity};
 
 use super::call::Caller;
 use super::{carry_over, namespace, tolerance};
-use crate::{Exception, Mode, Policy, Request};
+use crate::{Exception, Existing, Mode, Policy, Request};
 
 /// Why a violation does not deny.
 pub(super) enum Waiver<'p> {
@@ -57,6 +57,9 @@ pub(super) async fn judge<'p>(
     let (Mode::Enforce, Some(object)) = (policy.spec().mode, object) else {
         return findings;
     };
+    if policy.spec().existing == Existing::Strict {
+        return findings;
+    }
     let is_excepted = findings.iter().any(|judged| judged.waiver.is_some());
     if findings.iter().any(Judged::stands) {
         Box::pin(tolerance::apply(policy, object, &mut findings, caller)).await;

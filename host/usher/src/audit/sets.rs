@@ -53,7 +53,7 @@ impl Sets {
             false => None,
         };
         let hint = new.join(cluster.as_ref(), &args.cluster).await?;
-        let old = old.map(|old| old.in_cluster_of(&new));
+        let old = old.map(|old| old.in_cluster_of(&new)).transpose()?;
         let sets = Self {
             new: new.load(usize::MAX, &Catalog::built_in()).await?,
             old: match old {
@@ -81,7 +81,7 @@ impl Sets {
         let all = || named().map(|it| (it.to_string(), None)).collect();
         let uncovered = self.new.keep_to_covered(all).await;
         if let Some(old) = &mut self.old {
-            old.pipeline = uncovered.exclude_from(&old.pipeline, &[]);
+            old.keep_out_of(&uncovered);
         }
         uncovered
     }

@@ -186,7 +186,7 @@ impl Listing {
         }
         let name = |source: &str| match source {
             "-" => "standard input".to_owned(),
-            "Policy object" => "Policy objects".to_owned(),
+            _ if source.ends_with("Policy object") => format!("{source}s"),
             _ => source.to_owned(),
         };
         let total = counted(self.policies.len(), "policy", "policies");

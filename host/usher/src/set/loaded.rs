@@ -59,11 +59,11 @@ impl LoadedSet {
     /// Warns of rules that cannot do what they say.
     pub fn warn(&self, catalog: &Catalog) {
         let mut config = Config {
-            policies: Vec::new(),
             workloads: match &self.set.cluster {
                 Some(cluster) => cluster.workload_kinds(&self.set.config),
                 None => self.set.config.workloads.clone(),
             },
+            ..Config::default()
         };
         let mut policies = Vec::new();
         for member in &self.members {
@@ -110,9 +110,17 @@ impl LoadedSet {
         };
         let (webhooks, cluster) = (&policies.webhooks, policies.cluster());
         let uncovered = webhooks.uncovered(cluster, namespaces()).await;
-        self.pipeline = uncovered.exclude_from(&self.pipeline, &self.stand_ins);
+        self.keep_out_of(&uncovered);
         self.notices.extend(uncovered.notices());
         uncovered
+    }
+
+    /// What the API server does itself, it does in every namespace.
+    pub fn keep_out_of(&mut self, uncovered: &Uncovered) {
+        self.pipeline = uncovered.exclude_from(&self.pipeline, |policy| {
+            self.stand_ins.contains(&&**policy.name())
+                || (self.set.cluster.iter()).any(|it| it.is_run_by_api_server(policy))
+        });
     }
 
     /// What to tell the user, if the command runs `only` one phase or else both.

@@ -36,6 +36,14 @@ pub enum LoadError {
     Policies(Vec<String>),
 }
 
+#[derive(Debug, thiserror::Error)]
+pub enum JoinError {
+    #[error(transparent)]
+    Installations(#[from] SeveralInstallations),
+    #[error(transparent)]
+    Config(#[from] ConfigError),
+}
+
 /// A set whose documents have been read, and whose modules have not.
 #[derive(Clone)]
 pub struct Set {
@@ -53,8 +61,9 @@ impl Set {
 
     /// The same, but with `--cluster-policies` the default set runs only if it is named.
     pub fn read_for(paths: &[PathBuf], args: &ClusterArgs) -> Result<Self, ConfigError> {
-        let config = match paths.is_empty() && args.cluster_policies {
-            true => Config::default(),
+        let config = match args.cluster_policies {
+            true if paths.is_empty() => Config::default(),
+            true => Config::read_unlinked(paths)?,
             false => Config::read(paths)?,
         };
         Ok(Self {
@@ -70,19 +79,23 @@ impl Set {
         &mut self,
         cluster: Option<&Arc<Cluster>>,
         args: &ClusterArgs,
-    ) -> Result<Hint, SeveralInstallations> {
+    ) -> Result<Hint, JoinError> {
         let Some(cluster) = cluster.filter(|_| args.cluster_policies) else {
             return Ok(Hint(cluster.map(LeftOut::ask)));
         };
         let policies = ClusterPolicies::read(cluster, args.installation.as_ref()).await?;
+        self.config.link(&policies.imports())?;
         self.cluster = Some(Arc::new(policies));
         Ok(Hint(None))
     }
 
     /// The same documents, with the cluster's policies that another set has joined.
-    pub fn in_cluster_of(self, other: &Self) -> Self {
-        let cluster = other.cluster.clone();
-        Self { cluster, ..self }
+    pub fn in_cluster_of(mut self, other: &Self) -> Result<Self, ConfigError> {
+        self.cluster.clone_from(&other.cluster);
+        if let Some(cluster) = &self.cluster {
+            self.config.link(&cluster.imports())?;
+        }
+        Ok(self)
     }
 
     /// The documents of `--config` alone.

@@ -73,13 +73,17 @@ impl std::fmt::Display for Located {
 
 /// The policies' problems, and those of the set's workload kinds.
 pub fn locate(config: &Config, problems: Vec<Problem>, catalog: &Catalog) -> Vec<Located> {
-    let at = |document, source: &DocumentSource, problem: Problem| Located {
-        source: Line {
-            file: source.file.display().to_string(),
-            line: source.line(&problem.path),
-        },
-        problem,
-        document,
+    let at = |document, source: &DocumentSource, problem: Problem| {
+        let (file, line) = source.locate(&problem.path);
+        let source = Line {
+            file: file.display().to_string(),
+            line,
+        };
+        Located {
+            source,
+            problem,
+            document,
+        }
     };
     let of_kinds = config.workloads.iter().filter_map(|it| {
         let (path, message) = workload_problem(&it.declared, catalog)?;

@@ -74,7 +74,7 @@ impl Target {
         Self {
             config: Config {
                 policies: vec![policy],
-                workloads: Vec::new(),
+                ..Config::default()
             },
             is_configured: false,
         }

@@ -196,6 +196,8 @@ impl Rules {
 /// A subresource goes by its own kind and by its parent's, as in the pipeline.
 fn covers(pattern: &KindPattern, served: &Served) -> bool {
     pattern.matches(&served.group, &served.kind)
+        || (pattern.resource().is_some()
+            && pattern.matches_resource(&served.group, &served.resource))
         || (served.subresource.iter()).any(|sub| pattern.matches(&sub.group, &sub.kind))
 }
 

@@ -1,0 +1,68 @@
+//! The Policy that runs another tool's documents.
+
+use serde_json::Value;
+use usher_pipeline::{Existing, Gap, Mode, OnError, PolicySpec};
+
+use super::formats::Role;
+
+fn texts(list: &Value) -> impl Iterator<Item = &str> {
+    list.as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(Value::as_str)
+}
+
+/// The strongest of these actions.
+fn mode_of<'a>(actions: impl Iterator<Item = &'a str>) -> Mode {
+    let actions = Vec::from_iter(actions);
+    match () {
+        () if actions.contains(&"Deny") => Mode::Enforce,
+        () if actions.contains(&"Warn") => Mode::Warn,
+        () => Mode::Audit,
+    }
+}
+
+/// `documents` are the policy, then those that belong to it. Their guest checks them.
+pub(super) fn translate(role: Role, documents: Vec<Value>) -> PolicySpec {
+    let mut spec = match role {
+        Role::AdmissionPolicy | Role::Binding => admission_policy(&documents[0], &documents[1..]),
+    };
+    // None of these tools excuses an old violation, and each says for itself which subresources it judges.
+    spec.existing = Existing::Strict;
+    spec.intended_gaps = vec![Gap::Scale, Gap::EphemeralContainers, Gap::Resize];
+    spec.settings
+        .insert("documents".to_owned(), documents.into());
+    spec
+}
+
+fn admission_policy(policy: &Value, bindings: &[Value]) -> PolicySpec {
+    let is_mutating = policy["kind"] == "MutatingAdmissionPolicy";
+    let mut spec = PolicySpec::new(if is_mutating {
+        "builtin:imported-mutator"
+    } else {
+        "builtin:imported-validator"
+    });
+    let (own, bindings) = (&policy["spec"], bindings.iter().map(|it| &it["spec"]));
+    let mode = match is_mutating {
+        true => Mode::Enforce,
+        false => mode_of(
+            bindings
+                .clone()
+                .flat_map(|it| texts(&it["validationActions"])),
+        ),
+    };
+    let is_ignored = own["failurePolicy"] == "Ignore";
+    if is_ignored || mode != Mode::Enforce || bindings.len() == 0 {
+        spec.on_error = OnError::Allow;
+    }
+    // Missing parameters and a failed annotation deny under any action.
+    if own["paramKind"].is_null() && own["auditAnnotations"].is_null() {
+        spec.mode = mode;
+    }
+    let namespaces = bindings.filter_map(|it| it["paramRef"]["namespace"].as_str());
+    spec.lookups.namespaces = namespaces.map(str::to_owned).collect();
+    if own["paramKind"]["kind"] == "Namespace" {
+        spec.lookups.namespaces = vec!["*".to_owned()];
+    }
+    spec
+}

@@ -1,0 +1,43 @@
+//! Other tools' policy formats, for the guests that run them.
+//!
+//! Each format keeps its own tool's meaning. What cannot be honoured is refused at load,
+//! with an error that starts with the field at fault, as in `documents[0].spec.validations[1]`.
+
+mod action;
+mod document;
+mod expressions;
+mod facts;
+mod kubernetes;
+mod matching;
+mod mutation;
+mod reading;
+mod selector;
+
+use usher_sdk::prelude::*;
+
+/// A policy of any format, compiled.
+pub trait Program {
+    fn evaluate(&self, request: &Request, reply: &mut Reply);
+}
+
+pub type Compiled = Result<(Box<dyn Program>, Needs), String>;
+
+/// Compiles a validating policy that is written in CEL, with the documents that belong to it.
+pub fn validator(documents: &[Value]) -> Compiled {
+    match document::kind(documents) {
+        "ValidatingAdmissionPolicy" => kubernetes::validating::compile(documents),
+        other => Err(format!(
+            "documents[0].kind: {other:?} is not a validating policy in CEL"
+        )),
+    }
+}
+
+/// Compiles a mutating policy, with the documents that belong to it.
+pub fn mutator(documents: &[Value]) -> Compiled {
+    match document::kind(documents) {
+        "MutatingAdmissionPolicy" => kubernetes::mutating::compile(documents),
+        other => Err(format!(
+            "documents[0].kind: {other:?} is not a mutating policy"
+        )),
+    }
+}
