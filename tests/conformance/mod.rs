@@ -1,6 +1,7 @@
 //! `make conformance`: the cases of public policy libraries, which are not in this repository.
 
 mod kubescape;
+mod suites;
 
 use std::path::Path;
 
@@ -8,6 +9,8 @@ use std::path::Path;
 #[derive(Default)]
 struct Tally {
     passed: usize,
+    /// Cases that the library's own tool does not judge either, since their policy is for other objects.
+    unjudged: usize,
     /// Each case whose policy was refused at load, with the reason.
     refused: Vec<String>,
     /// Each case that got another verdict than its library expects.
@@ -15,12 +18,21 @@ struct Tally {
 }
 
 fn run(folder: &Path) -> Vec<(&'static str, Tally)> {
-    assert!(
-        folder.join("controls").is_dir(),
-        "{} is not a known library",
-        folder.display()
-    );
-    vec![("kubescape/cel-admission-library", kubescape::run(folder))]
+    let kyverno = |ending| suites::run(&suites::folders(folder, ending));
+    match () {
+        () if folder.join("controls").is_dir() => {
+            vec![("kubescape/cel-admission-library", kubescape::run(folder))]
+        }
+        () if folder.join("other-vpol").is_dir() => vec![
+            ("kyverno/policies, ValidatingPolicy", kyverno("-vpol")),
+            ("kyverno/policies, MutatingPolicy", kyverno("-mpol")),
+        ],
+        () if folder.join("library").is_dir() => vec![(
+            "open-policy-agent/gatekeeper-library",
+            suites::run(&[folder.join("library")]),
+        )],
+        () => panic!("{} is not a known library", folder.display()),
+    }
 }
 
 #[test]
@@ -38,11 +50,14 @@ fn public_libraries_get_their_own_verdicts() {
             .iter()
             .for_each(|case| println!("WRONG: {case}"));
     }
-    println!("\n| Library | Cases | Passed | Refused at load | Wrong |\n|---|---|---|---|---|");
+    println!(
+        "\n| Library | Cases | Passed | Refused at load | Wrong | Not judged by its own tool |\n|---|---|---|---|---|---|"
+    );
     for (
         name,
         Tally {
             passed,
+            unjudged,
             refused,
             wrong,
         },
@@ -51,7 +66,7 @@ fn public_libraries_get_their_own_verdicts() {
         let cases = passed + refused.len() + wrong.len();
         let share = 100.0 * *passed as f64 / cases as f64;
         println!(
-            "| {name} | {cases} | {passed} ({share:.1}%) | {} | {} |",
+            "| {name} | {cases} | {passed} ({share:.1}%) | {} | {} | {unjudged} |",
             refused.len(),
             wrong.len()
         );

@@ -9,6 +9,7 @@ use usher_kubernetes::workloads::{CustomWorkload, WorkloadTypes};
 use usher_manifest::files::{self, Entry};
 use usher_pipeline::{ModuleRef, PolicySpec};
 
+use crate::imports::is_companion;
 use crate::{DocumentSource, Imports, WorkloadKindSpec};
 
 /// The `apiVersion` of a Policy.
@@ -242,9 +243,12 @@ impl Config {
             }
             for entry in files::expand(path) {
                 let file = PathBuf::from(entry.name());
+                let is_found = matches!(entry, Entry::Found(_));
                 let text =
                     Entry::load(entry).map_err(|why| ConfigError::Read(file.clone(), why))?;
-                config.add(&text, &file)?;
+                if !(is_found && is_companion(&file, &text)) {
+                    config.add(&text, &file)?;
+                }
             }
             if config.len() == before {
                 return Err(ConfigError::Empty(path.clone()));
@@ -280,8 +284,7 @@ impl Config {
             }
             let source = DocumentSource::new(file, document.source.clone());
             if Imports::takes(&document.value) {
-                (self.imports.add(&document.value, source.clone()))
-                    .map_err(|cause| ConfigError::of_document(&document.value, &source, cause))?;
+                self.import(&document.value, source)?;
                 continue;
             }
             let added = match is_workload_kind {
@@ -291,6 +294,12 @@ impl Config {
             added.map_err(|cause| fault(document.source.span().line, cause))?;
         }
         Ok(())
+    }
+
+    /// Adds one of another tool's documents.
+    pub fn import(&mut self, document: &Value, source: DocumentSource) -> Result<(), ConfigError> {
+        (self.imports.add(document, source.clone()))
+            .map_err(|cause| ConfigError::of_document(document, &source, cause))
     }
 
     fn add_policy(&mut self, value: &Value, source: DocumentSource) -> Result<(), String> {

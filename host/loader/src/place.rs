@@ -14,7 +14,7 @@ pub struct DocumentSource {
 }
 
 impl DocumentSource {
-    pub(crate) fn new(file: &Path, map: SourceMap) -> Self {
+    pub fn new(file: &Path, map: SourceMap) -> Self {
         Self {
             file: file.into(),
             map,

@@ -11,6 +11,8 @@ mod write;
 
 pub use edit::{EditError, rewrite};
 pub use error::{Error, Problem};
-pub use read::{Document, DuplicateKey, decode, encode_like, load, parse, read, read_each};
+pub use read::{
+    Document, DuplicateKey, decode, encode_like, load, parse, read, read_each, read_value,
+};
 pub use source_map::{Location, SourceMap, Span};
 pub use write::to_yaml;

@@ -59,6 +59,7 @@ pub struct Outcome {
     /// Violations that the guest itself holds to a milder mode.
     pub lenient: Vec<(Finding, Mode)>,
     pub annotations: BTreeMap<String, String>,
+    pub declined: Option<usher_contract::Declined>,
 }
 
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]

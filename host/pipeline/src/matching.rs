@@ -6,6 +6,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use usher_contract::Declined;
 use usher_contract::KindPattern;
 
 use crate::Request;
@@ -251,6 +252,8 @@ pub enum Skip {
     MirrorPod,
     /// The update only lets a terminating object go.
     FinalizerRemoval,
+    /// The policy was sent the request, and left it alone.
+    Declined(Declined),
 }
 
 impl fmt::Display for Skip {
@@ -260,7 +263,11 @@ impl fmt::Display for Skip {
             Self::Operation => f.write_str("it does not handle this operation"),
             Self::Subresource => f.write_str("it does not handle this subresource"),
             Self::Match(key) => write!(f, "match.{key} rules the request out"),
-            Self::Excepted => f.write_str("an exception covers the request"),
+            Self::Excepted | Self::Declined(Declined::Exception) => {
+                f.write_str("an exception covers the request")
+            }
+            Self::Declined(Declined::Condition) => f.write_str("its match conditions do not hold"),
+            Self::Declined(_) => f.write_str("its own match rules the request out"),
             Self::Owned => f.write_str("an object that a controller owns is not mutated"),
             Self::MirrorPod => f.write_str("a node's mirror Pod is not mutated"),
             Self::FinalizerRemoval => {

@@ -32,6 +32,7 @@ pub(crate) fn read(outcome: wit::Outcome) -> Result<Outcome, PolicyError> {
             .map(edit)
             .collect::<Result<_, _>>()?,
         annotations: extensions.annotations,
+        declined: extensions.declined,
         ..Outcome::default()
     };
     for (at, finding) in outcome.findings.into_iter().map(finding).enumerate() {

@@ -21,6 +21,8 @@ pub enum Status {
     Passed,
     /// It ran and gave the wrong answer. The first line is the headline.
     Failed(Vec<String>),
+    /// It does not apply, for this reason.
+    Skipped(String),
     /// It could not run.
     Broken(String),
 }
@@ -45,6 +47,11 @@ pub fn write(name: &str, cases: impl Iterator<Item = Case>, out: &mut dyn Write)
 fn test_case(case: Case) -> TestCase {
     let status = match case.status {
         Status::Passed => TestCaseStatus::success(),
+        Status::Skipped(reason) => {
+            let mut status = TestCaseStatus::skipped();
+            status.set_message(escape(reason));
+            status
+        }
         Status::Failed(lines) => non_success(NonSuccessKind::Failure, &lines),
         Status::Broken(cause) => non_success(NonSuccessKind::Error, &[cause]),
     };

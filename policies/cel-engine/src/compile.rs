@@ -3,12 +3,14 @@
 use cel_lang::IdedExpr;
 use cel_lang::common::ast::{self, CallExpr, EntryExpr, IdedEntryExpr, LiteralValue, operators};
 
+use usher_expressions::pattern;
 use usher_sdk::Needs;
 
 use crate::expr::{Access, Expr, Item};
 use crate::library::{self, Library, Overload};
 use crate::parse::{Fault, parse};
-use crate::reads::{Origins, Reads, Walk};
+use crate::reads::{Origins, Reads};
+use crate::walk::{HostCall, Walk};
 use crate::{Error, Input, Inputs, Value};
 
 /// The evaluator recurses, and a policy's stack is small.
@@ -35,6 +37,8 @@ const OFTEN_EMPTY: [&str; 3] = ["name", "namespace", "subResource"];
 #[derive(Clone, Copy, Eq, PartialEq)]
 pub enum Dialect {
     Kubernetes,
+    /// The API server's, with the macros `cel.bind`, `math.greatest` and `math.least`.
+    Kyverno,
     /// A null member is absent, and some of the API server's errors have a value.
     Usher,
 }
@@ -65,11 +69,12 @@ pub struct Variable {
 
 /// Compiles the expressions of one policy.
 pub struct Compiler {
-    language: Language,
+    pub(crate) language: Language,
     pub variables: Vec<Variable>,
     /// What any expression so far uses.
     pub inputs: Inputs,
     pub reads: Reads,
+    pub calls: Vec<HostCall>,
     /// The names that the macros around the present node bind.
     pub(crate) locals: Vec<String>,
     depth: usize,
@@ -84,6 +89,7 @@ impl Compiler {
             variables: Vec::new(),
             inputs: Inputs::default(),
             reads: Reads::default(),
+            calls: Vec::new(),
             locals: Vec::new(),
             depth: 0,
         }
@@ -138,11 +144,15 @@ impl Compiler {
         let mut walk = Walk::new(&self.variables);
         let origins = walk.origins(&tree);
         let Walk {
-            inputs, mut reads, ..
+            inputs,
+            mut reads,
+            calls,
+            ..
         } = walk;
         if is_whole {
             reads.consume(origins.clone());
         }
+        self.calls.extend(calls);
         self.inputs.include(inputs);
         self.reads.include(&reads);
         Ok((
@@ -324,7 +334,7 @@ impl Compiler {
             call.args.get(usize::from(target.is_none())),
         ) && library::PATTERN_FUNCTIONS.contains(&name.as_str())
         {
-            library::prepare_pattern(pattern).map_err(|Error(cause)| Fault::at(place, cause))?;
+            pattern::prepare(pattern).map_err(|cause| Fault::at(place, cause))?;
         }
         self.apply(tree, name, target.is_some(), operands)
     }

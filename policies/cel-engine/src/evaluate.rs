@@ -36,12 +36,17 @@ impl<'a> Activation<'a> {
 
     /// Gives an input this value, and forgets the variables that depend on it.
     pub fn set(&mut self, input: Input, value: Value) {
-        self.inputs[input as usize] = Ok(value).into();
+        self.replace(input, value);
         for (variable, definition) in self.variables.iter_mut().zip(self.definitions) {
             if definition.expression.inputs.has(input) {
                 variable.take();
             }
         }
+    }
+
+    /// Gives an input this value. A variable that has been worked out keeps its own.
+    pub fn replace(&mut self, input: Input, value: Value) {
+        self.inputs[input as usize] = Ok(value).into();
     }
 
     pub fn input(&self, input: Input) -> Outcome {
@@ -65,12 +70,12 @@ impl<'a> Activation<'a> {
         (self.variables[at].get_or_init(|| self.evaluate(expression).map_err(named))).clone()
     }
 
-    fn value(&self, expr: &Expr, locals: &mut Vec<Value>) -> Outcome {
+    fn value(&self, expr: &Expr, locals: &mut Vec<Outcome>) -> Outcome {
         match expr {
             Expr::Constant(value) => Ok(value.clone()),
             Expr::Input(input) => self.input(*input),
             Expr::Variable(at) => self.variable(*at),
-            Expr::Local(at) => Ok(locals[*at].clone()),
+            Expr::Local(at) => locals[*at].clone(),
             Expr::Select(access, parts) => {
                 let parent = self.value(&parts[0], locals)?;
                 match (&parent, access) {
@@ -93,7 +98,8 @@ impl<'a> Activation<'a> {
                 value => Ok(value),
             },
             Expr::Bind(parts) => {
-                let bound = self.value(&parts[0], locals)?;
+                // An error counts only if the name is used.
+                let bound = self.value(&parts[0], locals);
                 locals.push(bound);
                 let value = self.value(&parts[1], locals);
                 locals.pop();
@@ -111,7 +117,7 @@ impl<'a> Activation<'a> {
         }
     }
 
-    fn item(&self, item: &Item, locals: &mut Vec<Value>) -> Outcome<Option<Value>> {
+    fn item(&self, item: &Item, locals: &mut Vec<Outcome>) -> Outcome<Option<Value>> {
         match (self.value(&item.value, locals)?, item.is_optional) {
             (value, false) => Ok(Some(value)),
             (Value::Optional(value), true) => Ok(value.map(Rc::unwrap_or_clone)),
@@ -123,7 +129,7 @@ impl<'a> Activation<'a> {
         &self,
         type_name: Option<&str>,
         entries: &[(Expr, Item)],
-        locals: &mut Vec<Value>,
+        locals: &mut Vec<Outcome>,
     ) -> Outcome {
         let mut all = Vec::new();
         for (key, item) in entries {
@@ -140,7 +146,7 @@ impl<'a> Activation<'a> {
         &self,
         overloads: &[&Overload],
         arguments: &[Expr],
-        locals: &mut Vec<Value>,
+        locals: &mut Vec<Outcome>,
     ) -> Outcome {
         let run = |arguments: &[Value]| library::call(overloads, arguments, Some(self.host));
         // Most calls have one or two arguments, which need no allocation.
@@ -154,7 +160,7 @@ impl<'a> Activation<'a> {
         }
     }
 
-    fn repeat(&self, each: &Loop, locals: &mut Vec<Value>) -> Outcome {
+    fn repeat(&self, each: &Loop, locals: &mut Vec<Outcome>) -> Outcome {
         let range = self.value(&each.range, locals)?;
         let (list, map) = match &range {
             Value::List(items) => (&items[..], &[][..]),
@@ -169,10 +175,10 @@ impl<'a> Activation<'a> {
         let outer = locals.len();
         let steps = pairs.filter_map(|(key, value)| {
             if each.has_two_names || list.is_empty() {
-                locals.push(key.clone());
+                locals.push(Ok(key.clone()));
             }
             if each.has_two_names || !list.is_empty() {
-                locals.push(value.clone());
+                locals.push(Ok(value.clone()));
             }
             let is_kept =
                 (each.filter.as_ref()).map_or(Ok(true), |it| truth(self.value(it, locals)));

@@ -12,13 +12,15 @@ mod inputs;
 pub mod library;
 mod macros;
 mod parse;
-pub mod reads;
 mod request;
 mod value;
+mod walk;
 
 pub use compile::{Compiler, Dialect, Expression, Language, Variable};
 pub use evaluate::{Activation, Host};
 pub use inputs::{Input, Inputs};
 pub use parse::field_pointer;
 pub use request::RequestHost;
+pub use usher_expressions::reads;
 pub use value::{Error, Map, Outcome, Record, Value};
+pub use walk::HostCall;

@@ -3,10 +3,10 @@
 use cel_lang::IdedExpr;
 use cel_lang::common::ast::{self, CallExpr, ComprehensionExpr, LiteralValue, operators};
 
-use crate::Compiler;
 use crate::compile::{Lowered, ident};
-use crate::expr::{Expr, Loop, LoopKind};
+use crate::expr::{Expr, Item, Loop, LoopKind};
 use crate::parse::Fault;
+use crate::{Compiler, Dialect};
 
 /// A loop as it was written.
 struct Written<'a> {
@@ -56,6 +56,11 @@ impl Compiler {
         let Some(range) = call.target.as_deref() else {
             return Ok(None);
         };
+        if self.language.dialect == Dialect::Kyverno
+            && let Some(expanded) = self.kyverno_macro(tree, range, call)?
+        {
+            return Ok(Some(expanded));
+        }
         let (kind, names) = match (call.func_name.as_str(), &call.args[..]) {
             ("all", [_, _, _]) => (LoopKind::All, 2),
             ("exists", [_, _, _]) => (LoopKind::Exists, 2),
@@ -89,6 +94,37 @@ impl Compiler {
             body,
         })
         .map(Some)
+    }
+
+    fn kyverno_macro(
+        &mut self,
+        tree: &IdedExpr,
+        target: &IdedExpr,
+        call: &CallExpr,
+    ) -> Lowered<Option<Expr>> {
+        let prefix = self.free_name(target).unwrap_or_default();
+        Ok(Some(
+            match (prefix.as_str(), call.func_name.as_str(), &call.args[..]) {
+                ("cel", "bind", [name, value, body]) => {
+                    let value = self.lower(value)?;
+                    self.locals.push(name_of(name)?.to_owned());
+                    let body = self.lower(body)?;
+                    self.locals.pop();
+                    Expr::Bind(Box::new([value, body]))
+                }
+                ("math", name @ ("greatest" | "least"), all @ [_, _, ..]) => {
+                    let item = |it| {
+                        Ok(Item {
+                            value: self.lower(it)?,
+                            is_optional: false,
+                        })
+                    };
+                    let list = Expr::List(all.iter().map(item).collect::<Lowered<_>>()?);
+                    self.apply(tree, &format!("math.{name}"), false, vec![list])?
+                }
+                _ => return Ok(None),
+            },
+        ))
     }
 
     fn repeat(&mut self, written: Written) -> Lowered {

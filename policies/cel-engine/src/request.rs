@@ -6,7 +6,7 @@ use crate::library::authorizer;
 use crate::{Dialect, Host, Input, Map, Outcome, Value};
 
 /// What Usher adds to the AdmissionRequest for its guests.
-const NOT_IN_THE_REQUEST: [&str; 2] = ["podTemplate", "recheck"];
+const NOT_IN_THE_REQUEST: [&str; 3] = ["now", "podTemplate", "recheck"];
 
 /// Gives the inputs that every policy has. The others are null until they are [set](crate::Activation::set).
 pub struct RequestHost<'a> {
@@ -16,7 +16,7 @@ pub struct RequestHost<'a> {
 
 impl RequestHost<'_> {
     pub fn value(&self, node: Node) -> Value {
-        Value::of_node(node, self.dialect == Dialect::Kubernetes)
+        Value::of_node(node, self.dialect != Dialect::Usher)
     }
 
     fn optional(&self, node: Option<Node>) -> Value {
@@ -78,7 +78,9 @@ impl Host for RequestHost<'_> {
                     .or(request.old_workload())
                     .map(|it| it.pod_spec()),
             ),
-            Input::Params | Input::Container | Input::ContainerType => Value::Null,
+            Input::Params | Input::Exceptions | Input::Container | Input::ContainerType => {
+                Value::Null
+            }
         })
     }
 

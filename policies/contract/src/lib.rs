@@ -19,7 +19,7 @@ mod workload;
 pub use access::{AccessDecision, AccessQuery};
 pub use descriptor::{Descriptor, Phase};
 pub use edit::{Edit, EditError, Finding, Severity};
-pub use extensions::Extensions;
+pub use extensions::{Declined, Extensions};
 pub use key::same_key;
 pub use kind::{InvalidKind, KindPattern};
 pub use lookup::{EVERY_NAMESPACE, Filter, Query, Unknown};

@@ -87,6 +87,13 @@ pub struct Needs {
         skip_serializing_if = "std::ops::Not::not"
     )]
     pub checks_access: bool,
+    /// Whether it is told the time.
+    #[serde(
+        default,
+        rename = "readsClock",
+        skip_serializing_if = "std::ops::Not::not"
+    )]
+    pub reads_clock: bool,
     /// Whether a mutator runs a second time, after the others, if the object was changed.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub reinvoked: bool,
@@ -113,6 +120,7 @@ impl Needs {
             writes: Vec::new(),
             lookups: Vec::new(),
             checks_access: false,
+            reads_clock: false,
             reinvoked: false,
             rules: Vec::new(),
             scale: None,

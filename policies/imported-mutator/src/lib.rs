@@ -1,12 +1,12 @@
 use usher_imported::Program;
 use usher_sdk::prelude::*;
 
-/// Runs a MutatingAdmissionPolicy as it is.
+/// Runs a MutatingAdmissionPolicy or Kyverno's MutatingPolicy, as it is.
 ///
 /// You need not write a Policy for it: give the documents to `--config`, and Usher makes one.
 #[derive(Deserialize, JsonSchema)]
 struct ImportedMutator {
-    /// The policy, then its bindings.
+    /// The policy, then its bindings or exceptions.
     documents: Vec<Value>,
     #[serde(skip)]
     program: Option<Box<dyn Program>>,

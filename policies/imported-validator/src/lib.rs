@@ -1,12 +1,12 @@
 use usher_imported::Program;
 use usher_sdk::prelude::*;
 
-/// Runs a ValidatingAdmissionPolicy as it is.
+/// Runs a ValidatingAdmissionPolicy, Kyverno's ValidatingPolicy or a Gatekeeper constraint in CEL, as it is.
 ///
 /// You need not write a Policy for it: give the documents to `--config`, and Usher makes one.
 #[derive(Deserialize, JsonSchema)]
 struct ImportedValidator {
-    /// The policy, then its bindings.
+    /// The policy, then its bindings, exceptions or template.
     documents: Vec<Value>,
     #[serde(skip)]
     program: Option<Box<dyn Program>>,

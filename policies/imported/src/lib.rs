@@ -8,12 +8,21 @@ mod document;
 mod expressions;
 mod facts;
 mod kubernetes;
+mod kyverno;
 mod matching;
 mod mutation;
 mod reading;
 mod selector;
 
 use usher_sdk::prelude::*;
+
+/// The tool whose meaning a part that several formats share is to have.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Tool {
+    #[default]
+    ApiServer,
+    Kyverno,
+}
 
 /// A policy of any format, compiled.
 pub trait Program {
@@ -26,6 +35,7 @@ pub type Compiled = Result<(Box<dyn Program>, Needs), String>;
 pub fn validator(documents: &[Value]) -> Compiled {
     match document::kind(documents) {
         "ValidatingAdmissionPolicy" => kubernetes::validating::compile(documents),
+        "ValidatingPolicy" => kyverno::validating::compile(documents),
         other => Err(format!(
             "documents[0].kind: {other:?} is not a validating policy in CEL"
         )),
@@ -36,6 +46,7 @@ pub fn validator(documents: &[Value]) -> Compiled {
 pub fn mutator(documents: &[Value]) -> Compiled {
     match document::kind(documents) {
         "MutatingAdmissionPolicy" => kubernetes::mutating::compile(documents),
+        "MutatingPolicy" => kyverno::mutating::compile(documents),
         other => Err(format!(
             "documents[0].kind: {other:?} is not a mutating policy"
         )),

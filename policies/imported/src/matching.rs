@@ -4,6 +4,7 @@ use usher_kubernetes::{kinds, schema};
 use usher_sdk::prelude::*;
 use usher_sdk::resource::{is_plural_of, plural};
 
+use crate::Tool;
 use crate::facts::Facts;
 use crate::reading::select_namespaces;
 use crate::selector::Selector;
@@ -23,6 +24,8 @@ pub struct MatchResources {
     pub resource_rules: Vec<ResourceRule>,
     pub exclude_resource_rules: Vec<ResourceRule>,
     match_policy: MatchPolicy,
+    #[serde(skip)]
+    pub(crate) tool: Tool,
 }
 
 #[derive(Clone, Copy, Default, Deserialize, PartialEq)]
@@ -86,6 +89,17 @@ pub fn kind_pattern(group: &str, version: Option<&str>, kind: &str) -> String {
     }
 }
 
+/// The group and the version in an `apiVersion`.
+pub fn group_and_version(api_version: &str) -> (&str, &str) {
+    api_version.split_once('/').unwrap_or(("", api_version))
+}
+
+/// A kind as its lookup is declared.
+pub fn lookup_pattern(api_version: &str, kind: &str) -> String {
+    let (group, version) = group_and_version(api_version);
+    kind_pattern(group, Some(version).filter(|_| !group.is_empty()), kind)
+}
+
 /// The kind of a resource if it is known, and otherwise what stands in for it.
 pub fn kind_of(group: &str, resource: &str) -> String {
     match built_in_kind(group, resource) {
@@ -95,15 +109,25 @@ pub fn kind_of(group: &str, resource: &str) -> String {
     }
 }
 
-fn served_versions(group: &str, kind: &str) -> Vec<&'static str> {
+pub fn served_versions(group: &str, kind: &str) -> Vec<&'static str> {
     let version = |(api_version, own): (&'static str, &str)| {
-        let (own_group, version) = api_version.split_once('/').unwrap_or(("", api_version));
+        let (own_group, version) = group_and_version(api_version);
         (own == kind && own_group == group).then_some(version)
     };
     schema::kinds().filter_map(version).collect()
 }
 
 impl ResourceRule {
+    /// The same operations, on another resource in its `v1`.
+    pub fn for_other(&self, group: &str, resource: &str) -> Self {
+        Self {
+            api_groups: vec![group.to_owned()],
+            resources: vec![resource.to_owned()],
+            scope: Scope::Any,
+            ..self.clone()
+        }
+    }
+
     fn has(&self, operation: Operation) -> bool {
         let verb = match operation {
             Operation::Create => Verb::Create,
@@ -123,7 +147,7 @@ impl ResourceRule {
             .map(|it| it.split_once('/').unwrap_or((it, "")))
     }
 
-    fn matches(&self, facts: &Facts, policy: MatchPolicy) -> bool {
+    fn matches(&self, facts: &Facts, policy: MatchPolicy, tool: Tool) -> bool {
         let (request, context) = (facts.request, facts.request.context());
         let [group, version, resource] =
             ["group", "version", "resource"].map(|key| context.get("resource").get(key).text());
@@ -148,6 +172,15 @@ impl ResourceRule {
         } else {
             Scope::Cluster
         };
+        let is_its_name = |name: &String| {
+            name == request.name()
+                || tool == Tool::Kyverno
+                    && facts
+                        .any_object()
+                        .at("metadata/generateName")
+                        .text()
+                        .starts_with(name)
+        };
         self.has(request.operation())
             && lists(&self.api_groups, group)
             && self
@@ -155,8 +188,7 @@ impl ResourceRule {
                 .any(|(name, sub)| is_named(name) && (sub == "*" || sub == request.subresource()))
             && (lists(&self.api_versions, sent_as) || is_equivalent())
             && (self.scope == Scope::Any || self.scope == scope)
-            && (self.resource_names.is_empty()
-                || self.resource_names.iter().any(|it| it == request.name()))
+            && (self.resource_names.is_empty() || self.resource_names.iter().any(is_its_name))
     }
 
     /// The versions in which a kind must be sent. With none, any will do.
@@ -200,8 +232,11 @@ impl ResourceRule {
 impl MatchResources {
     pub fn matches(&self, facts: &Facts) -> Result<bool, String> {
         let request = facts.request;
-        let any_of =
-            |rules: &[ResourceRule]| rules.iter().any(|it| it.matches(facts, self.match_policy));
+        let any_of = |rules: &[ResourceRule]| {
+            rules
+                .iter()
+                .any(|it| it.matches(facts, self.match_policy, self.tool))
+        };
         // What is connected to has no metadata, and so no labels to lack.
         let objects = request
             .object()

@@ -20,6 +20,46 @@ pub fn look_up(mut needs: Needs, need: LookupNeed) -> Needs {
     needs
 }
 
+/// Adds a lookup of the `paths` in objects of a kind, unless those are kept from every guest.
+pub fn look_up_paths(needs: Needs, kind: &str, paths: Vec<String>) -> Result<Needs, String> {
+    let is_kept = |path: &String| {
+        [
+            "/apiVersion",
+            "/kind",
+            "/type",
+            "/metadata/name",
+            "/metadata/namespace",
+            "/metadata/-",
+            "/-",
+        ]
+        .iter()
+        .any(|it| pointer::is_within(path, it))
+    };
+    match paths
+        .iter()
+        .find(|path| kind == "core/Secret" && !is_kept(path))
+    {
+        Some(_) => Err(
+            "it looks up a Secret, of which Usher shows a policy only the name and type".to_owned(),
+        ),
+        None => Ok(look_up(
+            needs,
+            LookupNeed::kind(kind)
+                .reads(["/metadata/name"])
+                .reads(paths),
+        )),
+    }
+}
+
+pub fn cannot_look_up(what: &str, reason: Unknown) -> String {
+    match reason {
+        Unknown::NoSource => {
+            format!("{what}: not at hand; give that among the inputs or with --state")
+        }
+        reason => format!("cannot look up {what}: {reason}"),
+    }
+}
+
 /// Adds what a `namespaceSelector` reads, of the request's Namespace or of a Namespace that is the object.
 pub fn select_namespaces(needs: Needs, selector: &Selector) -> Needs {
     match selector.keys().all(|key| key == NAME_LABEL) {
@@ -81,7 +121,11 @@ impl Hidden {
                 "{SPEC}: it reads metadata.managedFields, which Usher shows to no policy"
             ));
         }
-        let reads_data = paths.iter().any(|path| reads_secret_value(path));
+        let may_read_data = |path: &String| match path.strip_prefix("/*") {
+            Some(rest) => reads_secret_value(&format!("/data{rest}")),
+            None => reads_secret_value(path),
+        };
+        let reads_data = paths.iter().any(may_read_data);
         match reads_data
             && matches!(&needs.kinds[..], [only] if only == "Secret" || only == "core/Secret")
         {

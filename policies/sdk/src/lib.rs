@@ -66,16 +66,16 @@ pub use policy::Policy;
 pub use reply::{Place, Reply};
 pub use request::Request;
 pub use usher_contract::{
-    AccessDecision, AccessQuery, Finding, LookupNeed, Needs, Operation, Phase, Rule, ScaleView,
-    Severity, Unknown, WorkloadKind, pointer, resource, rule,
+    AccessDecision, AccessQuery, Declined, Finding, LookupNeed, Needs, Operation, Phase, Rule,
+    ScaleView, Severity, Unknown, WorkloadKind, pointer, resource, rule,
 };
 pub use workload::Workload;
 
 /// What nearly every policy imports.
 pub mod prelude {
     pub use crate::{
-        Lookup, LookupNeed, Needs, Node, Operation, Phase, Policy, Reply, Request, Unknown,
-        Workload, WorkloadKind, export,
+        Declined, Lookup, LookupNeed, Needs, Node, Operation, Phase, Policy, Reply, Request,
+        Unknown, Workload, WorkloadKind, export,
     };
     pub use schemars::JsonSchema;
     pub use serde::Deserialize;

@@ -1,7 +1,7 @@
 //! A policy's answer.
 
 use serde::Serialize;
-use usher_contract::{Extensions, Finding, Severity};
+use usher_contract::{Declined, Extensions, Finding, Severity};
 
 use crate::Node;
 
@@ -97,6 +97,11 @@ impl Reply {
         } else if all != text && !all.split(", ").any(|known| known == text) {
             all.extend([", ", text]);
         }
+    }
+
+    /// Says that the request was not judged, so that it counts as skipped and not as passed.
+    pub fn decline(&mut self, reason: Declined) {
+        self.extensions.declined = Some(reason);
     }
 
     fn report(&mut self, severity: Severity, rule: &str, path: String, message: String) {

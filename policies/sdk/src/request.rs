@@ -176,6 +176,11 @@ impl<'a> Request<'a> {
         self.context().get("dryRun").is_true()
     }
 
+    /// Nanoseconds since 1970, if the policy's needs have `reads_clock`.
+    pub fn now(&self) -> Option<i64> {
+        self.context().get("now").as_i64()
+    }
+
     /// Asks the API server whether the requester may do something. Declare `checks_access`.
     /// With no cluster, as in a native test, the answer is unknown.
     pub fn check_access(&self, query: &AccessQuery) -> Result<AccessDecision, Unknown> {

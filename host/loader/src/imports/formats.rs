@@ -3,13 +3,35 @@
 use serde_json::Value;
 use usher_pipeline::GroupVersionKind;
 
-pub(super) const ADMISSION_GROUP: &str = "admissionregistration.k8s.io";
+const ADMISSION: &str = "admissionregistration.k8s.io";
+const KYVERNO: &str = "policies.kyverno.io";
+const KYVERNO_MIGRATION: &str = "https://kyverno.io/docs/guides/migration-to-cel/";
 
 /// The part that a document plays.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub(super) enum Role {
     AdmissionPolicy,
     Binding,
+    KyvernoPolicy,
+    KyvernoException,
+}
+
+pub(super) fn items(list: &Value) -> &[Value] {
+    list.as_array().map(Vec::as_slice).unwrap_or_default()
+}
+
+/// Why Usher does not run a kind of one of the tools.
+fn refusal(group: &str, kind: &str) -> Option<String> {
+    let reason = match (group, kind) {
+        ("kyverno.io", "ClusterPolicy" | "Policy" | "PolicyException") => format!(
+            "Kyverno has deprecated it; convert it to the kinds of {KYVERNO}, as {KYVERNO_MIGRATION} describes"
+        ),
+        (KYVERNO | "kyverno.io", _) => {
+            format!("Usher runs ValidatingPolicy, MutatingPolicy and PolicyException of {KYVERNO}")
+        }
+        _ => return None,
+    };
+    Some(format!("kind: {kind} is not supported: {reason}"))
 }
 
 impl Role {
@@ -21,14 +43,15 @@ impl Role {
             kind,
         } = GroupVersionKind::of(document);
         let role = match (group.as_str(), kind.as_str()) {
-            (ADMISSION_GROUP, "ValidatingAdmissionPolicy" | "MutatingAdmissionPolicy") => {
+            (ADMISSION, "ValidatingAdmissionPolicy" | "MutatingAdmissionPolicy") => {
                 Self::AdmissionPolicy
             }
-            (
-                ADMISSION_GROUP,
-                "ValidatingAdmissionPolicyBinding" | "MutatingAdmissionPolicyBinding",
-            ) => Self::Binding,
-            _ => return None,
+            (ADMISSION, "ValidatingAdmissionPolicyBinding" | "MutatingAdmissionPolicyBinding") => {
+                Self::Binding
+            }
+            (KYVERNO, "ValidatingPolicy" | "MutatingPolicy") => Self::KyvernoPolicy,
+            (KYVERNO, "PolicyException") => Self::KyvernoException,
+            _ => return refusal(&group, &kind).map(Err),
         };
         Some(match version.as_str() {
             "v1" | "v1beta1" | "v1alpha1" => Ok(role),
@@ -40,28 +63,38 @@ impl Role {
 
     /// Whether a document of this role becomes a Policy, with its name.
     pub fn is_policy(self) -> bool {
-        self == Self::AdmissionPolicy
+        matches!(self, Self::AdmissionPolicy | Self::KyvernoPolicy)
     }
 
     /// Whether a `part` of this role belongs to a policy.
     pub fn belongs(self, part: &Value, policy: &Value) -> bool {
         let kind = |document: &Value| document["kind"].as_str().unwrap_or_default().to_owned();
+        let name = &policy["metadata"]["name"];
         match self {
             Self::Binding => {
-                kind(part) == kind(policy) + "Binding"
-                    && part["spec"]["policyName"] == policy["metadata"]["name"]
+                kind(part) == kind(policy) + "Binding" && part["spec"]["policyName"] == *name
             }
-            Self::AdmissionPolicy => false,
+            Self::KyvernoException => {
+                Self::of(policy) == Some(Ok(Self::KyvernoPolicy))
+                    && (items(&part["spec"]["policyRefs"]).iter())
+                        .any(|it| it["kind"] == policy["kind"] && it["name"] == *name)
+            }
+            Self::AdmissionPolicy | Self::KyvernoPolicy => false,
         }
     }
 
     /// What is wrong with a part that belongs to no policy, if anything is.
     pub fn when_alone(self, part: &Value) -> Option<String> {
-        (self == Self::Binding).then(|| {
-            format!(
+        let spec = &part["spec"];
+        match self {
+            Self::Binding => Some(format!(
                 "spec.policyName: the set has no such policy as {}",
-                part["spec"]["policyName"]
-            )
-        })
+                spec["policyName"]
+            )),
+            Self::KyvernoException if items(&spec["policyRefs"]).is_empty() => {
+                Some("spec.policyRefs: it names no policy".to_owned())
+            }
+            _ => None,
+        }
     }
 }

@@ -4,6 +4,7 @@ mod formats;
 mod spec;
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use serde_json::{Value, json};
 use usher_pipeline::PolicySpec;
@@ -43,6 +44,24 @@ fn essence(document: &Value) -> Value {
         metadata["namespace"] = namespace.clone();
     }
     json!({"apiVersion": document["apiVersion"], "kind": document["kind"], "metadata": metadata, "spec": document["spec"]})
+}
+
+/// Whether a file that lies beside other tools' policies has no bearing on what they do.
+pub(crate) fn is_companion(file: &Path, text: &str) -> bool {
+    let only_lists = |document: &Value| {
+        let mut keys = document.as_object().into_iter().flat_map(|it| it.keys());
+        keys.all(|key| ["apiVersion", "kind", "resources"].contains(&key.as_str()))
+    };
+    let all = |holds: &dyn Fn(&Value) -> bool| {
+        usher_manifest::parse(text).is_ok_and(|it| it.iter().all(holds))
+    };
+    match file.file_stem().and_then(|it| it.to_str()) {
+        Some("artifacthub-pkg" | "artifacthub-repo") => all(&|it| it["kind"].is_null()),
+        Some("suite") => all(&|it| it["kind"] == "Suite"),
+        Some("kyverno-test") => all(&|it| it["results"].is_array()),
+        Some("kustomization") => all(&only_lists),
+        _ => false,
+    }
 }
 
 impl Imports {

@@ -3,13 +3,13 @@
 use serde_json::Value;
 use usher_pipeline::{Existing, Gap, Mode, OnError, PolicySpec};
 
-use super::formats::Role;
+use super::formats::{Role, items};
+
+const VALIDATOR: &str = "builtin:imported-validator";
+const MUTATOR: &str = "builtin:imported-mutator";
 
 fn texts(list: &Value) -> impl Iterator<Item = &str> {
-    list.as_array()
-        .into_iter()
-        .flatten()
-        .filter_map(Value::as_str)
+    items(list).iter().filter_map(Value::as_str)
 }
 
 /// The strongest of these actions.
@@ -26,6 +26,7 @@ fn mode_of<'a>(actions: impl Iterator<Item = &'a str>) -> Mode {
 pub(super) fn translate(role: Role, documents: Vec<Value>) -> PolicySpec {
     let mut spec = match role {
         Role::AdmissionPolicy | Role::Binding => admission_policy(&documents[0], &documents[1..]),
+        Role::KyvernoPolicy | Role::KyvernoException => kyverno_policy(&documents[0]),
     };
     // None of these tools excuses an old violation, and each says for itself which subresources it judges.
     spec.existing = Existing::Strict;
@@ -37,11 +38,7 @@ pub(super) fn translate(role: Role, documents: Vec<Value>) -> PolicySpec {
 
 fn admission_policy(policy: &Value, bindings: &[Value]) -> PolicySpec {
     let is_mutating = policy["kind"] == "MutatingAdmissionPolicy";
-    let mut spec = PolicySpec::new(if is_mutating {
-        "builtin:imported-mutator"
-    } else {
-        "builtin:imported-validator"
-    });
+    let mut spec = PolicySpec::new(if is_mutating { MUTATOR } else { VALIDATOR });
     let (own, bindings) = (&policy["spec"], bindings.iter().map(|it| &it["spec"]));
     let mode = match is_mutating {
         true => Mode::Enforce,
@@ -64,5 +61,22 @@ fn admission_policy(policy: &Value, bindings: &[Value]) -> PolicySpec {
     if own["paramKind"]["kind"] == "Namespace" {
         spec.lookups.namespaces = vec!["*".to_owned()];
     }
+    spec
+}
+
+fn kyverno_policy(policy: &Value) -> PolicySpec {
+    let (is_mutating, own) = (policy["kind"] == "MutatingPolicy", &policy["spec"]);
+    let mut spec = PolicySpec::new(if is_mutating { MUTATOR } else { VALIDATOR });
+    let actions = &own["validationActions"];
+    spec.mode = match () {
+        () if own["evaluation"]["admission"]["enabled"] == false => Mode::Audit,
+        () if items(actions).is_empty() => Mode::Enforce,
+        () => mode_of(texts(actions)),
+    };
+    if is_mutating || own["failurePolicy"] == "Ignore" || spec.mode != Mode::Enforce {
+        spec.on_error = OnError::Allow;
+    }
+    // `resource.Get` and `resource.List` may name any namespace.
+    spec.lookups.namespaces = vec!["*".to_owned()];
     spec
 }

@@ -52,10 +52,22 @@ pub fn read(text: &str) -> (Vec<Document>, Option<Error>) {
 
 /// Like [`read`], but hands each document over without keeping it.
 pub fn read_each(text: &str, mut take: impl FnMut(Document)) -> Result<(), Error> {
+    read_as_written(text, |document| flatten(document, &mut take))
+}
+
+/// The first document, whatever it holds: a `List` stays one. Null if there is none.
+pub fn read_value(text: &str) -> Result<Value, Error> {
+    let mut first = None;
+    read_as_written(text, |document| {
+        first.get_or_insert(document.value);
+    })?;
+    Ok(first.unwrap_or_default())
+}
+
+fn read_as_written(text: &str, mut sink: impl FnMut(Document)) -> Result<(), Error> {
     if text.len() > MAX_BYTES {
         return Err(Problem::TooLarge.at(START));
     }
-    let mut sink = |document| flatten(document, &mut take);
     let mut builder = builder::Builder::new(text.len(), &mut sink);
     if json::is_stream(text) {
         json::read(text, &mut builder)
@@ -125,8 +137,11 @@ fn inherit_type(item: &mut Value, list: &Value) {
         && !item.contains_key("kind")
         && !item.contains_key("apiVersion")
     {
-        item.shift_insert(0, "apiVersion".into(), list["apiVersion"].clone());
-        item.shift_insert(1, "kind".into(), kind.into());
+        let identity = [
+            ("apiVersion".to_owned(), list["apiVersion"].clone()),
+            ("kind".to_owned(), kind.into()),
+        ];
+        *item = identity.into_iter().chain(std::mem::take(item)).collect();
     }
 }
 

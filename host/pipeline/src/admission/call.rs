@@ -1,7 +1,7 @@
 //! Sends a request to a guest, cut to what that guest declared.
 
 use std::sync::{Arc, OnceLock};
-use std::time::Instant;
+use std::time::{Instant, UNIX_EPOCH};
 
 use serde::Serialize;
 use serde_json::Value;
@@ -20,8 +20,8 @@ pub(super) struct Caller<'a> {
     pub owners: OnceLock<Vec<Owner>>,
     namespace: Arc<str>,
     recheck: bool,
-    /// Without the path of the pod template, and with it.
-    contexts: [OnceLock<String>; 2],
+    /// Without the path of the pod template and with it, each without the time and with it.
+    contexts: [[OnceLock<String>; 2]; 2],
 }
 
 #[derive(Serialize)]
@@ -33,6 +33,9 @@ struct Context<'a> {
     pod_template: Option<&'a str>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     recheck: bool,
+    /// Nanoseconds since 1970.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    now: Option<u128>,
 }
 
 fn to_json(value: &impl Serialize) -> String {
@@ -91,13 +94,16 @@ impl<'a> Caller<'a> {
         let request = self.request;
         let workload = policy.workload_of(&request.kind);
         let pod_template = workload.as_ref().map(|it| it.template_path());
-        let context = self.contexts[usize::from(workload.is_some())].get_or_init(|| {
-            to_json(&Context {
-                request,
-                pod_template,
-                recheck: self.recheck,
-            })
-        });
+        let reads_clock = policy.needs().reads_clock;
+        let context = self.contexts[usize::from(workload.is_some())][usize::from(reads_clock)]
+            .get_or_init(|| {
+                to_json(&Context {
+                    request,
+                    pod_template,
+                    recheck: self.recheck,
+                    now: reads_clock.then(|| UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos()),
+                })
+            });
         let visible = policy.visible.of(pod_template);
         let cut = |object| to_json(&visible.prune(&secrets::redact(request, object)));
         let (object, old_object) = (object.map(cut), request.old_object.as_ref().map(cut));

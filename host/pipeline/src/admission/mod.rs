@@ -225,7 +225,9 @@ impl<'a> Admission<'a> {
             Some(Action::Deny) => RunOutcome::Denied,
             _ if mutated => RunOutcome::Mutated,
             Some(_) => RunOutcome::Flagged,
-            None => RunOutcome::Passed,
+            None => outcome.declined.map_or(RunOutcome::Passed, |it| {
+                RunOutcome::Skipped(Skip::Declined(it))
+            }),
         };
         // A policy that has its own rules for failing reports a failure as a finding.
         let failure = findings.iter().find(|finding| finding.rule == ERROR_RULE);

@@ -91,7 +91,7 @@ fn suites(module: Option<&str>, mut paths: Vec<PathBuf>) -> Result<Vec<Suite>, E
         let samples = include_str!("sample.yaml").to_owned();
         return Ok(vec![case::parse("the samples".into(), samples)?]);
     }
-    case::read_all(&paths, &[])
+    case::read_all(&paths, &[]).map(|(own, _)| own)
 }
 
 fn table(report: &Report) -> String {

@@ -1,10 +1,11 @@
 //! Files of cases, and the request that a case stands for.
 
 use std::fs::File;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use usher_contract::{Operation, pointer};
 use usher_dry_run::{DEFAULT_USER, Requester, Subject};
@@ -13,7 +14,7 @@ use usher_objects::State;
 use usher_pipeline::{Lookups, NoLookups, UserInfo};
 
 use super::expect::Expect;
-use super::{Error, project};
+use super::{Error, imported, project};
 
 const NAMESPACE: &str = "default";
 
@@ -58,31 +59,56 @@ struct User {
     extra: Value,
 }
 
-/// Every case in these files and folders, apart from a configuration among them.
-pub fn read_all(paths: &[PathBuf], config: &[PathBuf]) -> Result<Vec<Suite>, Error> {
+/// Every case and every other tool's suite in these files and folders, apart from a configuration among them.
+pub fn read_all(
+    paths: &[PathBuf],
+    config: &[PathBuf],
+) -> Result<(Vec<Suite>, Vec<imported::Suite>), Error> {
     let default = [PathBuf::from(project::TESTS)];
     let paths = if paths.is_empty() { &default } else { paths };
     let config = Vec::from_iter(config.iter().filter_map(|path| path.canonicalize().ok()));
     let is_config = |file: PathBuf| config.iter().any(|path| file.starts_with(path));
-    let mut suites = Vec::new();
+    let (mut suites, mut imported) = (Vec::new(), Vec::new());
     for path in paths {
         let mut files = project::case_files(path)?;
         files.retain(|file| !file.canonicalize().is_ok_and(is_config));
-        let found: Vec<_> = files.into_iter().map(read).collect::<Result<_, _>>()?;
-        if found.iter().all(|suite| suite.cases.is_empty()) {
+        let (before, mut own) = (imported.len(), Vec::new());
+        for file in files {
+            let text = read(&file)?;
+            match imported::Suite::all_in(&file, &text)? {
+                found if found.is_empty() => own.push((file, text)),
+                found => imported.extend(found),
+            }
+        }
+        // Beside those suites lie the policies and objects that they name.
+        let has_imported = imported.len() > before;
+        own.retain(|(_, text)| !has_imported || has_a_case(text));
+        let found: Vec<_> = own
+            .into_iter()
+            .map(|(file, text)| parse(file, text))
+            .collect::<Result<_, _>>()?;
+        if !has_imported && found.iter().all(|suite| suite.cases.is_empty()) {
             return Err(Error::NoCases(path.display().to_string()));
         }
         suites.extend(found);
     }
-    Ok(suites)
+    Ok((suites, imported))
 }
 
-fn read(file: PathBuf) -> Result<Suite, Error> {
-    let opened = File::open(&file).map_err(Problem::from);
-    match opened.and_then(usher_manifest::load) {
-        Ok(text) => parse(file, text),
-        Err(problem) => Err(Error::Read(file, problem)),
-    }
+fn has_a_case(text: &str) -> bool {
+    let is_case = |it: &Document| {
+        ["object", "oldObject", "expect"]
+            .iter()
+            .any(|key| it.value.get(key).is_some())
+    };
+    usher_manifest::read(text).0.iter().any(is_case)
+}
+
+fn read(file: &Path) -> Result<String, Error> {
+    let opened = File::open(file).map_err(Problem::from);
+    opened
+        .and_then(usher_manifest::load)
+        .map_err(|problem| Error::Read(file.to_owned(), problem))
 }
 
 pub fn parse(file: PathBuf, text: String) -> Result<Suite, Error> {
@@ -96,18 +122,23 @@ pub fn parse(file: PathBuf, text: String) -> Result<Suite, Error> {
     }
 }
 
+/// A document's content, or the line at fault and the cause.
+pub fn deserialize<T: DeserializeOwned>(document: &Document) -> Result<T, (u32, String)> {
+    if let Some(key) = document.duplicates.first() {
+        return Err((key.span.line, format!("duplicate key `{}`", key.name)));
+    }
+    serde_path_to_error::deserialize(&document.value).map_err(|error| {
+        let path = (error.path().iter()).fold(String::new(), |path, segment| {
+            pointer::join(&path, segment.to_string().trim_matches(['[', ']']))
+        });
+        (document.source.locate(&path).head().line, error.to_string())
+    })
+}
+
 impl Case {
     fn from_document(document: Document) -> Result<Self, (u32, String)> {
-        if let Some(key) = document.duplicates.first() {
-            return Err((key.span.line, format!("duplicate key `{}`", key.name)));
-        }
+        let case: Self = deserialize(&document)?;
         let line = |path: &str| document.source.locate(path).head().line;
-        let case: Self = serde_path_to_error::deserialize(&document.value).map_err(|error| {
-            let path = (error.path().iter()).fold(String::new(), |path, segment| {
-                pointer::join(&path, segment.to_string().trim_matches(['[', ']']))
-            });
-            (line(&path), error.to_string())
-        })?;
         if let Some((path, cause)) = case.flaw() {
             return Err((line(path), cause.to_owned()));
         }

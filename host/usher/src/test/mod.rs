@@ -2,6 +2,7 @@
 
 pub mod case;
 mod expect;
+mod imported;
 mod part;
 pub mod project;
 mod promises;
@@ -26,7 +27,7 @@ use trial::{Runner, Trial};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Files of cases, folders of them, or a project's folder [default: tests]
+    /// Files of cases, Kyverno's and Gatekeeper's suites, folders of them, or a project's folder [default: tests]
     #[arg(value_name = "FILE|DIR")]
     paths: Vec<PathBuf>,
 
@@ -108,22 +109,32 @@ pub fn run(args: &Args) -> Outcome {
 }
 
 async fn test(args: &Args) -> Result<ExitCode, Error> {
-    let suites = case::read_all(&args.paths, &args.config)?;
-    let target = Target::find(
-        args.module.as_deref(),
-        &args.config,
-        &args.paths,
-        args.limits,
-    )?;
-    let listing = target.listing(&args.config);
+    let (suites, imported) = case::read_all(&args.paths, &args.config)?;
+    let find = || {
+        Target::find(
+            args.module.as_deref(),
+            &args.config,
+            &args.paths,
+            args.limits,
+        )
+    };
+    // Other tools' suites name their own policies.
+    let target = (!suites.is_empty()).then(find).transpose()?;
+    let listing = target.as_ref().and_then(|it| it.listing(&args.config));
     let loader = Loader::new(Purpose::FewObjects, default_cache_dir())?;
-    let mut runner = Runner::new(loader, target, args.update);
     let (mut trials, mut unwritten) = (Vec::new(), Vec::new());
     let filter = args.filter.as_deref().unwrap_or_default();
-    for suite in &suites {
-        let mut ran = run_suite(&mut runner, suite, filter).await?;
-        unwritten.extend(update::write(suite, &mut ran).err());
-        trials.extend(ran);
+    if let Some(target) = target {
+        let mut runner = Runner::new(loader.clone(), target, args.update);
+        for suite in &suites {
+            let mut ran = run_suite(&mut runner, suite, filter).await?;
+            unwritten.extend(update::write(suite, &mut ran).err());
+            trials.extend(ran);
+        }
+    }
+    for suite in &imported {
+        let ran = suite.run(&loader, args.limits).await;
+        trials.extend(ran.into_iter().filter(|it| it.name.contains(filter)));
     }
     if trials.is_empty() {
         return Err(Error::NoMatch(filter.to_owned()));
@@ -137,18 +148,14 @@ async fn test(args: &Args) -> Result<ExitCode, Error> {
         return Err(error);
     }
     let code = |trial: &Trial| match trial.status {
-        Status::Passed => 0,
+        Status::Passed | Status::Skipped(_) => 0,
         Status::Failed(_) => 1,
         Status::Broken(_) => FAILED,
     };
     Ok(trials.iter().map(code).max().unwrap_or(0).into())
 }
 
-async fn run_suite<'a>(
-    runner: &mut Runner,
-    suite: &'a Suite,
-    filter: &str,
-) -> Result<Vec<Trial<'a>>, Error> {
+async fn run_suite(runner: &mut Runner, suite: &Suite, filter: &str) -> Result<Vec<Trial>, Error> {
     let mut trials = Vec::new();
     for case in suite.cases.iter().filter(|case| case.name.contains(filter)) {
         trials.push(runner.run(&suite.file, case).await?);

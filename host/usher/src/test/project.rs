@@ -11,6 +11,9 @@ use crate::style::escape;
 /// The folder of a project's cases.
 pub const TESTS: &str = "tests";
 
+/// The one hidden folder that is searched.
+const KYVERNO_TESTS: &str = ".kyverno-test";
+
 const SOURCES: [&str; 4] = ["rs", "py", "toml", "wit"];
 
 /// The file itself, a project's cases, or the YAML files below a folder.
@@ -64,7 +67,7 @@ fn files(folder: &Path, extensions: &[&str], depth: usize) -> io::Result<Vec<Pat
     for entry in fs::read_dir(folder)? {
         let entry = entry?;
         let (path, name) = (entry.path(), entry.file_name());
-        if name.as_encoded_bytes().starts_with(b".") || name == "target" {
+        if name.as_encoded_bytes().starts_with(b".") && name != KYVERNO_TESTS || name == "target" {
             continue;
         }
         if !entry.file_type()?.is_dir() {

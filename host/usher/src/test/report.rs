@@ -35,7 +35,7 @@ pub fn print(
 pub fn junit(trials: &[Trial]) -> io::Result<Vec<u8>> {
     let cases = trials.iter().map(|trial| junit::Case {
         suite: trial.file.display().to_string(),
-        name: trial.case.name.clone(),
+        name: trial.name.clone(),
         status: trial.status.clone(),
         output: trial.output.clone(),
     });
@@ -51,13 +51,14 @@ fn text(trials: &[Trial], listing: Option<&Listing>, verbose: bool) -> String {
         let (style, word, faults) = match &trial.status {
             Status::Failed(faults) => (RED, "FAIL", faults.as_slice()),
             Status::Broken(cause) => (RED, "ERROR", std::slice::from_ref(cause)),
+            Status::Skipped(reason) => (YELLOW, "skipped", std::slice::from_ref(reason)),
             Status::Passed if trial.revised.is_some() => (YELLOW, "updated", &[][..]),
             Status::Passed if verbose => (GREEN, "ok", &[][..]),
             Status::Passed => continue,
         };
-        let place = format!("({}:{})", trial.file.display(), trial.case.span.line);
+        let place = format!("({}:{})", trial.file.display(), trial.line);
         let (word, place) = (palette.paint(style, word), palette.paint(DIM, place));
-        let name = palette.paint(BOLD, &trial.case.name);
+        let name = palette.paint(BOLD, &trial.name);
         lines.push(format!("{word} {name} {place}"));
         let indented = |style, line| format!("    {}", palette.paint(style, line));
         let details = faults.iter().flat_map(|fault| fault.lines());
@@ -84,9 +85,18 @@ fn diff_style(line: &str) -> Style {
 fn summary(trials: &[Trial]) -> String {
     let count = |is: fn(&Trial) -> bool| trials.iter().filter(|trial| is(trial)).count();
     let passed = count(|trial| matches!(trial.status, Status::Passed));
-    let counts = format!("{passed} passed, {} failed", trials.len() - passed);
-    match count(|trial| trial.revised.is_some()) {
-        0 => counts,
-        updated => format!("{counts}, {updated} updated"),
+    let skipped = count(|trial| matches!(trial.status, Status::Skipped(_)));
+    let mut counts = format!(
+        "{passed} passed, {} failed",
+        trials.len() - passed - skipped
+    );
+    for (count, word) in [
+        (skipped, "skipped"),
+        (count(|trial| trial.revised.is_some()), "updated"),
+    ] {
+        if count > 0 {
+            counts += &format!(", {count} {word}");
+        }
     }
+    counts
 }

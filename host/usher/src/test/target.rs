@@ -26,6 +26,24 @@ pub struct Limits {
     memory: Option<ByteSize>,
 }
 
+impl Limits {
+    /// For policies that have no limits of their own.
+    pub fn or_patient(self) -> Self {
+        Self {
+            timeout: self.timeout.or(Some(TIMEOUT)),
+            ..self
+        }
+    }
+
+    pub fn apply(self, config: &mut Config) {
+        for policy in &mut config.policies {
+            let own = &mut policy.spec.limits;
+            own.timeout = self.timeout.unwrap_or(own.timeout);
+            own.memory = self.memory.unwrap_or(own.memory);
+        }
+    }
+}
+
 fn unit<T: DeserializeOwned>(text: &str) -> serde_json::Result<T> {
     serde_json::from_value(text.into())
 }
@@ -52,11 +70,7 @@ impl Target {
                 is_configured: true,
             },
         };
-        for policy in &mut target.config.policies {
-            let own = &mut policy.spec.limits;
-            own.timeout = limits.timeout.unwrap_or(own.timeout);
-            own.memory = limits.memory.unwrap_or(own.memory);
-        }
+        limits.apply(&mut target.config);
         Ok(target)
     }
 

@@ -1,6 +1,6 @@
 //! Runs one case.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
 use usher_dry_run::Subject;
@@ -15,14 +15,29 @@ use super::{Error, promises};
 use crate::junit::Status;
 
 /// A case, and what came of it.
-pub struct Trial<'a> {
-    pub file: &'a Path,
-    pub case: &'a Case,
+pub struct Trial {
+    pub file: PathBuf,
+    pub line: u32,
+    pub name: String,
     pub status: Status,
     /// Findings and logs.
     pub output: Vec<String>,
-    /// The expectations that `--update` puts in the place of the case's.
-    pub revised: Option<Value>,
+    /// The case as `--update` writes it, and where in the file it starts.
+    pub revised: Option<(u32, Value)>,
+}
+
+impl Trial {
+    /// One that has passed so far.
+    pub fn new(file: &Path, line: u32, name: String) -> Self {
+        Self {
+            file: file.to_owned(),
+            line,
+            name,
+            status: Status::Passed,
+            output: Vec::new(),
+            revised: None,
+        }
+    }
 }
 
 pub struct Runner {
@@ -46,20 +61,14 @@ impl Runner {
     }
 
     /// Fails only when no other case could run either.
-    pub async fn run<'a>(&mut self, file: &'a Path, case: &'a Case) -> Result<Trial<'a>, Error> {
-        let mut trial = Trial {
-            file,
-            case,
-            status: Status::Passed,
-            output: Vec::new(),
-            revised: None,
-        };
+    pub async fn run(&mut self, file: &Path, case: &Case) -> Result<Trial, Error> {
+        let mut trial = Trial::new(file, case.span.line, case.name.clone());
         if case.expect.is_none() && !self.update {
             trial.status = Status::Broken("it has no `expect`; --update writes one".to_owned());
             return Ok(trial);
         }
         match self.pipeline(case).await {
-            Ok(pipeline) => self.judge(&pipeline, &mut trial).await?,
+            Ok(pipeline) => self.judge(&pipeline, case, &mut trial).await?,
             Err(error) if self.target.blames_settings(&error) => {
                 let cause = error.to_string();
                 let expected = case.expect.as_ref().and_then(|e| e.error.as_ref());
@@ -86,8 +95,13 @@ impl Runner {
         Ok(pipeline.with_lookups(case.lookups()))
     }
 
-    async fn judge(&mut self, pipeline: &Pipeline, trial: &mut Trial<'_>) -> Result<(), Error> {
-        let (case, nothing) = (trial.case, Expect::default());
+    async fn judge(
+        &mut self,
+        pipeline: &Pipeline,
+        case: &Case,
+        trial: &mut Trial,
+    ) -> Result<(), Error> {
+        let nothing = Expect::default();
         let expect = case.expect.as_ref().unwrap_or(&nothing);
         let subject = case.subject();
         let (verdict, sent) = (
@@ -105,7 +119,9 @@ impl Runner {
         let unmet = expect.faults(&seen);
         // What a faulty policy does must never become the expectation.
         if self.update && faults.is_empty() && (case.expect.is_none() || !unmet.is_empty()) {
-            trial.revised = Some(expect.revised(&case.written["expect"], &seen));
+            let mut document = case.written.clone();
+            document["expect"] = expect.revised(&case.written["expect"], &seen);
+            trial.revised = Some((case.span.start, document));
         } else {
             faults.extend(unmet);
         }
@@ -145,7 +161,7 @@ impl Runner {
     }
 }
 
-fn output(verdict: &Verdict) -> Vec<String> {
+pub fn output(verdict: &Verdict) -> Vec<String> {
     let mut lines: Vec<_> = (verdict.findings.iter())
         .map(|finding| format!("{}: {finding}", finding.action.as_str()))
         .collect();

@@ -24,13 +24,7 @@ pub fn write(suite: &Suite, trials: &mut [Trial]) -> Result<(), Error> {
 }
 
 fn rewrite(suite: &Suite, trials: &[Trial]) -> Result<(), Refusal> {
-    let revise = |trial: &Trial| {
-        let expect = trial.revised.clone()?;
-        let mut document = trial.case.written.clone();
-        document["expect"] = expect;
-        Some((trial.case.span.start, document))
-    };
-    let wanted: HashMap<u32, Value> = trials.iter().filter_map(revise).collect();
+    let wanted: HashMap<u32, Value> = trials.iter().filter_map(|it| it.revised.clone()).collect();
     if wanted.is_empty() {
         return Ok(());
     }

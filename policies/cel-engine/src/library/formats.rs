@@ -1,8 +1,9 @@
 //! `format.dns1123Label().validate(…)` and the other named formats.
 
-use super::{Library, pattern, time, url};
+use super::{Library, time, url};
 use crate::Value::{self, *};
 use crate::{Map, Outcome};
+use usher_expressions::pattern::prepare;
 
 const TYPE: &str = "kubernetes.NamedFormat";
 const LABEL: &str = "[a-z0-9]([-a-z0-9]*[a-z0-9])?";
@@ -44,7 +45,7 @@ fn named(name: &str) -> Value {
 }
 
 fn is(pattern: &str, text: &str) -> Outcome<bool> {
-    Ok(pattern::prepare(&format!("^(?:{pattern})$"))?.is_match(text))
+    Ok(prepare(&format!("^(?:{pattern})$"))?.is_match(text))
 }
 
 /// As many faults as the API server finds, though not in its words.

@@ -37,7 +37,7 @@ mod version;
 pub(crate) use convert::to_text;
 pub(crate) use lists::sort_by;
 pub use net::Cidr;
-pub(crate) use pattern::{FUNCTIONS as PATTERN_FUNCTIONS, prepare as prepare_pattern};
+pub(crate) use pattern::FUNCTIONS as PATTERN_FUNCTIONS;
 pub use quantity::Quantity;
 pub use time::Time;
 pub use url::Url;
@@ -57,6 +57,18 @@ pub struct Overload {
     pub arity: usize,
     /// None if the [`Host`] runs it.
     pub body: Option<Body>,
+}
+
+impl Overload {
+    /// A function that the [`Host`] runs.
+    pub const fn of_host(name: &'static str, arity: usize) -> Self {
+        Self {
+            name,
+            is_method: false,
+            arity,
+            body: None,
+        }
+    }
 }
 
 /// What the API server has.

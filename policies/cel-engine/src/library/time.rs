@@ -71,7 +71,8 @@ impl From<Time> for Value {
 }
 
 impl Time {
-    fn at(nanos: i128, offset: i32) -> Outcome<Self> {
+    /// From nanoseconds since the epoch.
+    pub fn at(nanos: i128, offset: i32) -> Outcome<Self> {
         let seconds = i64::try_from(nanos.div_euclid(SECOND.into())).ok();
         Ok(Self {
             seconds: seconds
@@ -83,8 +84,13 @@ impl Time {
     }
 
     /// Since the epoch.
-    pub(crate) fn nanos(&self) -> i128 {
+    pub fn nanos(&self) -> i128 {
         i128::from(self.seconds) * i128::from(SECOND) + i128::from(self.fraction)
+    }
+
+    /// In seconds east of UTC.
+    pub fn offset(&self) -> i32 {
+        self.offset
     }
 
     pub(super) fn seconds(&self) -> i64 {
@@ -125,7 +131,8 @@ impl Time {
         .ok()
     }
 
-    fn civil(&self, offset: i32) -> Outcome<DateTime> {
+    /// The date and time of day, this many seconds east of UTC.
+    pub fn civil(&self, offset: i32) -> Outcome<DateTime> {
         let since = SignedDuration::new(self.seconds + i64::from(offset), self.fraction as i32);
         EPOCH
             .checked_add(since)

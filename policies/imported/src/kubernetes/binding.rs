@@ -3,13 +3,13 @@
 use usher_cel::Value;
 use usher_cel::reads::{PARAMS, Reads};
 use usher_kubernetes::kinds;
-use usher_sdk::prelude::{Deserialize, Lookup, LookupNeed, Needs, Unknown};
+use usher_sdk::prelude::{Deserialize, Lookup, LookupNeed, Needs};
 
 use crate::action::Action;
 use crate::document::{self, SPEC};
 use crate::facts::Facts;
-use crate::matching::{MatchResources, kind_pattern};
-use crate::reading::look_up;
+use crate::matching::{MatchResources, group_and_version, lookup_pattern};
+use crate::reading::{cannot_look_up, look_up};
 use crate::selector::Selector;
 
 #[derive(Deserialize)]
@@ -63,14 +63,14 @@ pub struct Params {
 
 impl Params {
     pub fn new(ParamKind { api_version, kind }: ParamKind) -> Result<Self, String> {
-        let (group, version) = api_version.split_once('/').unwrap_or(("", &api_version));
+        let (group, _) = group_and_version(&api_version);
         if (group, kind.as_str()) == ("", "Secret") {
             return Err(format!(
                 "{SPEC}.paramKind: Usher shows a Secret's values to no policy; use a ConfigMap"
             ));
         }
         Ok(Self {
-            pattern: kind_pattern(group, Some(version).filter(|_| !group.is_empty()), &kind),
+            pattern: lookup_pattern(&api_version, &kind),
             is_namespaced: kinds::is_built_in_group(group)
                 .then(|| !kinds::is_cluster_scoped(group, &kind)),
             kind,
@@ -122,10 +122,8 @@ impl Params {
             Some(_) => format!("{kind} with those labels"),
             None => format!("{kind} {name}"),
         };
-        let found = found.map_err(|reason| match reason {
-            Unknown::NoSource => format!("its parameters, a {which}, are not at hand; give them among the inputs or with --state"),
-            reason => format!("cannot look up its parameters, a {which}: {reason}"),
-        })?;
+        let found = found
+            .map_err(|reason| cannot_look_up(&format!("its parameters, a {which}"), reason))?;
         match found.is_empty() && reference.parameter_not_found_action == WhenAbsent::Deny {
             true => Err(format!("no params found: there is no {which}")),
             false => Ok(found

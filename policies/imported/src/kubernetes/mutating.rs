@@ -11,7 +11,7 @@ use crate::expressions::Named;
 use crate::facts::Facts;
 use crate::matching::MatchResources;
 use crate::mutation::{self, Draft, Mutation, Reinvocation, WrittenMutation};
-use crate::{Compiled, Program};
+use crate::{Compiled, Program, Tool};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
@@ -89,7 +89,7 @@ impl Program for Mutating {
     fn evaluate(&self, request: &Request, reply: &mut Reply) {
         let (facts, mut draft, mut findings) = (
             Facts::new(request),
-            Draft::new(request, true),
+            Draft::new(request, Tool::ApiServer),
             Findings::default(),
         );
         for invocation in self.bound.invocations(&facts) {

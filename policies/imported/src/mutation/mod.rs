@@ -12,6 +12,7 @@ use usher_kubernetes::{defaults, kinds};
 use usher_sdk::pointer;
 use usher_sdk::prelude::*;
 
+use crate::Tool;
 use crate::document::{SPEC, each};
 use crate::reading::{is_secret, look_up};
 
@@ -23,7 +24,7 @@ const CRD: &str = "apiextensions.k8s.io/CustomResourceDefinition";
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct WrittenMutation {
     patch_type: PatchType,
-    apply_configuration: Option<Source>,
+    pub apply_configuration: Option<Source>,
     json_patch: Option<Source>,
 }
 
@@ -36,8 +37,8 @@ enum PatchType {
 
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Source {
-    expression: String,
+pub struct Source {
+    pub expression: String,
 }
 
 #[derive(Clone, Copy, Default, Deserialize, PartialEq)]
@@ -98,18 +99,17 @@ pub struct Draft<'a> {
     request: &'a Request<'a>,
     sent: OnceCell<Value>,
     changed: Option<Value>,
-    /// Whether each mutation sees the defaults of what the last one added, as in the API server.
-    is_defaulted: bool,
+    tool: Tool,
     schema: OnceCell<Option<Value>>,
 }
 
 impl<'a> Draft<'a> {
-    pub fn new(request: &'a Request<'a>, is_defaulted: bool) -> Self {
+    pub fn new(request: &'a Request<'a>, tool: Tool) -> Self {
         Self {
             request,
             sent: OnceCell::new(),
             changed: None,
-            is_defaulted,
+            tool,
             schema: OnceCell::new(),
         }
     }
@@ -120,15 +120,16 @@ impl<'a> Draft<'a> {
 
     fn seen(&self) -> Cow<'_, Value> {
         let mut object = Cow::Borrowed(self.changed.as_ref().unwrap_or_else(|| self.sent()));
-        if self.is_defaulted {
+        // There, each mutation sees the defaults of what the last one added.
+        if self.tool == Tool::ApiServer {
             defaults::apply(object.to_mut());
         }
         object
     }
 
-    /// Gives expressions the object as it now is.
+    /// Gives expressions the object as it now is. Variables that were worked out keep their values.
     pub fn show(&self, activation: &mut Activation) {
-        activation.set(Input::Object, usher_cel::Value::of_json(&self.seen()));
+        activation.replace(Input::Object, usher_cel::Value::of_json(&self.seen()));
     }
 
     pub fn apply(
@@ -165,6 +166,9 @@ impl<'a> Draft<'a> {
                 return Err(format!("it gave {}, not an Object", other.type_name()).into());
             }
         };
+        if (self.tool, mutation.patch_type) == (Tool::Kyverno, PatchType::JsonPatch) {
+            return Ok(after);
+        }
         let mut faults = schema::inspect(&after);
         if !faults.is_empty() {
             // A newer API server may have sent fields that are not known here.

@@ -1,11 +1,7 @@
 //! Which parts of the objects an expression can see.
 
-mod walk;
-
-use usher_sdk::rule::{CONTAINER_PREFIX, EACH, PRESENCE};
-use usher_sdk::{LookupNeed, Needs, pointer};
-
-pub(crate) use self::walk::Walk;
+use usher_contract::rule::{CONTAINER_PREFIX, EACH, PRESENCE};
+use usher_contract::{LookupNeed, Needs, pointer};
 
 /// Starts a path in a policy's parameter object.
 pub const PARAMS: &str = "params:";
@@ -13,6 +9,8 @@ pub const PARAMS: &str = "params:";
 pub const NAMESPACE: &str = "namespace:";
 /// Starts a path in the request itself.
 pub const REQUEST: &str = "request:";
+/// Starts a path in the result of a function that the host runs.
+pub const RESULT: &str = "result:";
 
 #[derive(Clone, PartialEq)]
 struct Origin {
@@ -25,7 +23,7 @@ struct Origin {
 
 /// The places in the objects that a value may have come from.
 #[derive(Clone, Default)]
-pub(crate) struct Origins(Vec<Origin>);
+pub struct Origins(Vec<Origin>);
 
 impl Origins {
     pub fn at(path: &str) -> Self {
@@ -96,26 +94,26 @@ fn paths_of(value: &Origins) -> impl Iterator<Item = &String> {
 
 impl Reads {
     /// Notes that an expression has this value in hand.
-    pub(crate) fn reach(&mut self, value: Origins) -> Origins {
+    pub fn reach(&mut self, value: Origins) -> Origins {
         add(&mut self.reached, paths_of(&value));
         value
     }
 
     /// Notes that it matters whether this value is there.
-    pub(crate) fn test(&mut self, value: Origins) {
+    pub fn test(&mut self, value: Origins) {
         let value = self.reach(value);
         add(&mut self.tested, paths_of(&value));
     }
 
     /// Notes that anything inside this value may matter.
-    pub(crate) fn consume(&mut self, value: Origins) {
+    pub fn consume(&mut self, value: Origins) {
         let value = self.reach(value);
         add(&mut self.whole, paths_of(&value));
     }
 
     /// Notes a search for one key of a map, or one value of a list. Only the
     /// host knows which it is, so all of either is sent.
-    pub(crate) fn search(&mut self, within: Origins, key: &str) {
+    pub fn search(&mut self, within: Origins, key: &str) {
         add(&mut self.sent, paths_of(&within.clone().child("*")));
         self.test(within.child(key));
     }
@@ -165,7 +163,7 @@ impl Reads {
             if let Some(path) = path.strip_prefix(CONTAINER_PREFIX) {
                 let lists = ["initContainers", "containers", "ephemeralContainers"];
                 needs = needs.reads(lists.map(|list| format!("template:/spec/{list}/*{path}")));
-            } else if ![NAMESPACE, PARAMS, REQUEST]
+            } else if ![NAMESPACE, PARAMS, REQUEST, RESULT]
                 .iter()
                 .any(|it| path.starts_with(it))
             {

@@ -3,14 +3,25 @@
 use cel_lang::common::ast::operators::{ADD, EQUALS, IN, NOT_EQUALS};
 use usher_sdk::rule::{EACH, PRESENCE};
 
-use super::{Origins, Reads};
 use crate::expr::{Access, Expr, Item, Loop, LoopKind};
+use crate::reads::{Origins, RESULT, Reads};
 use crate::{Inputs, Value, Variable};
+
+/// A call of a function that the host runs.
+#[derive(Clone)]
+pub struct HostCall {
+    pub function: &'static str,
+    /// Each argument, if it is known at load.
+    pub arguments: Vec<Option<Value>>,
+    /// Where the fields of its result start among the paths that are read.
+    pub origin: String,
+}
 
 pub(crate) struct Walk<'a> {
     variables: &'a [Variable],
     pub inputs: Inputs,
     pub reads: Reads,
+    pub calls: Vec<HostCall>,
     locals: Vec<Local>,
 }
 
@@ -27,6 +38,7 @@ impl<'a> Walk<'a> {
             variables,
             inputs: Inputs::default(),
             reads: Reads::default(),
+            calls: Vec::new(),
             locals: Vec::new(),
         }
     }
@@ -67,6 +79,9 @@ impl<'a> Walk<'a> {
             Expr::Map(_, entries) => {
                 self.consume_all(entries.iter().map(|(key, _)| key));
                 self.contained(entries.iter().map(|(_, item)| item))
+            }
+            Expr::Call(overloads, operands) if overloads[0].body.is_none() => {
+                self.host_call(overloads[0].name, operands)
             }
             Expr::Call(overloads, operands) => self.call(overloads[0].name, operands),
             Expr::Loop(each) => self.repeat(each),
@@ -180,14 +195,38 @@ impl<'a> Walk<'a> {
         Origins::default()
     }
 
+    fn host_call(&mut self, function: &'static str, operands: &[Expr]) -> Origins {
+        self.consume_all(operands);
+        let arguments = Vec::from_iter(operands.iter().map(|it| self.constant(it).cloned()));
+        let known = arguments
+            .iter()
+            .map(|it| it.as_ref().and_then(|it| it.to_json().ok()));
+        let origin = format!("{RESULT}{function}{}:", serde_json::Value::from_iter(known));
+        let result = self.reads.reach(Origins::at(&origin));
+        self.calls.push(HostCall {
+            function,
+            arguments,
+            origin,
+        });
+        result
+    }
+
+    /// A value that is written out, here or as a variable.
+    fn constant<'e>(&'e self, expr: &'e Expr) -> Option<&'e Value> {
+        match expr {
+            Expr::Constant(value) => Some(value),
+            Expr::Variable(at) => self.constant(&self.variables[*at].expression.tree),
+            _ => None,
+        }
+    }
+
     /// The strings of a list that is written out, here or as a variable.
     fn strings_in(&self, list: &Expr) -> Option<Vec<String>> {
-        match list {
-            Expr::Constant(Value::List(items)) => items
+        match self.constant(list)? {
+            Value::List(items) => items
                 .iter()
                 .map(|it| Some(it.as_str()?.to_owned()))
                 .collect(),
-            Expr::Variable(at) => self.strings_in(&self.variables[*at].expression.tree),
             _ => None,
         }
     }

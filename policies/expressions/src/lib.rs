@@ -1,0 +1,4 @@
+//! What the CEL and Rego engines share.
+
+pub mod pattern;
+pub mod reads;
