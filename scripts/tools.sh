@@ -119,11 +119,17 @@ set_up_distribution() {
   export PATH=$PATH:$folder/usr/bin
 }
 
-# Makes OPA, the benchmark's peer, findable.
+# Makes OPA findable: the oracle for Rego, and the benchmark's peer.
 set_up_opa() {
   have opa && return
   conda_install opa opa=1.17 || return
   export PATH=$PATH:$tools/opa/bin
+}
+
+# Makes Kyverno's CLI findable: the oracle for its policies.
+set_up_kyverno() {
+  conda_install kyverno kyverno-cli=1.17.1 || return
+  export PATH=$tools/kyverno/bin:$PATH
 }
 
 set_up_linters() {

@@ -1,7 +1,10 @@
 //! Other tools' policies, each format against its own tool.
 
 mod admission;
+mod gatekeeper;
+mod kyverno;
 mod loading;
+mod rego;
 
 use serde_json::Value;
 

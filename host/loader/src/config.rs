@@ -54,7 +54,7 @@ impl ConfigError {
     pub(crate) fn of_document(document: &Value, source: &DocumentSource, cause: String) -> Self {
         Self::Document {
             file: source.file.clone(),
-            line: source.line_of_field(cause.split_once(": ").unwrap_or_default().0),
+            line: source.line_of_fault(document, &cause),
             document: format!(
                 "{} {}",
                 document["kind"].as_str().unwrap_or_default(),

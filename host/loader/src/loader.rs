@@ -129,6 +129,9 @@ impl Loader {
                 Err(failure) => failures.push(failure),
             }
         }
+        for template in config.imports.spare() {
+            failures.extend(self.load(&template).await.err());
+        }
         if failures.is_empty() {
             let pipeline = Pipeline::new(policies, Arc::new(NoLookups));
             Ok(pipeline.with_workloads(&config.workload_types()))

@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use usher_manifest::SourceMap;
+use serde_json::Value;
+use usher_manifest::{Location, SourceMap};
 
 /// Where a document was written. One that is in no file has the default.
 #[derive(Clone, Debug, Default)]
@@ -51,13 +52,24 @@ impl DocumentSource {
         in_part.unwrap_or_else(|| (&self.file, self.map.locate(path).head().line))
     }
 
-    /// The line of a field such as `spec.validations[0].expression`.
-    pub(crate) fn line_of_field(&self, field: &str) -> u32 {
-        self.locate(&format!(
-            "/{}",
-            field.replace(['.', '['], "/").replace(']', "")
-        ))
-        .1
+    /// The line of a fault such as `spec.validations[0].expression: …`, or `spec.rego: line 3: …`.
+    pub(crate) fn line_of_fault(&self, document: &Value, fault: &str) -> u32 {
+        let (field, cause) = fault.split_once(": ").unwrap_or_default();
+        let path = format!("/{}", field.replace(['.', '['], "/").replace(']', ""));
+        let in_text = cause
+            .strip_prefix("line ")
+            .and_then(|it| it.split_once(':')?.0.parse::<u32>().ok());
+        let Location { key, value, .. } = self.map.locate(&path);
+        // Only a block scalar has the same lines in the file. It starts below its key.
+        let is_block = key.is_none_or(|key| key.line < value.line)
+            && document
+                .pointer(&path)
+                .and_then(Value::as_str)
+                .is_some_and(|it| it.contains('\n'));
+        match in_text.filter(|_| is_block && value.line > 0) {
+            Some(line) => value.line + line - 1,
+            None => self.locate(&path).1,
+        }
     }
 }
 

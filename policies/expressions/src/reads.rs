@@ -11,6 +11,8 @@ pub const NAMESPACE: &str = "namespace:";
 pub const REQUEST: &str = "request:";
 /// Starts a path in the result of a function that the host runs.
 pub const RESULT: &str = "result:";
+/// Starts a path in Gatekeeper's `data.inventory`.
+pub const INVENTORY: &str = "inventory:";
 
 #[derive(Clone, PartialEq)]
 struct Origin {
@@ -163,7 +165,7 @@ impl Reads {
             if let Some(path) = path.strip_prefix(CONTAINER_PREFIX) {
                 let lists = ["initContainers", "containers", "ephemeralContainers"];
                 needs = needs.reads(lists.map(|list| format!("template:/spec/{list}/*{path}")));
-            } else if ![NAMESPACE, PARAMS, REQUEST, RESULT]
+            } else if ![INVENTORY, NAMESPACE, PARAMS, REQUEST, RESULT]
                 .iter()
                 .any(|it| path.starts_with(it))
             {

@@ -11,6 +11,11 @@ pub fn kind(documents: &[Value]) -> &str {
     (documents.first().and_then(|it| it["kind"].as_str())).unwrap_or_default()
 }
 
+/// The items of a list that may be absent.
+pub fn items(list: &Value) -> &[Value] {
+    list.as_array().map(Vec::as_slice).unwrap_or_default()
+}
+
 pub fn name(document: &Value) -> &str {
     document["metadata"]["name"].as_str().unwrap_or_default()
 }
@@ -22,10 +27,15 @@ pub fn spec<T: DeserializeOwned>(documents: &[Value], at: usize) -> Result<T, St
     if spec.is_null() {
         spec = Value::Object(Default::default());
     }
-    serde_path_to_error::deserialize(spec).map_err(|error| {
+    read(&format!("documents[{at}].spec"), spec)
+}
+
+/// Reads the value of a field.
+pub fn read<T: DeserializeOwned>(field: &str, value: Value) -> Result<T, String> {
+    serde_path_to_error::deserialize(value).map_err(|error| {
         match error.path().to_string().as_str() {
-            "." => format!("documents[{at}].spec: {}", error.inner()),
-            path => format!("documents[{at}].spec.{path}: {}", error.inner()),
+            "." => format!("{field}: {}", error.inner()),
+            path => format!("{field}.{path}: {}", error.inner()),
         }
     })
 }

@@ -58,13 +58,18 @@ pub struct Conditions(Vec<(String, Expression)>);
 
 impl Conditions {
     pub fn compile(compiler: &mut Compiler, field: &str, all: &[Named]) -> Result<Self, String> {
+        Self::compile_at(compiler, &format!("{field}.matchConditions"), all)
+    }
+
+    /// For a format in which the list has another name.
+    pub fn compile_at(compiler: &mut Compiler, field: &str, all: &[Named]) -> Result<Self, String> {
         let compile = |it: &Named| {
             Ok((
                 it.name.clone(),
                 compiler.compile("expression", &it.expression)?,
             ))
         };
-        each(&format!("{field}.matchConditions"), all, compile).map(Self)
+        each(field, all, compile).map(Self)
     }
 
     /// One that is false settles it, whatever errors the others have.

@@ -79,6 +79,17 @@ impl<'a> Facts<'a> {
         }))
     }
 
+    /// The Namespace, if the request is in one.
+    pub fn namespace_json(&self) -> Result<Option<serde_json::Value>, String> {
+        if !self.is_namespaced() {
+            return Ok(None);
+        }
+        let name = self.request.namespace();
+        let guess =
+            || serde_json::json!({"metadata": {"name": name, "labels": {NAME_LABEL: name}}});
+        Ok(Some(self.namespace()?.map_or_else(guess, Node::to_value)))
+    }
+
     fn namespace_object(&self) -> Outcome {
         if !self.is_namespaced() {
             return Ok(Value::Null);

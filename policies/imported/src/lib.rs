@@ -7,6 +7,7 @@ mod action;
 mod document;
 mod expressions;
 mod facts;
+mod gatekeeper;
 mod kubernetes;
 mod kyverno;
 mod matching;
@@ -14,6 +15,7 @@ mod mutation;
 mod reading;
 mod selector;
 
+pub use gatekeeper::Gator;
 use usher_sdk::prelude::*;
 
 /// The tool whose meaning a part that several formats share is to have.
@@ -32,14 +34,20 @@ pub trait Program {
 pub type Compiled = Result<(Box<dyn Program>, Needs), String>;
 
 /// Compiles a validating policy that is written in CEL, with the documents that belong to it.
-pub fn validator(documents: &[Value]) -> Compiled {
+pub fn validator(documents: &[Value], gator: Option<Gator>) -> Compiled {
     match document::kind(documents) {
         "ValidatingAdmissionPolicy" => kubernetes::validating::compile(documents),
         "ValidatingPolicy" => kyverno::validating::compile(documents),
+        _ if gatekeeper::has_template(documents) => gatekeeper::cel::compile(documents, gator),
         other => Err(format!(
             "documents[0].kind: {other:?} is not a validating policy in CEL"
         )),
     }
+}
+
+/// Compiles a Gatekeeper constraint whose template is written in Rego.
+pub fn rego(documents: &[Value], gator: Option<Gator>) -> Compiled {
+    gatekeeper::rego::compile(documents, gator)
 }
 
 /// Compiles a mutating policy, with the documents that belong to it.

@@ -9,7 +9,7 @@ use crate::facts::Facts;
 use crate::reading::select_namespaces;
 use crate::selector::Selector;
 
-const OPERATIONS: [Operation; 4] = [
+pub const OPERATIONS: [Operation; 4] = [
     Operation::Create,
     Operation::Update,
     Operation::Delete,
@@ -50,7 +50,7 @@ pub struct ResourceRule {
 
 #[derive(Clone, Copy, Deserialize, PartialEq)]
 #[serde(rename_all = "UPPERCASE")]
-enum Verb {
+pub enum Verb {
     Create,
     Update,
     Delete,
@@ -60,12 +60,30 @@ enum Verb {
 }
 
 #[derive(Clone, Copy, Default, Deserialize, PartialEq)]
-enum Scope {
+pub enum Scope {
     #[default]
     #[serde(rename = "*")]
     Any,
     Cluster,
     Namespaced,
+}
+
+impl Verb {
+    pub fn covers(self, operation: Operation) -> bool {
+        let verb = match operation {
+            Operation::Create => Self::Create,
+            Operation::Update => Self::Update,
+            Operation::Delete => Self::Delete,
+            Operation::Connect => Self::Connect,
+        };
+        self == verb || self == Self::Any
+    }
+}
+
+impl Scope {
+    pub fn holds(self, facts: &Facts) -> bool {
+        self == Self::Any || (self == Self::Namespaced) == facts.is_namespaced()
+    }
 }
 
 pub fn lists(names: &[String], name: &str) -> bool {
@@ -129,15 +147,7 @@ impl ResourceRule {
     }
 
     fn has(&self, operation: Operation) -> bool {
-        let verb = match operation {
-            Operation::Create => Verb::Create,
-            Operation::Update => Verb::Update,
-            Operation::Delete => Verb::Delete,
-            Operation::Connect => Verb::Connect,
-        };
-        self.operations
-            .iter()
-            .any(|own| *own == verb || *own == Verb::Any)
+        self.operations.iter().any(|own| own.covers(operation))
     }
 
     /// Each resource with its subresource, which may be empty.
@@ -167,11 +177,6 @@ impl ResourceRule {
                 |it: &String| served.contains(&it.as_str()) || !kinds::is_built_in_group(group);
             policy == MatchPolicy::Equivalent && self.api_versions.iter().any(is_served)
         };
-        let scope = if facts.is_namespaced() {
-            Scope::Namespaced
-        } else {
-            Scope::Cluster
-        };
         let is_its_name = |name: &String| {
             name == request.name()
                 || tool == Tool::Kyverno
@@ -187,7 +192,7 @@ impl ResourceRule {
                 .paths()
                 .any(|(name, sub)| is_named(name) && (sub == "*" || sub == request.subresource()))
             && (lists(&self.api_versions, sent_as) || is_equivalent())
-            && (self.scope == Scope::Any || self.scope == scope)
+            && self.scope.holds(facts)
             && (self.resource_names.is_empty() || self.resource_names.iter().any(is_its_name))
     }
 

@@ -4,6 +4,7 @@ use serde_json::Value;
 use usher_pipeline::GroupVersionKind;
 
 const ADMISSION: &str = "admissionregistration.k8s.io";
+const GATEKEEPER: &str = ".gatekeeper.sh";
 const KYVERNO: &str = "policies.kyverno.io";
 const KYVERNO_MIGRATION: &str = "https://kyverno.io/docs/guides/migration-to-cel/";
 
@@ -14,6 +15,10 @@ pub(super) enum Role {
     Binding,
     KyvernoPolicy,
     KyvernoException,
+    Constraint,
+    Template,
+    /// Gatekeeper's Config or SyncSet.
+    GatekeeperSettings,
 }
 
 pub(super) fn items(list: &Value) -> &[Value] {
@@ -28,6 +33,10 @@ fn refusal(group: &str, kind: &str) -> Option<String> {
         ),
         (KYVERNO | "kyverno.io", _) => {
             format!("Usher runs ValidatingPolicy, MutatingPolicy and PolicyException of {KYVERNO}")
+        }
+        _ if group.ends_with(GATEKEEPER) => {
+            "of Gatekeeper's kinds, Usher takes ConstraintTemplate, constraints, Config and SyncSet"
+                .to_owned()
         }
         _ => return None,
     };
@@ -51,6 +60,11 @@ impl Role {
             }
             (KYVERNO, "ValidatingPolicy" | "MutatingPolicy") => Self::KyvernoPolicy,
             (KYVERNO, "PolicyException") => Self::KyvernoException,
+            ("constraints.gatekeeper.sh", _) => Self::Constraint,
+            ("templates.gatekeeper.sh", "ConstraintTemplate") => Self::Template,
+            ("config.gatekeeper.sh", "Config") | ("syncset.gatekeeper.sh", "SyncSet") => {
+                Self::GatekeeperSettings
+            }
             _ => return refusal(&group, &kind).map(Err),
         };
         Some(match version.as_str() {
@@ -63,7 +77,10 @@ impl Role {
 
     /// Whether a document of this role becomes a Policy, with its name.
     pub fn is_policy(self) -> bool {
-        matches!(self, Self::AdmissionPolicy | Self::KyvernoPolicy)
+        matches!(
+            self,
+            Self::AdmissionPolicy | Self::KyvernoPolicy | Self::Constraint
+        )
     }
 
     /// Whether a `part` of this role belongs to a policy.
@@ -79,7 +96,29 @@ impl Role {
                     && (items(&part["spec"]["policyRefs"]).iter())
                         .any(|it| it["kind"] == policy["kind"] && it["name"] == *name)
             }
-            Self::AdmissionPolicy | Self::KyvernoPolicy => false,
+            Self::Template => {
+                part["spec"]["crd"]["spec"]["names"]["kind"] == policy["kind"]
+                    && Self::of(policy) == Some(Ok(Self::Constraint))
+            }
+            Self::GatekeeperSettings => matches!(
+                Self::of(policy),
+                Some(Ok(Self::Constraint | Self::Template))
+            ),
+            Self::AdmissionPolicy | Self::KyvernoPolicy | Self::Constraint => false,
+        }
+    }
+
+    /// What is wrong with a policy that has these parts, if anything is.
+    pub fn when_with(self, policy: &Value, parts: impl Iterator<Item = Self>) -> Option<String> {
+        let kind = &policy["kind"];
+        match (self, parts.filter(|it| *it == Self::Template).count()) {
+            (Self::Constraint, 0) => Some(format!(
+                "kind: the set has no ConstraintTemplate for {kind}"
+            )),
+            (Self::Constraint, 2..) => {
+                Some(format!("kind: several ConstraintTemplates are for {kind}"))
+            }
+            _ => None,
         }
     }
 
@@ -93,6 +132,9 @@ impl Role {
             )),
             Self::KyvernoException if items(&spec["policyRefs"]).is_empty() => {
                 Some("spec.policyRefs: it names no policy".to_owned())
+            }
+            Self::Template if !spec["crd"]["spec"]["names"]["kind"].is_string() => {
+                Some("spec.crd.spec.names.kind: give the kind of its constraints".to_owned())
             }
             _ => None,
         }

@@ -17,6 +17,9 @@ use crate::{ConfigError, DocumentSource, PolicyDocument};
 #[derive(Clone, Debug, Default)]
 pub struct Imports(BTreeMap<Id, Imported>);
 
+/// Names the kinds that a ConstraintTemplate reads in `data.inventory`.
+const REQUIRES_SYNC: &str = "metadata.gatekeeper.sh/requires-sync-data";
+
 /// A document's kind, namespace and name.
 type Id = [String; 3];
 
@@ -42,6 +45,9 @@ fn essence(document: &Value) -> Value {
     let mut metadata = json!({"name": document["metadata"]["name"]});
     if let Some(namespace) = document["metadata"].get("namespace") {
         metadata["namespace"] = namespace.clone();
+    }
+    if let Some(kinds) = document["metadata"]["annotations"].get(REQUIRES_SYNC) {
+        metadata["annotations"] = json!({REQUIRES_SYNC: kinds});
     }
     json!({"apiVersion": document["apiVersion"], "kind": document["kind"], "metadata": metadata, "spec": document["spec"]})
 }
@@ -124,9 +130,16 @@ impl Imports {
             let belonging = parts.iter().filter(|(_, part)| part.belongs_to(policy.1));
             let group = Vec::from_iter([policy].into_iter().chain(belonging).copied());
             if group.iter().any(is_own) {
-                linked.push(Ok(translate(Vec::from_iter(
-                    group.iter().map(|(_, it)| *it),
-                ))));
+                let (policy, group) = (policy.1, Vec::from_iter(group.iter().map(|(_, it)| *it)));
+                linked.push(
+                    match policy
+                        .role
+                        .when_with(&policy.value, group.iter().map(|it| it.role))
+                    {
+                        Some(cause) => Err(policy.fault(cause)),
+                        None => Ok(translate(group)),
+                    },
+                );
             }
         }
         for (_, part) in parts.into_iter().filter(is_own) {
@@ -139,6 +152,21 @@ impl Imports {
             }
         }
         linked
+    }
+
+    /// A Policy for each ConstraintTemplate that has no constraint. It is loaded for its errors, and never run.
+    pub(crate) fn spare(&self) -> Vec<PolicyDocument> {
+        let all = || self.0.values();
+        let unused = all()
+            .filter(|it| it.role == Role::Template && !all().any(|policy| it.belongs_to(policy)));
+        let group = |template| {
+            Vec::from_iter(
+                [template]
+                    .into_iter()
+                    .chain(all().filter(|it| it.belongs_to(template))),
+            )
+        };
+        unused.map(group).map(translate).collect()
     }
 }
 

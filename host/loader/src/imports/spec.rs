@@ -6,6 +6,7 @@ use usher_pipeline::{Existing, Gap, Mode, OnError, PolicySpec};
 use super::formats::{Role, items};
 
 const VALIDATOR: &str = "builtin:imported-validator";
+const REGO: &str = "builtin:imported-rego";
 const MUTATOR: &str = "builtin:imported-mutator";
 
 fn texts(list: &Value) -> impl Iterator<Item = &str> {
@@ -15,9 +16,10 @@ fn texts(list: &Value) -> impl Iterator<Item = &str> {
 /// The strongest of these actions.
 fn mode_of<'a>(actions: impl Iterator<Item = &'a str>) -> Mode {
     let actions = Vec::from_iter(actions);
+    let has = |action: &str| actions.iter().any(|it| it.eq_ignore_ascii_case(action));
     match () {
-        () if actions.contains(&"Deny") => Mode::Enforce,
-        () if actions.contains(&"Warn") => Mode::Warn,
+        () if has("deny") => Mode::Enforce,
+        () if has("warn") => Mode::Warn,
         () => Mode::Audit,
     }
 }
@@ -27,6 +29,7 @@ pub(super) fn translate(role: Role, documents: Vec<Value>) -> PolicySpec {
     let mut spec = match role {
         Role::AdmissionPolicy | Role::Binding => admission_policy(&documents[0], &documents[1..]),
         Role::KyvernoPolicy | Role::KyvernoException => kyverno_policy(&documents[0]),
+        Role::Constraint | Role::Template | Role::GatekeeperSettings => constraint(&documents),
     };
     // None of these tools excuses an old violation, and each says for itself which subresources it judges.
     spec.existing = Existing::Strict;
@@ -77,6 +80,39 @@ fn kyverno_policy(policy: &Value) -> PolicySpec {
         spec.on_error = OnError::Allow;
     }
     // `resource.Get` and `resource.List` may name any namespace.
+    spec.lookups.namespaces = vec!["*".to_owned()];
+    spec
+}
+
+/// The strongest action that Gatekeeper would take at admission. Anywhere else, it only records.
+fn constraint_mode(spec: &Value) -> Mode {
+    let is_at_admission = |scoped: &&Value| {
+        let points = ["*", "validation.gatekeeper.sh", "vap.k8s.io"];
+        (items(&scoped["enforcementPoints"]).iter())
+            .any(|it| points.iter().any(|point| it["name"] == *point))
+    };
+    let scoped = items(&spec["scopedEnforcementActions"])
+        .iter()
+        .filter(is_at_admission);
+    match spec["enforcementAction"].as_str().unwrap_or("deny") {
+        "scoped" => mode_of(scoped.filter_map(|it| it["action"].as_str())),
+        action => mode_of([action].into_iter()),
+    }
+}
+
+fn constraint(documents: &[Value]) -> PolicySpec {
+    // As in Gatekeeper, CEL wins where a template has both.
+    let mut code = documents
+        .iter()
+        .flat_map(|it| items(&it["spec"]["targets"][0]["code"]));
+    let cel = code.find(|it| it["engine"] == "K8sNativeValidation");
+    let mut spec = PolicySpec::new(if cel.is_some() { VALIDATOR } else { REGO });
+    spec.mode = constraint_mode(&documents[0]["spec"]);
+    if spec.mode != Mode::Enforce || cel.is_some_and(|it| it["source"]["failurePolicy"] == "Ignore")
+    {
+        spec.on_error = OnError::Allow;
+    }
+    // `data.inventory` has every namespace.
     spec.lookups.namespaces = vec!["*".to_owned()];
     spec
 }

@@ -11,7 +11,7 @@ use usher_loader::Config;
 use usher_objects::State;
 use usher_pipeline::{ERROR_RULE, Mode, Pipeline, Request, RunOutcome, Skip, UserInfo, Verdict};
 
-use super::{Bench, is_a, send};
+use super::{Bench, KYVERNO, is_a, send};
 use crate::junit::Status;
 use crate::test::part::diff;
 use crate::test::trial::{Trial, output};
@@ -69,6 +69,13 @@ enum Outcome {
     Fail,
     Error,
     Skip,
+}
+
+/// How an object compares with the one in `patchedResources`.
+enum Patched {
+    Same,
+    Differs(String),
+    Absent,
 }
 
 /// A test, with its files read and its policies loaded.
@@ -188,8 +195,8 @@ impl Test {
             std::slice::from_ref(&self.context),
         ]
         .concat();
-        let unwrap = |it: Value| match is_a(&it, "cli.kyverno.io/", "Context")
-            || is_a(&it, "cli.kyverno.io/", "ClusterResource")
+        let unwrap = |it: Value| match is_a(&it, KYVERNO, "Context")
+            || is_a(&it, KYVERNO, "ClusterResource")
         {
             true => items(&it["spec"]["resources"]).to_vec(),
             false => vec![it],
@@ -305,7 +312,19 @@ impl Ready {
             .retain(|it| *it.policy == policy.name && it.rule != UNKNOWN_NAMESPACE_RULE);
         let ignores_failure = policy.imported()[0]["spec"]["failurePolicy"] == "Ignore";
         let got = outcome(&verdict, ignores_failure);
-        let difference = self.difference(bench, expected, mutated.as_ref().unwrap_or(object))?;
+        let difference =
+            match self.difference(bench, expected, mutated.as_ref().unwrap_or(object))? {
+                Patched::Absent
+                    if got == Some(Outcome::Pass) && expected.result == Outcome::Pass =>
+                {
+                    let file = &expected.patched_resources;
+                    let reason =
+                        format!("{file} has no such object, so Kyverno does not judge it either");
+                    return Ok((Status::Skipped(reason), output(&verdict)));
+                }
+                Patched::Absent | Patched::Same => None,
+                Patched::Differs(how) => Some(how),
+            };
         let status = match (got, difference, expected.result) {
             (Some(Outcome::Pass), Some(_), Outcome::Fail) => Status::Passed,
             (None, _, Outcome::Fail | Outcome::Error) => Status::Skipped(
@@ -320,33 +339,30 @@ impl Ready {
         Ok((status, output(&verdict)))
     }
 
-    /// How an object differs from the one in `patchedResources`, if it does.
     fn difference(
         &self,
         bench: &Bench<'_>,
         expected: &Expected,
         actual: &Value,
-    ) -> Result<Option<String>, String> {
+    ) -> Result<Patched, String> {
         if expected.patched_resources.is_empty() {
-            return Ok(None);
+            return Ok(Patched::Same);
         }
         let mut all = bench.objects(std::slice::from_ref(&expected.patched_resources))?;
         all.iter_mut().for_each(|it| place(it, &self.state));
         let identity = |it: &Value| json!([it["kind"], it["metadata"]["namespace"], name(it)]);
         let Some(wanted) = all.iter().find(|it| identity(it) == identity(actual)) else {
-            return Ok(Some(format!(
-                "{} has no such object",
-                expected.patched_resources
-            )));
+            return Ok(Patched::Absent);
         };
         let (wanted, actual) = (tidy(wanted), tidy(actual));
-        Ok((wanted != actual).then(|| {
-            diff(
+        Ok(match wanted == actual {
+            true => Patched::Same,
+            false => Patched::Differs(diff(
                 "the object differs (- expected, + actual)",
                 &wanted,
                 &actual,
-            )
-        }))
+            )),
+        })
     }
 }
 

@@ -1,5 +1,6 @@
 //! Other tools' test suites, which name their own policies.
 
+mod gatekeeper;
 mod kyverno;
 
 use std::path::{Path, PathBuf};
@@ -17,6 +18,9 @@ use super::target::Limits;
 use super::trial::Trial;
 use crate::junit::Status;
 
+const GATEKEEPER: &str = "test.gatekeeper.sh/";
+const KYVERNO: &str = "cli.kyverno.io/";
+
 /// One document that lists tests.
 pub struct Suite {
     file: PathBuf,
@@ -25,6 +29,7 @@ pub struct Suite {
 }
 
 enum Tests {
+    Gatekeeper(gatekeeper::Suite),
     Kyverno(Box<kyverno::Test>),
 }
 
@@ -32,7 +37,7 @@ impl Suite {
     /// Those in a file. There are none if it is of another sort.
     pub fn all_in(file: &Path, text: &str) -> Result<Vec<Self>, Error> {
         let is_named = file.file_stem().is_some_and(|it| it == "kyverno-test");
-        if !is_named && !text.contains("cli.kyverno.io/") {
+        if !is_named && ![GATEKEEPER, KYVERNO].iter().any(|it| text.contains(it)) {
             return Ok(Vec::new());
         }
         let (documents, error) = usher_manifest::read(text);
@@ -43,8 +48,11 @@ impl Suite {
         let mut suites = Vec::new();
         for document in documents {
             let tests = match () {
-                () if is_named || is_a(&document.value, "cli.kyverno.io/", "Test") => {
+                () if is_named || is_a(&document.value, KYVERNO, "Test") => {
                     deserialize(&document).map(Tests::Kyverno)
+                }
+                () if is_a(&document.value, GATEKEEPER, "Suite") => {
+                    deserialize(&document).map(Tests::Gatekeeper)
                 }
                 () => continue,
             };
@@ -64,6 +72,7 @@ impl Suite {
             limits: limits.or_patient(),
         };
         match &self.tests {
+            Tests::Gatekeeper(suite) => suite.run(&bench).await,
             Tests::Kyverno(test) => test.run(&bench).await,
         }
     }

@@ -1,0 +1,164 @@
+//! Numbers. OPA keeps each as text, and computes with 64 binary digits.
+
+use std::cmp::Ordering;
+use std::fmt;
+use std::rc::Rc;
+
+use num_bigint::BigInt;
+use num_rational::BigRational;
+use num_traits::{Pow, Signed, ToPrimitive, Zero};
+
+const PRECISION: u64 = 64;
+/// Past this power of ten, a text is not taken as a number.
+const MOST_EXPONENT: i64 = 4000;
+
+#[derive(Clone)]
+pub enum Number {
+    Int(i64),
+    /// Its exact value, and how it is written.
+    Other(Rc<(BigRational, String)>),
+}
+
+fn power(base: u8, exponent: i64) -> BigRational {
+    Pow::pow(BigRational::from(BigInt::from(base)), exponent)
+}
+
+/// The nearest number that has [`PRECISION`] binary digits.
+pub(crate) fn rounded(exact: &BigRational) -> BigRational {
+    let mut shift = PRECISION as i64 - exact.numer().bits() as i64 + exact.denom().bits() as i64;
+    if (exact * power(2, shift)).to_integer().bits() > PRECISION {
+        shift -= 1;
+    }
+    BigRational::from(half_to_even(&(exact * power(2, shift)))) * power(2, -shift)
+}
+
+fn half_to_even(exact: &BigRational) -> BigInt {
+    let away = exact.round().to_integer();
+    match *exact.denom() == 2.into() && away.bit(0) {
+        true => exact.to_integer(),
+        false => away,
+    }
+}
+
+/// Writes significant digits, of which the first stands for this power of ten, as Go's `%g` does.
+pub(crate) fn layout(digits: &str, exponent: i64, has_exponent: bool) -> String {
+    let point = |at: usize| match digits.split_at_checked(at) {
+        Some((whole, fraction)) if !fraction.is_empty() => format!("{whole}.{fraction}"),
+        _ => format!("{digits:0<at$}"),
+    };
+    match () {
+        () if has_exponent => format!("{}e{exponent:+03}", point(1)),
+        () if exponent < 0 => format!("0.{}{digits}", "0".repeat((-exponent - 1) as usize)),
+        () => point(exponent as usize + 1),
+    }
+}
+
+impl Number {
+    /// A decimal number, which keeps its spelling.
+    pub fn parse(text: &str) -> Option<Self> {
+        if let Some(int) = text.parse().ok().filter(|it: &i64| it.to_string() == text) {
+            return Some(Self::Int(int));
+        }
+        let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
+        let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+        let exponent = (exponent.parse().ok())
+            .filter(|it: &i64| (-MOST_EXPONENT..MOST_EXPONENT).contains(it))?;
+        if text.len() > MOST_EXPONENT as usize
+            || text.contains('_')
+            || fraction.starts_with(['+', '-'])
+        {
+            return None;
+        }
+        let digits: BigInt = format!("{whole}{fraction}").parse().ok()?;
+        let exact = BigRational::from(digits) * power(10, exponent - fraction.len() as i64);
+        Some(Self::Other(Rc::new((exact, text.to_owned()))))
+    }
+
+    /// As Go writes one in JSON.
+    pub fn of_float(float: f64) -> Option<Self> {
+        Self::parse(&match float.abs() {
+            0.0 | 1e-6..1e21 => float.to_string(),
+            1e21.. => format!("{float:e}").replace('e', "e+"),
+            _ => format!("{float:e}"),
+        })
+    }
+
+    pub(crate) fn of_integer(integer: BigInt) -> Self {
+        let text = || integer.to_string();
+        (integer.to_i64().map(Self::Int))
+            .unwrap_or_else(|| Self::Other(Rc::new((integer.clone().into(), text()))))
+    }
+
+    /// The result of a computation: the shortest decimal that rounds as it does.
+    pub(crate) fn of_result(exact: &BigRational) -> Option<Self> {
+        let size = rounded(&exact.abs());
+        if size.is_zero() {
+            return Some(Self::Int(0));
+        }
+        let length = |it: &BigInt| it.to_string().len() as i64;
+        let most = length(size.numer()) - length(size.denom()) + 1;
+        let (digits, scale) = (most - 24..=most).rev().find_map(|scale| {
+            let digits = half_to_even(&(&size * power(10, -scale)));
+            (rounded(&(power(10, scale) * &digits)) == size).then(|| (digits.to_string(), scale))
+        })?;
+        let exponent = scale + digits.len() as i64 - 1;
+        let has_exponent = !size.is_integer() && !(-4..6).contains(&exponent);
+        let sign = if exact.is_negative() { "-" } else { "" };
+        Self::parse(&format!(
+            "{sign}{}",
+            layout(digits.trim_end_matches('0'), exponent, has_exponent)
+        ))
+    }
+
+    pub(crate) fn exact(&self) -> BigRational {
+        match self {
+            Self::Int(int) => BigInt::from(*int).into(),
+            Self::Other(it) => it.0.clone(),
+        }
+    }
+
+    /// What OPA computes with.
+    pub(crate) fn float(&self) -> BigRational {
+        rounded(&self.exact())
+    }
+
+    /// Its value, if that is whole, however it is written.
+    pub(crate) fn whole(&self) -> Option<i64> {
+        match self {
+            Self::Int(int) => Some(*int),
+            Self::Other(it) => it.0.is_integer().then(|| it.0.to_i64())?,
+        }
+    }
+}
+
+impl fmt::Display for Number {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Int(int) => int.fmt(f),
+            Self::Other(it) => it.1.fmt(f),
+        }
+    }
+}
+
+impl Ord for Number {
+    fn cmp(&self, other: &Self) -> Ordering {
+        match (self, other) {
+            (Self::Int(one), Self::Int(other)) => one.cmp(other),
+            _ => self.exact().cmp(&other.exact()),
+        }
+    }
+}
+
+impl PartialOrd for Number {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Number {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for Number {}
