@@ -102,6 +102,7 @@ spec:
                 enum:
                 - tolerate
                 - deny
+                - strict
                 default: tolerate
               priority:
                 description: Lower runs first. Ties go by name.

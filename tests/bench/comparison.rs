@@ -62,7 +62,7 @@ pub fn run(cores: &Cores, options: &Options) -> Result<()> {
     Ok(())
 }
 
-fn speed(own: &Measurement, other: &Measurement) -> f64 {
+pub fn speed(own: &Measurement, other: &Measurement) -> f64 {
     own.timings.per_second() / other.timings.per_second()
 }
 

@@ -6,6 +6,7 @@ mod audit;
 mod check;
 mod comparison;
 mod configs;
+mod gatekeeper;
 mod large_cluster;
 mod load;
 mod measure;
@@ -42,6 +43,9 @@ struct Options {
     /// The certificate that signed those of the `https` peers, as an absolute path.
     #[arg(long, value_name = "FILE", requires = "peer")]
     peer_ca: Option<PathBuf>,
+    /// A clone of open-policy-agent/gatekeeper-library, for the part `gatekeeper`, as an absolute path.
+    #[arg(long, value_name = "FOLDER")]
+    gatekeeper_library: Option<PathBuf>,
     /// Passed by `cargo bench`, and not by `cargo test --all-targets`.
     #[arg(long, hide = true)]
     bench: bool,
@@ -51,6 +55,8 @@ struct Options {
 enum Part {
     /// The webhook beside OPA and each `--peer`.
     Peers,
+    /// Gatekeeper's library, beside OPA on the same Rego.
+    Gatekeeper,
     /// More policies, and larger requests.
     Scaling,
     /// What admission adds to a create through a real API server.
@@ -80,6 +86,7 @@ fn main() -> Result<()> {
     for part in Part::value_variants().iter().filter(chosen) {
         match part {
             Part::Peers => comparison::run(&cores, &options),
+            Part::Gatekeeper => gatekeeper::run(&cores, &options),
             Part::Scaling => scaling::run(&cores, &options),
             Part::ApiServer => api_server::run(),
             Part::StartUp => start_up::run(),

@@ -49,7 +49,7 @@ pub fn cold_usher(cores: &Cores) -> ServerBuilder {
     ServerBuilder::new(command).env("USHER_CACHE_DIR", "")
 }
 
-/// OPA with the five checks, on the server's core.
+/// OPA, on the server's core.
 pub struct Opa {
     process: Daemon,
     endpoint: Endpoint,
@@ -63,6 +63,10 @@ impl Opa {
     }
 
     pub fn start(cores: &Cores) -> Result<Self> {
+        Self::with(cores, &[], &[configs::FIVE_CHECKS_IN_REGO])
+    }
+
+    pub fn with(cores: &Cores, flags: &[&str], modules: &[&str]) -> Result<Self> {
         let (port, files, certificate) = (Port::reserve(), Scratch::new(), Certificate::generate());
         let process = (cores.on_server(Self::program()?))
             // Like Usher, it logs no line for a request, and calls no one.
@@ -77,7 +81,13 @@ impl Opa {
             .arg(files.write("tls.crt", &certificate.pem))
             .arg("--tls-private-key-file")
             .arg(files.write("tls.key", &certificate.key_pem))
-            .arg(files.write("five-checks.rego", configs::FIVE_CHECKS_IN_REGO))
+            .args(flags)
+            .args(
+                modules
+                    .iter()
+                    .enumerate()
+                    .map(|(at, it)| files.write(&format!("{at}.rego"), it)),
+            )
             .spawn(&files.path().join("opa.log"));
         let endpoint = Endpoint::tls(port.address(), &certificate.pem, Protocol::Http1);
         process.wait_until("OPA", || Client::new(endpoint.clone()).is_ok("/health"));

@@ -172,7 +172,7 @@ fn what_was_not_at_hand_is_named() {
             "paramRef: {name: limits}",
             DEPLOYMENT,
             ["policy-error", "deny"],
-            "a ConfigMap limits, are not at hand",
+            "a ConfigMap limits: not at hand",
         ),
         (
             POLICY,

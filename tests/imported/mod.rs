@@ -5,6 +5,7 @@ mod gatekeeper;
 mod kyverno;
 mod loading;
 mod rego;
+mod watching;
 
 use serde_json::Value;
 

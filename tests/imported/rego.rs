@@ -103,12 +103,12 @@ fn ask_opa(opa: &Path, cases: &[Case], object: &Value) -> Vec<Vec<String>> {
                 .flat_map(|it| ask_opa(opa, it, object))
                 .collect();
         }
-        assert!(
-            text(&error["code"]).starts_with("eval_"),
-            "OPA refuses {}: {error}",
-            cases[0].written
-        );
-        return vec![vec![ERROR.to_owned()]];
+        let is_at_run = text(&error["code"]).starts_with("eval_");
+        return vec![vec![if is_at_run {
+            ERROR.to_owned()
+        } else {
+            error.to_string()
+        }]];
     }
     let results = &answer["result"][0]["expressions"][0]["value"];
     let messages = |at| {

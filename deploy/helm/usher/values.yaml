@@ -26,6 +26,14 @@ workloadKinds: {}
 
 # Also load the cluster's Policy and WorkloadKind objects.
 watchPolicies: true
+# Also run the policies that these tools have in the cluster.
+import:
+  kyverno: false
+  gatekeeper: false
+  # Run them with `mode: audit`, to compare beside the old engine.
+  audit: false
+  # The namespaces whose PolicyExceptions of Kyverno are honoured.
+  exceptionNamespaces: []
 # On each defaulted object, name the policies that changed it.
 annotate: true
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::Value;
 use usher_cluster::{Cluster, ListError, Resource, Retries};
 use usher_controllers::Installation;
-use usher_controllers::reload::LastGood;
+use usher_controllers::reload::{Importing, LastGood};
 use usher_controllers::replicas::{self, ReplicaReport};
 use usher_loader::{Config, DocumentSource, Imports, WorkloadDocument};
 use usher_pipeline::Policy;
@@ -51,12 +51,22 @@ impl ClusterPolicies {
             webhooks: Webhooks::default(),
             notices,
         };
+        let mut arguments = Ok(Vec::new());
         if let Some(installation) = &installation {
             all.read_configured(installation).await;
+            arguments = installation::arguments(cluster, installation).await;
+            let known = Vec::from_iter(arguments.iter().flatten().map(String::as_str));
+            other_tools::import(
+                cluster,
+                &Importing::of_arguments(&known),
+                &mut all.configured,
+                &mut all.notices,
+            )
+            .await;
             all.replicas = (replicas::running(cluster, installation).await).unwrap_or_default();
             all.webhooks = Webhooks::read(cluster, installation, &mut all.notices).await;
         }
-        all.read_objects().await;
+        all.read_objects(arguments).await;
         all.admission = other_tools::read(cluster, &mut all.notices).await;
         Ok(all)
     }
@@ -129,7 +139,7 @@ impl ClusterPolicies {
             });
     }
 
-    async fn read_objects(&mut self) {
+    async fn read_objects(&mut self, arguments: Result<Vec<String>, String>) {
         let (policies, kinds) = tokio::join!(
             self.list(resources::policies()),
             self.list(resources::workload_kinds())
@@ -139,7 +149,7 @@ impl ClusterPolicies {
             return;
         }
         if let Some(installation) = &self.installation {
-            match installation::watches_policies(&self.cluster, installation).await {
+            match arguments.map(|it| it.iter().any(|it| it == "--watch-policies")) {
                 Ok(true) => {}
                 Ok(false) => {
                     let count = policies.map_or(0, |all| all.len());

@@ -41,12 +41,14 @@ pub(crate) async fn configuration(cluster: &Cluster, of: &Installation) -> Resul
     text.ok_or(format!("it has no key {CONFIG_KEY}"))
 }
 
-/// Whether its Deployment has `--watch-policies`.
-pub(crate) async fn watches_policies(cluster: &Cluster, of: &Installation) -> Result<bool, String> {
+/// The arguments in its Deployment.
+pub(crate) async fn arguments(cluster: &Cluster, of: &Installation) -> Result<Vec<String>, String> {
     let found = part(cluster, of, &resources::deployments()).await?;
     let containers = items(&found["spec"]["template"]["spec"]["containers"]);
-    let mut arguments = containers.flat_map(|it| items(&it["command"]).chain(items(&it["args"])));
-    Ok(arguments.any(|argument| argument == "--watch-policies"))
+    let arguments = containers.flat_map(|it| items(&it["command"]).chain(items(&it["args"])));
+    Ok(arguments
+        .filter_map(|it| it.as_str().map(str::to_owned))
+        .collect())
 }
 
 /// Each has its own policies and namespaces, so they do not make one set.

@@ -1,8 +1,9 @@
-//! The admission policies that the API server runs itself.
+//! Other tools' policies in a cluster: the API server's own, and those that an installation watches.
 
 use serde_json::Value;
 use usher_cluster::{Cluster, ListError, Resource, Retries};
-use usher_loader::{DocumentSource, Imports};
+use usher_controllers::reload::Importing;
+use usher_loader::{Config, DocumentSource, Imports};
 
 use crate::resources::ADMISSION_GROUP;
 use crate::{Notice, metadata};
@@ -65,4 +66,35 @@ pub(crate) async fn read(cluster: &Cluster, notices: &mut Vec<Notice>) -> Import
         }
     }
     imports
+}
+
+/// Adds the policies of Kyverno and Gatekeeper that a server with these options runs.
+pub(crate) async fn import(
+    cluster: &Cluster,
+    options: &Importing,
+    config: &mut Config,
+    notices: &mut Vec<Notice>,
+) {
+    let (mut objects, mut listed) = (Vec::new(), Vec::new());
+    while let Some(kind) = options
+        .kinds(objects.iter())
+        .into_iter()
+        .find(|it| !listed.contains(it))
+    {
+        match cluster.list_kind(&kind).await {
+            Ok(more) => objects.extend(more),
+            Err(ListError::NotServed(_)) => {}
+            Err(error) => notices.push(Notice::error(format!(
+                "some policies of another tool did not run: {error}"
+            ))),
+        }
+        listed.push(kind);
+    }
+    let (policies, faults) = options.policies(objects.iter(), config);
+    config.policies.extend(policies);
+    notices.extend(
+        faults
+            .iter()
+            .map(|it| Notice::warning(format!("this is ignored, as it is in the cluster: {it}"))),
+    );
 }

@@ -184,6 +184,13 @@ impl Cluster {
         let listed = collect(&api, resource, None, label).await;
         listed.map_err(|error| ListError::new(&resource.pattern(), &error))
     }
+
+    /// The same, for a kind whose version has to be discovered.
+    pub async fn list_kind(&self, kind: &KindPattern) -> Result<Vec<Value>, ListError> {
+        let resource = crate::discovery::find(&self.api, kind).await;
+        let resource = resource.map_err(|error| ListError::new(kind, &error))?;
+        self.list_everywhere(&resource, None, Retries::Usual).await
+    }
 }
 
 async fn collect(

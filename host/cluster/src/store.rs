@@ -6,7 +6,7 @@ use std::time::Instant;
 use serde_json::Value;
 use tokio::sync::{mpsc, watch};
 use tokio_util::task::AbortOnDropHandle;
-use usher_contract::{PathSet, Unknown};
+use usher_contract::{EVERY_NAMESPACE, KindPattern, PathSet, Unknown};
 use usher_objects::Table;
 
 use crate::resource::Scope;
@@ -44,6 +44,15 @@ impl Store {
     pub fn all(cluster: &Arc<Cluster>, resource: Resource) -> Self {
         let watcher = Watcher::of_resource(cluster, resource, Scope::default());
         Self::start(watcher, PathSet::whole(), Purpose::Policies)
+    }
+
+    /// The same, for a kind whose version has to be discovered.
+    pub fn all_of_kind(cluster: &Arc<Cluster>, kind: KindPattern) -> Self {
+        let watcher = Watcher::of_kind(cluster, kind, Scope::default());
+        Self {
+            namespace: EVERY_NAMESPACE.to_owned(),
+            ..Self::start(watcher, PathSet::whole(), Purpose::Policies)
+        }
     }
 
     /// Follows one object, which need not exist yet.

@@ -129,15 +129,22 @@ impl Loader {
                 Err(failure) => failures.push(failure),
             }
         }
-        for template in config.imports.spare() {
-            failures.extend(self.load(&template).await.err());
-        }
+        failures.extend(self.check_spare(config).await);
         if failures.is_empty() {
             let pipeline = Pipeline::new(policies, Arc::new(NoLookups));
             Ok(pipeline.with_workloads(&config.workload_types()))
         } else {
             Err(failures)
         }
+    }
+
+    /// The errors in the ConstraintTemplates that no constraint uses.
+    pub async fn check_spare(&self, config: &Config) -> Vec<PolicyLoadError> {
+        let mut failures = Vec::new();
+        for template in config.imports.spare() {
+            failures.extend(self.load(&template).await.err());
+        }
+        failures
     }
 
     /// One result for each of the configuration's policies, in its order.

@@ -48,6 +48,9 @@ pub struct Options {
     watch_policies: bool,
 
     #[command(flatten)]
+    importing: usher_controllers::reload::Importing,
+
+    #[command(flatten)]
     source: source::SourceOptions,
 
     #[command(flatten)]
@@ -109,6 +112,10 @@ async fn serve(options: Options) -> Outcome {
     }
     if options.watch_policies {
         inputs.watch_policies(source.cluster().ok_or(source::Error::NoCluster)?);
+    }
+    if options.importing.is_on() {
+        let cluster = source.cluster().ok_or(source::Error::NothingToImport)?;
+        inputs.import(cluster, options.importing.clone());
     }
     let loader = Loader::new(Purpose::Serving, default_cache_dir())?;
 

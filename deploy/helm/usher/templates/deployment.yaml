@@ -104,6 +104,20 @@ spec:
             {{- if .Values.watchPolicies }}
             - --watch-policies
             {{- end }}
+            {{- with .Values.import }}
+            {{- if .kyverno }}
+            - --watch-kyverno
+            {{- range .exceptionNamespaces }}
+            - {{ print "--kyverno-exceptions=" . | quote }}
+            {{- end }}
+            {{- end }}
+            {{- if .gatekeeper }}
+            - --watch-gatekeeper
+            {{- end }}
+            {{- if and .audit (or .kyverno .gatekeeper) }}
+            - --audit-imported
+            {{- end }}
+            {{- end }}
             {{- if .Values.annotate }}
             - --annotate
             {{- end }}

@@ -71,6 +71,16 @@ rules:
     resources: [policies/status]
     verbs: [update, patch]
   {{- end }}
+  {{- if (.Values.import).kyverno }}
+  - apiGroups: [policies.kyverno.io]
+    resources: [mutatingpolicies, policyexceptions, validatingpolicies]
+    verbs: [get, list, watch]
+  {{- end }}
+  {{- if (.Values.import).gatekeeper }}
+  - apiGroups: [config.gatekeeper.sh, constraints.gatekeeper.sh, syncset.gatekeeper.sh, templates.gatekeeper.sh]
+    resources: ["*"]
+    verbs: [get, list, watch]
+  {{- end }}
   {{- if (.Values.services).enabled }}
   # The workloads that can ask for a Service, their Services, and Events about them.
   - apiGroups: [""]

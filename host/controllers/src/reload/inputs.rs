@@ -13,6 +13,7 @@ use usher_server::ReloadMetrics;
 
 use crate::reload::config_maps::ConfigMaps;
 use crate::reload::files::{WatchedFile, any_changed, read_blocking};
+use crate::reload::imported::{Imported, Importing};
 use crate::reload::objects::{self, Objects};
 use crate::reload::status_writer::StatusWriter;
 use crate::reload::wanted::{Failure, Id, Layer, Origin, Wanted};
@@ -30,6 +31,7 @@ pub struct Inputs {
     config_maps: Option<ConfigMaps>,
     objects: Option<Objects>,
     workload_kinds: Option<Objects>,
+    imported: Option<Imported>,
     /// As of the last poll.
     pub(crate) workloads: WorkloadTypes,
     pub(crate) writer: Option<StatusWriter>,
@@ -70,6 +72,7 @@ impl Inputs {
             config_maps: None,
             objects: None,
             workload_kinds: None,
+            imported: None,
             workloads: WorkloadTypes::default(),
             writer: None,
             changed: true,
@@ -92,9 +95,19 @@ impl Inputs {
         self.objects = Some(objects);
     }
 
+    /// Adds the policies that Kyverno and Gatekeeper have in the cluster.
+    pub fn import(&mut self, cluster: &Arc<Cluster>, options: Importing) {
+        self.imported = Some(Imported::watch(cluster, options));
+    }
+
+    fn imported_kinds(&self) -> impl Iterator<Item = &Objects> {
+        self.imported.iter().flat_map(|it| it.kinds.values())
+    }
+
     /// Whether the objects, if any are wanted, have been listed.
     pub(crate) fn is_complete(&self) -> bool {
-        let mut watched = self.objects.iter().chain(&self.workload_kinds);
+        let mut watched =
+            (self.objects.iter().chain(&self.workload_kinds)).chain(self.imported_kinds());
         watched.all(|objects| objects.known.is_some())
     }
 
@@ -102,9 +115,9 @@ impl Inputs {
         self.objects.is_some()
     }
 
-    /// Whether RBAC keeps it from knowing the Policy objects.
+    /// Whether RBAC keeps it from knowing the Policy objects, or another tool's.
     pub(crate) fn are_objects_refused(&self) -> bool {
-        self.objects.as_ref().is_some_and(|all| all.is_refused)
+        (self.objects.iter().chain(self.imported_kinds())).any(|all| all.is_refused)
     }
 
     /// The configuration, once after each time that its file was read.
@@ -119,6 +132,7 @@ impl Inputs {
         for objects in self.objects.iter_mut().chain(&mut self.workload_kinds) {
             self.changed |= objects.refresh();
         }
+        self.changed |= self.imported.as_mut().is_some_and(Imported::refresh);
         self.changed |= (self.config_maps.as_ref()).is_some_and(ConfigMaps::has_changed);
         if !std::mem::take(&mut self.changed) {
             return None;
@@ -170,7 +184,8 @@ impl Inputs {
 
     async fn wanted(&mut self) -> BTreeMap<Id, Wanted> {
         let mut all = BTreeMap::new();
-        for mut policy in self.config.policies.clone() {
+        let imported = self.imported.as_ref().map(|it| it.policies(&self.config));
+        for mut policy in [self.config.policies.clone(), imported.unwrap_or_default()].concat() {
             let origin = match inline_key(&mut policy.spec, policy.source.folder()).await {
                 Ok(()) => self.origin(&policy.spec.module, policy.source.folder()),
                 Err(cause) => Origin::Failed(Failure::load(&policy.spec.module, cause)),

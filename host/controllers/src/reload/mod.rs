@@ -9,6 +9,7 @@ pub(crate) mod config_maps;
 pub(crate) mod crd;
 mod effective;
 mod files;
+mod imported;
 mod inputs;
 mod last_good;
 mod last_good_writer;
@@ -29,6 +30,7 @@ mod workload_kinds;
 
 pub use config_maps::fetch as fetch_config_map_module;
 pub use crd::crds;
+pub use imported::Importing;
 pub use inputs::Inputs;
 pub use last_good::{LastGood, Version};
 pub use lookups::Source;

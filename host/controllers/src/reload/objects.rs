@@ -23,7 +23,10 @@ pub(crate) struct Objects {
 
 impl Objects {
     pub fn watch(cluster: &Arc<Cluster>, resource: Resource) -> Self {
-        let store = Store::all(cluster, resource);
+        Self::in_store(Store::all(cluster, resource))
+    }
+
+    pub fn in_store(store: Store) -> Self {
         Self {
             store,
             known: None,

@@ -13,6 +13,10 @@ pub enum Error {
     State(#[from] StateError),
     #[error(transparent)]
     Cluster(#[from] ConnectError),
+    #[error(
+        "--watch-kyverno and --watch-gatekeeper need a cluster: run in one, or give --kubeconfig"
+    )]
+    NothingToImport,
     #[error("--watch-policies needs a cluster: run in one, or give --kubeconfig")]
     NoCluster,
 }

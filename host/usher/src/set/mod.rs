@@ -28,6 +28,10 @@ const MANY_OBJECTS: usize = 1000;
 pub enum LoadError {
     #[error("--config has no Policy documents; add builtin:default to run the default ones")]
     NoPolicies,
+    #[error(
+        "--config has nothing to run; a ConstraintTemplate needs a constraint, and an exception its policy"
+    )]
+    OnlyParts,
     #[error("--cluster-policies found no policy to run{}", .0.iter().map(|why| format!("\n  {}", escape(why))).collect::<String>())]
     NoClusterPolicies(Vec<String>),
     #[error(transparent)]
@@ -134,7 +138,10 @@ impl Set {
     /// policies, and warns of rules that cannot do what they say.
     pub async fn load(&self, objects: usize, catalog: &Catalog) -> Result<LoadedSet, LoadError> {
         if self.cluster.is_none() && self.config.policies.is_empty() {
-            return Err(LoadError::NoPolicies);
+            return Err(match self.config.imports.is_empty() {
+                true => LoadError::NoPolicies,
+                false => LoadError::OnlyParts,
+            });
         }
         let loaded = self.load_quietly(objects).await?;
         loaded.require_policies()?;
@@ -155,6 +162,13 @@ async fn load_files(loader: &Loader, config: &Config) -> Result<Vec<Member>, Loa
             Err(failure) => failures.push(failure.to_string()),
         }
     }
+    failures.extend(
+        loader
+            .check_spare(config)
+            .await
+            .iter()
+            .map(ToString::to_string),
+    );
     match failures.is_empty() {
         true => Ok(members),
         false => Err(LoadError::Policies(failures)),

@@ -13,6 +13,7 @@ use crate::facts::Facts;
 use crate::reading::{self, Hidden};
 
 const RULE: &str = "violation";
+const NAMESPACE_FIELD: &str = "namespaceObject";
 
 /// The members of `input.review`, besides its objects.
 const REQUEST_FIELDS: [&str; 12] = [
@@ -81,11 +82,12 @@ pub fn compile(documents: &[serde_json::Value], gator: Option<Gator>) -> Compile
     let program = source.compile(field)?;
     let parameters = Value::of_json(&constraint.parameters.clone().unwrap_or(json!({})));
 
-    let objects = [
-        ("object", ""),
-        ("oldObject", ""),
-        ("namespaceObject", NAMESPACE),
-    ];
+    // A template that takes its input whole does not need the Namespace on that account.
+    let names_namespace =
+        (source.libs.iter().chain([&source.rego])).any(|it| it.contains(NAMESPACE_FIELD));
+    let objects = [("object", ""), ("oldObject", "")]
+        .into_iter()
+        .chain(names_namespace.then_some((NAMESPACE_FIELD, NAMESPACE)));
     let review =
         Shape::object(objects.map(|(key, path)| (key, Shape::at(path)))).or(&Shape::at(REQUEST));
     let reads = program.reads(&Shape::object([
@@ -168,7 +170,7 @@ impl Rego {
             review.extend(
                 facts
                     .namespace_json()?
-                    .map(|it| ("namespaceObject", Value::of_json(&it))),
+                    .map(|it| (NAMESPACE_FIELD, Value::of_json(&it))),
             );
         }
         Ok(Value::object([

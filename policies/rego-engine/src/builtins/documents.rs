@@ -15,7 +15,7 @@ fn name(key: &Value) -> String {
 }
 
 /// A path is a list of keys, or a JSON Pointer whose first slash may be left out.
-fn path(written: &Value) -> Option<Vec<String>> {
+fn path(written: &Value, name: fn(&Value) -> String) -> Option<Vec<String>> {
     match written {
         Str(text) if text.is_empty() => Some(Vec::new()),
         Str(text) => Some(
@@ -28,10 +28,16 @@ fn path(written: &Value) -> Option<Vec<String>> {
     }
 }
 
+/// As in OPA, a number names no item of an array here; only its text does.
 fn paths(all: &Value) -> Option<Vec<Vec<String>>> {
     all.items()?
         .iter()
-        .map(path)
+        .map(|it| {
+            path(it, |key| {
+                key.as_str()
+                    .map_or_else(|| format!("\0{key}"), str::to_owned)
+            })
+        })
         .filter(|it| it.as_ref().is_none_or(|it| !it.is_empty()))
         .collect()
 }
@@ -63,7 +69,7 @@ fn patch(document: &Value, operations: &[Value]) -> Option<Value> {
         let mut operation = json(written)?;
         for key in ["path", "from"] {
             if let Some(written) = written.get(&key.into()) {
-                operation[key] = path(written)?
+                operation[key] = path(written, name)?
                     .iter()
                     .fold(String::new(), |all, key| pointer::join(&all, key))
                     .into();

@@ -167,6 +167,9 @@ impl Lowering<'_> {
                 ))
             }
             Some("lib") => Ok((self.package(&path), path.len())),
+            Some(_) if self.groups.iter().any(|it| it.path.starts_with(&path)) => {
+                Ok((self.package(&path), path.len()))
+            }
             _ => refuse("of `data`, only `data.lib` and `data.inventory` can be read".to_owned()),
         }
     }
