@@ -135,7 +135,7 @@ fn usher_runs_beside_the_old_engines_and_then_in_their_place() {
     assert!(
         metrics
             .lines()
-            .any(|it| it.contains("policy=\"rule\"") && it.contains("audit")),
+            .any(|it| it.contains("policy=\"rule\"") && it.contains("flagged")),
         "{metrics}"
     );
     assert_eq!(check(), [json!(["rule", "audit"])]);

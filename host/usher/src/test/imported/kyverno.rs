@@ -314,9 +314,7 @@ impl Ready {
         let got = outcome(&verdict, ignores_failure);
         let difference =
             match self.difference(bench, expected, mutated.as_ref().unwrap_or(object))? {
-                Patched::Absent
-                    if got == Some(Outcome::Pass) && expected.result == Outcome::Pass =>
-                {
+                Patched::Absent if got == Some(Outcome::Pass) => {
                     let file = &expected.patched_resources;
                     let reason =
                         format!("{file} has no such object, so Kyverno does not judge it either");
