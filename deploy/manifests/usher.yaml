@@ -359,6 +359,25 @@ spec:
                   - match
                   - reason
                   x-kubernetes-preserve-unknown-fields: true
+              delegation:
+                description: Lets teams make exceptions in their own namespaces, with Exception objects.
+                type: object
+                properties:
+                  rules:
+                    description: The rules that they may except, in which `*` matches any run of characters.
+                    type: array
+                    items:
+                      type: string
+                  maxDuration:
+                    description: How far from now their `expires` may be, such as `30d`.
+                    type: string
+                required:
+                - rules
+                - maxDuration
+                x-kubernetes-preserve-unknown-fields: true
+                x-kubernetes-validations:
+                - rule: "size(dyn(self)) == (has(self.rules) ? 1 : 0) + (has(self.maxDuration) ? 1 : 0)"
+                  message: it has an unknown field; expected only rules, maxDuration
               intendedGaps:
                 description: |-
                   Subresources that are meant to go round the policy's rules, so that
@@ -401,10 +420,15 @@ spec:
                     type: array
                     items:
                       type: string
+                  registries:
+                    description: The registries that may be asked about images, each `HOST[:PORT]`. Here too `*` matches any run.
+                    type: array
+                    items:
+                      type: string
                 x-kubernetes-preserve-unknown-fields: true
                 x-kubernetes-validations:
-                - rule: "size(dyn(self)) == (has(self.namespaces) ? 1 : 0)"
-                  message: it has an unknown field; expected only namespaces
+                - rule: "size(dyn(self)) == (has(self.namespaces) ? 1 : 0) + (has(self.registries) ? 1 : 0)"
+                  message: it has an unknown field; expected only namespaces, registries
               settings:
                 description: The module's own settings.
                 type: object
@@ -413,8 +437,8 @@ spec:
             - module
             x-kubernetes-preserve-unknown-fields: true
             x-kubernetes-validations:
-            - rule: "size(dyn(self)) == (has(self.module) ? 1 : 0) + (has(self.signature) ? 1 : 0) + (has(self.mode) ? 1 : 0) + (has(self.onError) ? 1 : 0) + (has(self.existing) ? 1 : 0) + (has(self.priority) ? 1 : 0) + (has(self.match) ? 1 : 0) + (has(self.exceptions) ? 1 : 0) + (has(self.intendedGaps) ? 1 : 0) + (has(self.controllers) ? 1 : 0) + (has(self.limits) ? 1 : 0) + (has(self.lookups) ? 1 : 0) + (has(self.settings) ? 1 : 0)"
-              message: it has an unknown field; expected only module, signature, mode, onError, existing, priority, match, exceptions, intendedGaps, controllers, limits, lookups, settings
+            - rule: "size(dyn(self)) == (has(self.module) ? 1 : 0) + (has(self.signature) ? 1 : 0) + (has(self.mode) ? 1 : 0) + (has(self.onError) ? 1 : 0) + (has(self.existing) ? 1 : 0) + (has(self.priority) ? 1 : 0) + (has(self.match) ? 1 : 0) + (has(self.exceptions) ? 1 : 0) + (has(self.delegation) ? 1 : 0) + (has(self.intendedGaps) ? 1 : 0) + (has(self.controllers) ? 1 : 0) + (has(self.limits) ? 1 : 0) + (has(self.lookups) ? 1 : 0) + (has(self.settings) ? 1 : 0)"
+              message: it has an unknown field; expected only module, signature, mode, onError, existing, priority, match, exceptions, delegation, intendedGaps, controllers, limits, lookups, settings
           status:
             description: What became of the spec.
             type: object
@@ -541,6 +565,193 @@ spec:
             x-kubernetes-validations:
             - rule: "size(dyn(self)) == (has(self.group) ? 1 : 0) + (has(self.kind) ? 1 : 0) + (has(self.podTemplate) ? 1 : 0) + (has(self.controllers) ? 1 : 0)"
               message: it has an unknown field; expected only group, kind, podTemplate, controllers
+        x-kubernetes-preserve-unknown-fields: true
+        x-kubernetes-validations:
+        - rule: "size(dyn(self)) == (has(self.apiVersion) ? 1 : 0) + (has(self.kind) ? 1 : 0) + (has(self.metadata) ? 1 : 0) + (has(self.spec) ? 1 : 0)"
+          message: it has an unknown field; expected only apiVersion, kind, metadata, spec
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: exceptions.usher.dev
+spec:
+  group: usher.dev
+  scope: Namespaced
+  names:
+    kind: Exception
+    listKind: ExceptionList
+    plural: exceptions
+    singular: exception
+    categories:
+    - usher
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    additionalPrinterColumns:
+    - name: Policy
+      type: string
+      jsonPath: ".spec.policy"
+    - name: Expires
+      type: string
+      jsonPath: ".spec.expires"
+    - name: Reason
+      type: string
+      jsonPath: ".spec.reason"
+    - name: Age
+      type: date
+      jsonPath: ".metadata.creationTimestamp"
+    schema:
+      openAPIV3Schema:
+        description: Lets objects in its namespace break rules that a Policy delegates.
+        type: object
+        required:
+        - spec
+        properties:
+          spec:
+            description: Lets objects in its own namespace break some rules of one Policy, for a time.
+            type: object
+            properties:
+              policy:
+                description: The name of a Policy that has `delegation`.
+                type: string
+              rules:
+                description: Rule ids. None means all that the Policy delegates.
+                type: array
+                items:
+                  type: string
+              match:
+                description: Which objects of the namespace. By default, all.
+                type: object
+                properties:
+                  kinds:
+                    description: "`Kind`, `group/Kind`, or `group/version/Kind` to be sent that version."
+                    type: array
+                    items:
+                      type: string
+                  names:
+                    description: Object names. An object with no name yet goes by its `generateName`.
+                    type: array
+                    items:
+                      type: string
+                  namespaces:
+                    description: Namespaces to include.
+                    type: array
+                    items:
+                      type: string
+                  excludeNamespaces:
+                    description: Namespaces to leave out.
+                    type: array
+                    items:
+                      type: string
+                  namespaceSelector:
+                    description: Labels of the request's Namespace.
+                    type: object
+                    properties:
+                      matchLabels:
+                        description: Labels that must have these values.
+                        type: object
+                        additionalProperties:
+                          type: string
+                      matchExpressions:
+                        description: Further requirements.
+                        type: array
+                        items:
+                          description: A condition on one label.
+                          type: object
+                          properties:
+                            key:
+                              description: The label.
+                              type: string
+                            operator:
+                              description: How it is compared.
+                              type: string
+                              enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
+                            values:
+                              description: The values for `In` and `NotIn`.
+                              type: array
+                              items:
+                                type: string
+                          required:
+                          - key
+                          - operator
+                          x-kubernetes-preserve-unknown-fields: true
+                    x-kubernetes-preserve-unknown-fields: true
+                    x-kubernetes-validations:
+                    - rule: "size(dyn(self)) == (has(self.matchLabels) ? 1 : 0) + (has(self.matchExpressions) ? 1 : 0)"
+                      message: it has an unknown field; expected only matchLabels, matchExpressions
+                  objectSelector:
+                    description: Labels of the object or of the stored object.
+                    type: object
+                    properties:
+                      matchLabels:
+                        description: Labels that must have these values.
+                        type: object
+                        additionalProperties:
+                          type: string
+                      matchExpressions:
+                        description: Further requirements.
+                        type: array
+                        items:
+                          description: A condition on one label.
+                          type: object
+                          properties:
+                            key:
+                              description: The label.
+                              type: string
+                            operator:
+                              description: How it is compared.
+                              type: string
+                              enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
+                            values:
+                              description: The values for `In` and `NotIn`.
+                              type: array
+                              items:
+                                type: string
+                          required:
+                          - key
+                          - operator
+                          x-kubernetes-preserve-unknown-fields: true
+                    x-kubernetes-preserve-unknown-fields: true
+                    x-kubernetes-validations:
+                    - rule: "size(dyn(self)) == (has(self.matchLabels) ? 1 : 0) + (has(self.matchExpressions) ? 1 : 0)"
+                      message: it has an unknown field; expected only matchLabels, matchExpressions
+                  users:
+                    description: The requester's user name.
+                    type: array
+                    items:
+                      type: string
+                  groups:
+                    description: One of the requester's groups.
+                    type: array
+                    items:
+                      type: string
+                x-kubernetes-preserve-unknown-fields: true
+                x-kubernetes-validations:
+                - rule: "size(dyn(self)) == (has(self.kinds) ? 1 : 0) + (has(self.names) ? 1 : 0) + (has(self.namespaces) ? 1 : 0) + (has(self.excludeNamespaces) ? 1 : 0) + (has(self.namespaceSelector) ? 1 : 0) + (has(self.objectSelector) ? 1 : 0) + (has(self.users) ? 1 : 0) + (has(self.groups) ? 1 : 0)"
+                  message: it has an unknown field; expected only kinds, names, namespaces, excludeNamespaces, namespaceSelector, objectSelector, users, groups
+              reason:
+                description: Why. It is recorded with each use.
+                type: string
+              expires:
+                description: An RFC 3339 time, or the last day (UTC) on which it holds.
+                type: string
+            required:
+            - policy
+            - reason
+            - expires
+            x-kubernetes-preserve-unknown-fields: true
+            x-kubernetes-validations:
+            - rule: "size(dyn(self)) == (has(self.policy) ? 1 : 0) + (has(self.rules) ? 1 : 0) + (has(self.match) ? 1 : 0) + (has(self.reason) ? 1 : 0) + (has(self.expires) ? 1 : 0)"
+              message: it has an unknown field; expected only policy, rules, match, reason, expires
         x-kubernetes-preserve-unknown-fields: true
         x-kubernetes-validations:
         - rule: "size(dyn(self)) == (has(self.apiVersion) ? 1 : 0) + (has(self.kind) ? 1 : 0) + (has(self.metadata) ? 1 : 0) + (has(self.spec) ? 1 : 0)"
@@ -710,11 +921,30 @@ rules:
     resourceNames: [usher]
     verbs: [get, list, watch, update, patch]
   - apiGroups: [usher.dev]
+    resources: [exceptions]
+    verbs: [get, list, watch]
+  - apiGroups: [usher.dev]
     resources: [policies, workloadkinds]
     verbs: [get, list, watch]
   - apiGroups: [usher.dev]
     resources: [policies/status]
     verbs: [update, patch]
+---
+# Source: usher/templates/rbac.yaml
+# Whoever administers a namespace may write its Exceptions. Only a Policy's `delegation` makes one count.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: usher-exceptions
+  labels:
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+    app.kubernetes.io/name: usher
+    app.kubernetes.io/instance: "usher"
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [usher.dev]
+    resources: [exceptions]
+    verbs: [create, delete, get, list, patch, update, watch]
 ---
 # Source: usher/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1

@@ -80,3 +80,18 @@ fn the_guide_leads_from_nothing_to_a_denial_by_a_signed_module() {
     let pinned = ["run", "web", "--image=nginx:1.29"];
     namespace.kubectl().args(pinned).run().success();
 }
+
+#[test]
+fn the_lookup_tutorial_builds_and_passes_its_case() {
+    let (page, folder) = (include_str!("../../docs/lookups.md"), Scratch::new());
+    let (start, rest) = page.split_once("Put this in `src/lib.rs`").unwrap();
+    run(shell(folder.path(), &[]), &blocks(start, "sh")).success();
+    folder.write("backends/src/lib.rs", blocks(rest, "rust"));
+    folder.write("backends/tests/cases.yaml", blocks(rest, "yaml"));
+    let output = run(
+        shell(&folder.path().join("backends"), &[]),
+        &blocks(rest, "sh"),
+    )
+    .success();
+    assert!(output.stderr.contains("1 passed"), "{output}");
+}

@@ -65,7 +65,7 @@ pub fn small_policies(count: usize) -> String {
     (0..count).map(small).collect()
 }
 
-fn policy(name: &str, module: &str, settings: &Value) -> String {
+pub fn policy(name: &str, module: &str, settings: &Value) -> String {
     let spec = json!({"module": format!("builtin:{module}"), "settings": settings});
     format!(
         "---\napiVersion: usher.dev/v1alpha1\nkind: Policy\nmetadata: {{name: {name}}}\nspec: {spec}\n"

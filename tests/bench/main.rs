@@ -6,6 +6,7 @@ mod audit;
 mod check;
 mod comparison;
 mod configs;
+mod everyday;
 mod gatekeeper;
 mod large_cluster;
 mod load;
@@ -59,6 +60,8 @@ enum Part {
     Gatekeeper,
     /// More policies, and larger requests.
     Scaling,
+    /// `fill` and a cached signature check, each beside a small policy.
+    Everyday,
     /// What admission adds to a create through a real API server.
     ApiServer,
     /// `usher check` of one file, beside `opa eval`.
@@ -88,6 +91,7 @@ fn main() -> Result<()> {
             Part::Peers => comparison::run(&cores, &options),
             Part::Gatekeeper => gatekeeper::run(&cores, &options),
             Part::Scaling => scaling::run(&cores, &options),
+            Part::Everyday => everyday::run(&cores, &options),
             Part::ApiServer => api_server::run(),
             Part::StartUp => start_up::run(),
             Part::Check => check::run(),

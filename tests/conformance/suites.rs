@@ -23,7 +23,10 @@ fn has_tests(path: &Path) -> bool {
 
 pub fn run(folders: &[PathBuf]) -> Tally {
     let command = usher().command();
-    let output = command.args(["test", "--verbose"]).args(folders).run_within(Duration::from_secs(1800));
+    let output = command
+        .args(["test", "--verbose"])
+        .args(folders)
+        .run_within(Duration::from_secs(1800));
     let mut cases = Vec::<String>::new();
     for line in output.stdout.lines() {
         match cases.last_mut() {

@@ -1,6 +1,9 @@
 //! Pushing, pulling and signing, with the real registry and the real cosign.
 
 mod commands;
+pub mod images;
+mod logins;
+mod mock;
 mod protocol;
 mod serving;
 

@@ -1,68 +1,14 @@
 //! What docker-registry does not do: tokens, redirects, referrers and misbehaviour.
 
-use std::io::{BufRead, BufReader, Write};
+use std::fs;
 use std::net::TcpListener;
-use std::sync::{Arc, Mutex};
-use std::{fs, thread};
 
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use usher_testkit::{Cosign, Registry};
 
+use super::mock::{Mock, bare, ok};
 use super::{User, digest, stored};
-
-/// A status with any headers after it, and a body.
-type Reply = (String, Vec<u8>);
-
-/// A plain HTTP server that remembers each request's head.
-struct Mock {
-    host: String,
-    heads: Arc<Mutex<String>>,
-}
-
-impl Mock {
-    /// `answer` is given the path and the whole head.
-    fn start(answer: impl Fn(&str, &str) -> Reply + Send + 'static) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").expect("a port");
-        let host = listener.local_addr().expect("an address").to_string();
-        let heads = Arc::<Mutex<String>>::default();
-        let seen = Arc::clone(&heads);
-        thread::spawn(move || {
-            for mut stream in listener.incoming().flatten() {
-                let mut reader = BufReader::new(&stream);
-                let (status, body) = if reader.fill_buf().expect("a request").starts_with(b"GET ") {
-                    let lines = reader.lines().map_while(Result::ok);
-                    let head: String = lines
-                        .take_while(|it| !it.is_empty())
-                        .map(|it| it + "\n")
-                        .collect();
-                    seen.lock().expect("the heads").push_str(&head);
-                    answer(head.split(' ').nth(1).expect("a path"), &head)
-                } else {
-                    bare("400 Bad Request")
-                };
-                let head = format!(
-                    "HTTP/1.1 {status}\r\nconnection: close\r\ncontent-length: {}\r\n\r\n",
-                    body.len()
-                );
-                stream.write_all(&[head.as_bytes(), &body].concat()).ok();
-            }
-        });
-        Self { host, heads }
-    }
-
-    fn heads(&self) -> String {
-        self.heads.lock().expect("the heads").clone()
-    }
-}
-
-fn bare(status: &str) -> Reply {
-    (status.to_owned(), Vec::new())
-}
-
-fn ok(body: impl Into<Vec<u8>>) -> Reply {
-    ("200 OK".to_owned(), body.into())
-}
 
 fn hash(bytes: impl AsRef<[u8]>) -> String {
     format!("sha256:{:x}", Sha256::digest(bytes))

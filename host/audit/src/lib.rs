@@ -5,6 +5,7 @@
 //! into [`Difference`]s.
 
 mod coverage;
+mod exceptions;
 mod judge;
 mod lookups;
 mod namespace;
@@ -16,6 +17,7 @@ mod rows;
 mod workload;
 
 pub use coverage::Coverage;
+pub use exceptions::{ExceptionUse, exceptions_in};
 pub use judge::Judge;
 pub use lookups::lookups_in;
 pub use namespace::{NamespaceAudit, audit_namespace};

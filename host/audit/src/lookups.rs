@@ -9,7 +9,7 @@ use usher_cluster::ListError;
 use usher_contract::{Filter, KindPattern, LookupNeed, Unknown};
 use usher_inventory::{Gap, Source};
 use usher_objects::State;
-use usher_pipeline::{Lookups, Pipeline};
+use usher_pipeline::{Lookups, Pipeline, PullSecret};
 
 use crate::Objects;
 use crate::coverage::qualified;
@@ -35,6 +35,9 @@ pub async fn lookups_in(
     });
     Ok(Arc::new(Settled {
         objects,
+        secrets: source
+            .cluster()
+            .map_or(declared.clone() as _, |it| Arc::clone(it) as _),
         declared,
         gaps: source.gaps(),
     }))
@@ -93,11 +96,13 @@ fn union(needs: Vec<LookupNeed>) -> Option<LookupNeed> {
     Some(all)
 }
 
-/// Lookups that never ask for anything fresh, which would use up the share of
+/// Lookups that ask for nothing fresh but pull Secrets, since that would use up the share of
 /// the API server that admission needs.
 pub(crate) struct Settled {
     pub objects: Arc<Objects>,
     pub declared: Arc<dyn Lookups>,
+    /// Where pull Secrets are, whose values no list keeps.
+    pub secrets: Arc<dyn Lookups>,
     pub gaps: Vec<Gap>,
 }
 
@@ -109,6 +114,15 @@ impl Settled {
 }
 
 impl Lookups for Settled {
+    fn pull_secret<'a>(
+        &'a self,
+        namespace: &'a str,
+        name: &'a str,
+        deadline: Instant,
+    ) -> BoxFuture<'a, Result<Option<PullSecret>, Unknown>> {
+        self.secrets.pull_secret(namespace, name, deadline)
+    }
+
     fn get<'a>(
         &'a self,
         kind: &'a KindPattern,

@@ -30,6 +30,7 @@ pub async fn audit_namespace(
     let lookups = Settled {
         objects: Arc::clone(&objects),
         declared: Arc::clone(in_force.lookups()),
+        secrets: Arc::clone(in_force.lookups()),
         gaps: source.gaps(),
     };
     let judge = Judge::new(&pipeline, Arc::new(lookups)).resting();

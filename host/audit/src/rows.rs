@@ -30,6 +30,9 @@ pub struct Row {
     /// How many of those are Pods.
     pub pods: usize,
     pub message: String,
+    /// The Exception object that lets it through, as `NAMESPACE/NAME`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exception: Option<String>,
 }
 
 impl Row {
@@ -102,6 +105,7 @@ impl Rollup {
             count: 0,
             pods: 0,
             message: finding.message.clone(),
+            exception: finding.exception,
         });
         // The owner's verdict speaks for the row, but must not hide a denial.
         if finding.action == Action::Deny && row.action != Action::Deny {

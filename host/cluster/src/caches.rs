@@ -10,7 +10,7 @@ use serde_json::Value;
 use usher_contract::{AccessDecision, Filter, KindPattern, LookupNeed, PathSet, Unknown};
 use usher_kubernetes::kinds;
 use usher_objects::Table;
-use usher_pipeline::{CacheStatus, Lookups};
+use usher_pipeline::{CacheStatus, Lookups, PullSecret};
 
 use crate::resource::Scope;
 use crate::store::{Contents, Purpose};
@@ -145,6 +145,15 @@ impl Cache {
 }
 
 impl Lookups for Caches {
+    fn pull_secret<'a>(
+        &'a self,
+        namespace: &'a str,
+        name: &'a str,
+        deadline: Instant,
+    ) -> BoxFuture<'a, Result<Option<PullSecret>, Unknown>> {
+        self.cluster.pull_secret(namespace, name, deadline)
+    }
+
     fn review_access(
         &self,
         spec: Value,

@@ -26,6 +26,7 @@ enum Discovered {
 pub struct Cluster {
     pub(crate) api: Api,
     pub(crate) rate_limit: RateLimit,
+    pub(crate) pull_secrets: crate::pull_secrets::PullSecrets,
     url: String,
     default_namespace: String,
     discovered: Mutex<HashMap<KindPattern, Discovered>>,
@@ -53,6 +54,7 @@ impl Cluster {
             default_namespace: config.default_namespace.clone(),
             api: connect::open(config)?,
             discovered: Mutex::default(),
+            pull_secrets: Default::default(),
             rate_limit: RateLimit::new(Instant::now()),
         })
     }

@@ -22,6 +22,7 @@ mod json;
 mod list;
 mod lookups;
 mod object;
+mod pull_secrets;
 mod rate_limit;
 mod resource;
 mod store;

@@ -7,7 +7,7 @@ use futures::future::BoxFuture;
 use serde_json::Value;
 use usher_contract::{AccessDecision, EVERY_NAMESPACE, Filter, KindPattern, Unknown};
 use usher_objects::name_of;
-use usher_pipeline::Lookups;
+use usher_pipeline::{Lookups, PullSecret};
 
 use crate::api::{Api, within};
 use crate::resource::is_segment;
@@ -51,6 +51,15 @@ impl Cluster {
 }
 
 impl Lookups for Cluster {
+    fn pull_secret<'a>(
+        &'a self,
+        namespace: &'a str,
+        name: &'a str,
+        deadline: Instant,
+    ) -> BoxFuture<'a, Result<Option<PullSecret>, Unknown>> {
+        Box::pin(self.read_pull_secret(namespace, name, deadline))
+    }
+
     fn review_access(
         &self,
         spec: Value,

@@ -28,6 +28,7 @@ impl Decoding {
             },
             path: Some(fault.path),
             message: fault.message,
+            exception: None,
             urgency: Urgency::Violation,
         };
         Self {

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use serde_json::{Value, json};
+use usher_pipeline::{GroupVersionKind, Pipeline, delegation};
 
 use crate::{Checked, Level, Note, Place};
 
@@ -13,6 +14,22 @@ pub fn one_off(result: &Checked) -> Option<Note> {
         result.identity
     );
     Some(Note::new(Level::Note, result.source.clone(), message))
+}
+
+pub fn idle_exception(result: &Checked, pipeline: &Pipeline) -> Option<Note> {
+    let object = Some(result)
+        .filter(|it| it.identity.kind == "Exception")?
+        .written
+        .unpack();
+    let kind = GroupVersionKind::of(&object);
+    let fault = pipeline
+        .exception_fault(&object)
+        .filter(|_| delegation::kind().matches(&kind.group, &kind.kind))?;
+    Some(Note::new(
+        Level::Warning,
+        result.source.clone(),
+        format!("{} does not count: {fault}", result.identity),
+    ))
 }
 
 /// A value made from the wrong namespace stays in the file, and a selector cannot be changed later.

@@ -9,6 +9,7 @@ mod fields;
 mod gaps;
 mod kinds;
 mod live;
+mod registries;
 mod workloads;
 
 use std::sync::Arc;
@@ -54,6 +55,7 @@ pub fn assess(policies: &[Arc<Policy>], catalog: &Catalog) -> Assessment {
         exceptions::check(&mut check);
         fields::check(&mut check);
         gaps::check(&mut check);
+        registries::check(&mut check);
         for caution in &policy.needs().cautions {
             let path = format!("/spec/settings{}", caution.setting);
             check.report("setting", path, caution.message.clone());

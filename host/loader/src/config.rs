@@ -21,6 +21,9 @@ pub const DEFAULT_CONFIG: &str = include_str!("default.yaml");
 /// Stands for the default configuration among the paths of a set.
 const DEFAULT_SET: &str = "builtin:default";
 
+/// Unless its Policy says otherwise, it runs before the default set chooses pull secrets.
+const MIRRORS: (&str, i32) = ("builtin:image-mirrors", 45);
+
 /// A configuration that cannot be used.
 #[derive(Debug, thiserror::Error)]
 pub enum ConfigError {
@@ -168,7 +171,10 @@ impl PolicyDocument {
 
     /// Reads one document, or says which field is wrong and why.
     pub fn from_value(value: &Value) -> Result<Self, String> {
-        let (name, spec): (_, PolicySpec) = read_document(value, "Policy")?;
+        let (name, mut spec): (_, PolicySpec) = read_document(value, "Policy")?;
+        if value["spec"]["priority"].is_null() && value["spec"]["module"] == MIRRORS.0 {
+            spec.priority = MIRRORS.1;
+        }
         match spec.fault() {
             Some(fault) => Err(format!("spec.{fault}")),
             None => Ok(Self {

@@ -8,10 +8,13 @@ use std::sync::Arc;
 use futures::{StreamExt, stream};
 use serde_json::Value;
 use usher_contract::Descriptor;
+use usher_images::Inspector;
 use usher_pipeline::{InvalidNeeds, NoLookups, Pipeline, Policy};
 use usher_sandbox::{EngineError, LoadError, Module, Options, Sandbox};
 
-use crate::{Config, ConfigError, PolicyDocument, SourceError, read_policy_module};
+use crate::{
+    Config, ConfigError, PolicyDocument, SourceError, read_policy_module, registry_options,
+};
 
 /// How much the policies will be used, which decides how much to prepare them.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -172,6 +175,13 @@ impl Loader {
             let module = module()?;
             let ready =
                 sandbox.load(&module, &Value::Object(spec.settings.clone()), spec.limits)?;
+            let registries = ready
+                .needs
+                .registry
+                .as_ref()
+                .map(|it| Inspector::new(it, registry_options()))
+                .transpose();
+            let registries = registries.map_err(|it| LoadError::Settings(it.to_string()))?;
             let policy = Policy::new(
                 &name,
                 spec,
@@ -180,7 +190,7 @@ impl Loader {
                 ready.guest,
             )?;
             Ok(Loaded {
-                policy: Arc::new(policy),
+                policy: Arc::new(policy.asking(registries.map(|it| Arc::new(it) as _))),
                 descriptor: ready.descriptor,
                 digest: module.digest().to_owned(),
             })

@@ -14,5 +14,6 @@ mod table;
 pub use dump::{Dump, DumpError, ReadDumpError};
 pub use packed::Packed;
 pub use reduce::reduce;
+pub use registries::pull_secret;
 pub use state::State;
 pub use table::{Table, name_of};

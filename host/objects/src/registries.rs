@@ -9,6 +9,7 @@ use base64::Engine;
 use base64::alphabet::STANDARD;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use serde_json::Value;
+use usher_pipeline::PullSecret;
 
 /// The keys of a Secret's credentials. None unless it is a well-formed pull Secret.
 pub(crate) fn registries(secret: &Value) -> Option<BTreeSet<String>> {
@@ -17,6 +18,19 @@ pub(crate) fn registries(secret: &Value) -> Option<BTreeSet<String>> {
         "kubernetes.io/dockerconfigjson" => config_keys(&document(secret, ".dockerconfigjson")?),
         _ => None,
     }
+}
+
+/// The credentials themselves, for the host alone.
+pub fn pull_secret(secret: &Value) -> Option<PullSecret> {
+    registries(secret)?;
+    let auths = match secret["type"] == "kubernetes.io/dockercfg" {
+        true => document(secret, ".dockercfg")?,
+        false => entries(&document(secret, ".dockerconfigjson")?)?
+            .find(|it| it.0.eq_ignore_ascii_case("auths"))?
+            .1
+            .clone(),
+    };
+    Some(auths.as_object()?.clone().into())
 }
 
 fn document(secret: &Value, key: &str) -> Option<Value> {

@@ -7,7 +7,7 @@ use std::time::Instant;
 use futures::future::BoxFuture;
 use serde_json::Value;
 use usher_contract::{Filter, KindPattern, Unknown};
-use usher_pipeline::{GroupVersionKind, Lookups};
+use usher_pipeline::{GroupVersionKind, Lookups, PullSecret};
 
 use crate::Packed;
 use crate::reduce::{group_and_kind, reduce};
@@ -23,6 +23,8 @@ pub struct State {
     /// The custom kinds whose CRDs say that they have no namespace.
     cluster_scoped: HashSet<KindPattern>,
     default_namespace: String,
+    /// By namespace and name. They are kept apart, where no lookup reaches them.
+    pull_secrets: Mutex<BTreeMap<[String; 2], PullSecret>>,
     rest: Rest,
 }
 
@@ -59,7 +61,8 @@ impl State {
     ) -> Self {
         let mut state = Self {
             kinds: BTreeMap::new(),
-            defined: HashSet::new(),
+            defined: HashSet::from([usher_pipeline::delegation::kind()]),
+            pull_secrets: Mutex::default(),
             cluster_scoped: HashSet::new(),
             default_namespace: default_namespace.to_owned(),
             rest: Rest::Absent,
@@ -162,7 +165,17 @@ impl State {
             .drain(..)
             .map(|it| it.unpack())
             .filter(|it| name_of(it).is_some());
-        for mut object in named.map(reduce) {
+        for object in named {
+            if let Some(secret) =
+                crate::pull_secret(&object).filter(|_| group.is_empty() && kind == "Secret")
+            {
+                let id = [
+                    self.namespace_of(&object),
+                    name_of(&object).unwrap_or_default(),
+                ];
+                lock(&self.pull_secrets).insert(id.map(str::to_owned), secret);
+            }
+            let mut object = reduce(object);
             match self.namespace_of(&object).to_owned() {
                 _ if group.is_empty() && kind == "Namespace" => label_with_name(&mut object),
                 _ if !is_namespaced => {}
@@ -194,6 +207,23 @@ impl State {
 }
 
 impl Lookups for State {
+    fn pull_secret<'a>(
+        &'a self,
+        namespace: &'a str,
+        name: &'a str,
+        deadline: Instant,
+    ) -> BoxFuture<'a, Result<Option<PullSecret>, Unknown>> {
+        let is_own = self
+            .own(&KindPattern::exact("", "Secret"), namespace, name)
+            .is_some();
+        match &self.rest {
+            Rest::In(behind) if !is_own => behind.pull_secret(namespace, name, deadline),
+            _ => Box::pin(std::future::ready(Ok(lock(&self.pull_secrets)
+                .get(&[namespace, name].map(str::to_owned))
+                .cloned()))),
+        }
+    }
+
     fn get<'a>(
         &'a self,
         kind: &'a KindPattern,
@@ -245,7 +275,7 @@ impl Lookups for State {
     }
 }
 
-fn lock(kind: &Mutex<Kind>) -> MutexGuard<'_, Kind> {
+fn lock<T>(kind: &Mutex<T>) -> MutexGuard<'_, T> {
     kind.lock().unwrap_or_else(PoisonError::into_inner)
 }
 

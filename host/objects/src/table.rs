@@ -20,14 +20,16 @@ pub struct Table {
 #[derive(Debug)]
 struct Index {
     path: String,
-    /// The namespace, the string at the path, and the name.
+    /// Each string at the path, with the namespace and the name.
     entries: BTreeSet<[Box<str>; 3]>,
 }
 
 impl Index {
-    fn entry(&self, namespace: &str, name: &str, object: &Value) -> Option<[Box<str>; 3]> {
-        let value = object.pointer(&self.path)?.as_str()?;
-        Some([namespace, value, name].map(Box::from))
+    fn entries_of(&self, namespace: &str, name: &str, object: &Value) -> Vec<[Box<str>; 3]> {
+        let strings = Filter::strings(object, &self.path).into_iter();
+        strings
+            .map(|value| [value, namespace, name].map(Box::from))
+            .collect()
     }
 }
 
@@ -73,7 +75,7 @@ impl Table {
             entries: BTreeSet::new(),
         };
         index.entries = (self.objects.iter())
-            .filter_map(|((namespace, name), text)| index.entry(namespace, name, &unpack(text)))
+            .flat_map(|((namespace, name), text)| index.entries_of(namespace, name, &unpack(text)))
             .collect();
         self.indexes.push(index);
     }
@@ -85,7 +87,9 @@ impl Table {
             return;
         };
         for index in &mut self.indexes {
-            index.entries.extend(index.entry(&key.0, &key.1, &object));
+            index
+                .entries
+                .extend(index.entries_of(&key.0, &key.1, &object));
         }
         // A copy, since shrinking in place can keep the larger block.
         let text = Box::<str>::from(object.to_string().as_str());
@@ -102,7 +106,7 @@ impl Table {
         self.bytes -= stored.len();
         let stored = unpack(&stored);
         for index in &mut self.indexes {
-            if let Some(entry) = index.entry(&key.0, &key.1, &stored) {
+            for entry in index.entries_of(&key.0, &key.1, &stored) {
                 index.entries.remove(&entry);
             }
         }
@@ -124,40 +128,33 @@ impl Table {
         texts.into_iter().map(|text| unpack(&text))
     }
 
-    /// Each namespace that has objects, at the cost of one search for each.
-    fn namespaces(&self) -> impl Iterator<Item = &str> {
-        let first_from =
-            |start: &str| Some(&*self.objects.range(self.key(start, "")..).next()?.0.0);
-        let all =
-            std::iter::successors(first_from(""), move |last| first_from(&format!("{last}\0")));
-        all.filter(|name| *name != EVERY_NAMESPACE)
-    }
-
-    /// A namespace's objects that pass the filter, sorted by name.
+    /// The objects of a namespace, or of all, that pass the filter, sorted by name.
     pub fn list(&self, namespace: &str, filter: Option<&Filter>) -> Vec<Arc<Value>> {
-        let namespace = self.scope(namespace);
-        if namespace == EVERY_NAMESPACE {
-            let mut all = Vec::from_iter(self.namespaces().flat_map(|it| self.list(it, filter)));
-            all.sort_by(|one, other| name_of(one).cmp(&name_of(other)));
-            return all;
-        }
+        let only = Some(self.scope(namespace)).filter(|it| *it != EVERY_NAMESPACE);
+        let (first, is_within) = (only.unwrap_or_default(), |own: &str| {
+            only.is_none_or(|it| it == own)
+        });
         let indexed = filter.and_then(|filter| {
             let index = self.indexes.iter().find(|index| index.path == filter.path);
             Some((index?, filter.equals.as_str()))
         });
-        match indexed {
+        let mut all: Vec<_> = match indexed {
             Some((index, value)) => (index.entries)
-                .range([namespace, value, ""].map(Box::from)..)
-                .take_while(|entry| &*entry[0] == namespace && &*entry[1] == value)
-                .filter_map(|[_, _, name]| self.get(namespace, name))
+                .range([value, first, ""].map(Box::from)..)
+                .take_while(|entry| &*entry[0] == value && is_within(&entry[1]))
+                .filter_map(|[_, namespace, name]| self.get(namespace, name))
                 .collect(),
-            None => (self.objects.range(self.key(namespace, "")..))
-                .take_while(|(key, _)| &*key.0 == namespace)
+            None => (self.objects.range(self.key(first, "")..))
+                .take_while(|(key, _)| is_within(&key.0))
                 .map(|(_, text)| unpack(text))
                 .filter(|object| filter.is_none_or(|filter| filter.keeps(object)))
                 .map(Arc::new)
                 .collect(),
+        };
+        if only.is_none() {
+            all.sort_by(|one, other| name_of(one).cmp(&name_of(other)));
         }
+        all
     }
 }
 

@@ -58,6 +58,16 @@ pub struct Expiry {
     instant: Timestamp,
 }
 
+impl Expiry {
+    /// The time until then, unless it has passed.
+    pub fn left(&self) -> Option<std::time::Duration> {
+        self.instant
+            .duration_since(Timestamp::now())
+            .try_into()
+            .ok()
+    }
+}
+
 impl TryFrom<String> for Expiry {
     type Error = String;
 

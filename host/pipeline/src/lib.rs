@@ -5,12 +5,15 @@
 
 mod access;
 mod admission;
+pub mod delegation;
 mod exception;
 mod guards;
 mod guest;
+mod images;
 mod load;
 mod lookups;
 mod matching;
+mod memo;
 mod module_ref;
 pub mod patch;
 mod pipeline;
@@ -27,9 +30,11 @@ pub use exception::{Exception, Expiry};
 pub use guards::exempt::controller_of;
 pub use guards::secrets::without_secret_values;
 pub use guest::{Call, Evaluation, Guest, LogLevel, LogLine, Outcome, PolicyError, halfway_to};
+pub use images::{PullSecret, Registries};
 pub use load::{Capacity, Load, Share};
 pub use lookups::{Answer, CacheStatus, LookupRecord, LookupScope, Lookups, NoLookups};
 pub use matching::{LabelSelector, Match, Requirement, SelectorOperator, Skip, any_glob};
+pub use memo::{Expiring, Memo};
 pub use module_ref::ModuleRef;
 pub use pipeline::Pipeline;
 pub use policy::{InvalidNeeds, Policy};

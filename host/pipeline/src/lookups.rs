@@ -9,8 +9,9 @@ use usher_contract::{
     AccessDecision, EVERY_NAMESPACE, Filter, KindPattern, PathSet, Query, Unknown,
 };
 
+use crate::images::Inquiry;
 use crate::matching::any_glob;
-use crate::{PolicyError, UserInfo, access};
+use crate::{PolicyError, PullSecret, UserInfo, access};
 
 /// Where other objects come from. Secrets are already reduced. The namespace
 /// is ignored for a cluster-scoped kind.
@@ -41,6 +42,16 @@ pub trait Lookups: Send + Sync {
         _spec: Value,
         _deadline: Instant,
     ) -> BoxFuture<'_, Result<AccessDecision, Unknown>> {
+        Box::pin(ready(Err(Unknown::NoSource)))
+    }
+
+    /// The credentials in a pull Secret, for the host's own use. None if there is no such one.
+    fn pull_secret<'a>(
+        &'a self,
+        _namespace: &'a str,
+        _name: &'a str,
+        _deadline: Instant,
+    ) -> BoxFuture<'a, Result<Option<PullSecret>, Unknown>> {
         Box::pin(ready(Err(Unknown::NoSource)))
     }
 
@@ -132,6 +143,8 @@ pub struct LookupScope {
     pub(crate) requester: Option<UserInfo>,
     /// Each question about access so far, with its answer.
     pub(crate) decisions: Vec<(String, Result<String, Unknown>)>,
+    /// Set only for a policy that asks registries.
+    pub(crate) inquiry: Option<Arc<Inquiry>>,
 }
 
 impl LookupScope {
@@ -169,6 +182,12 @@ impl LookupScope {
         let answer = decision.await.map(|it| serde_json::json!(it).to_string());
         self.decisions.push((text.to_owned(), answer.clone()));
         Ok(answer)
+    }
+
+    /// Answers `usher:registry/images`.
+    pub fn inspect_images(&self, query: String) -> Result<String, PolicyError> {
+        let undeclared = || PolicyError::BadLookup("it did not declare `registry`".to_owned());
+        self.inquiry.as_ref().ok_or_else(undeclared)?.ask(query)
     }
 
     /// The lookups made so far.

@@ -24,12 +24,14 @@ const OWN_READS: [&str; 6] = [
 fn needed(policies: &[Arc<Policy>], phase: Phase) -> Option<Arc<Projection>> {
     let policies = policies.iter().filter(|policy| policy.phase() == phase);
     let defaults = policies.clone().flat_map(|policy| &policy.pod_defaults);
+    let asks_registries = policies.clone().any(|policy| policy.registries.is_some());
     let needs = policies.map(|policy| policy.needs());
     let writes = needs.clone().flat_map(|needs| &needs.writes);
     let paths: Vec<_> = (needs.flat_map(Needs::paths))
         .chain(writes.filter_map(|path| list_around(path)))
         .chain(defaults.flat_map(|default| default.sources.iter().copied()))
         .chain(OWN_READS)
+        .chain(crate::images::READS.into_iter().filter(|_| asks_registries))
         .collect();
     Projection::new(&paths).ok().map(Arc::new)
 }

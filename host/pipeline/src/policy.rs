@@ -13,7 +13,9 @@ use usher_kubernetes::workloads::{WorkloadType, WorkloadTypes};
 use crate::load::Held;
 use crate::lookups::{Permit, Permits};
 use crate::matching::any_glob;
-use crate::{GroupVersionKind, Guest, PolicySpec, Request, Skip, versions};
+use crate::{
+    GroupVersionKind, Guest, PolicySpec, Registries, Request, Skip, delegation, images, versions,
+};
 
 /// Needs that the host cannot meet.
 #[derive(Debug, thiserror::Error)]
@@ -28,7 +30,11 @@ pub enum InvalidNeeds {
     ValidatorWrites,
     #[error("its lookup of {0:?} must name one kind, once")]
     LookupKind(String),
-    #[error("its index {0:?} must be a plain path with no `*`")]
+    #[error(
+        "it looks up {0} in other namespaces, and its Policy grants none; add lookups.namespaces"
+    )]
+    Ungranted(String),
+    #[error("its index {0:?} must be a JSON Pointer")]
     Index(String),
 }
 
@@ -48,6 +54,7 @@ pub struct Policy {
     pub(crate) writable: Projection,
     pub(crate) permits: Arc<Permits>,
     pub(crate) guest: Arc<dyn Guest>,
+    pub(crate) registries: Option<Arc<dyn Registries>>,
     pub(crate) held: Arc<Held>,
     workloads: WorkloadTypes,
     pub(crate) is_loaded: bool,
@@ -74,7 +81,8 @@ impl Policy {
             resolve_path(path, Some(""))?;
         }
         let kinds = needs.kinds.iter().map(|kind| kind.parse());
-        let kinds: Vec<KindPattern> = kinds.collect::<Result<_, _>>()?;
+        let mut kinds: Vec<KindPattern> = kinds.collect::<Result<_, _>>()?;
+        kinds.extend(named_kinds(&needs, &spec, &kinds));
         let covered = spec.matches.narrow(&kinds);
         let visible = needs.visible()?;
         let judges_pods =
@@ -97,6 +105,7 @@ impl Policy {
             phase,
             needs,
             guest,
+            registries: None,
             held: Arc::default(),
             workloads: WorkloadTypes::default(),
             is_loaded: true,
@@ -110,7 +119,13 @@ impl Policy {
             return None;
         }
         let (needs, guest) = (self.needs.clone(), Arc::clone(&self.guest));
-        Self::new(&self.name, spec.clone(), self.phase, needs, guest).ok()
+        let policy = Self::new(&self.name, spec.clone(), self.phase, needs, guest).ok()?;
+        Some(policy.asking(self.registries.clone()))
+    }
+
+    /// The same policy, with somewhere to ask about images.
+    pub fn asking(self, registries: Option<Arc<dyn Registries>>) -> Self {
+        Self { registries, ..self }
     }
 
     pub(crate) fn unpruned(&self) -> Self {
@@ -128,6 +143,9 @@ impl Policy {
             ..self.clone()
         };
         policy.kinds.truncate(self.needs.kinds.len());
+        policy
+            .kinds
+            .extend(named_kinds(&self.needs, &self.spec, &policy.kinds));
         let custom = workloads
             .all()
             .filter(|it| it.built_in().is_none() && self.may_see_template(it));
@@ -208,7 +226,7 @@ impl Policy {
         pinned.filter_map(|pattern| pattern.version.as_deref())
     }
 
-    /// What its module looks up, and what its selectors need.
+    /// What its module looks up, and what the host does on its behalf.
     pub fn lookup_needs(&self) -> impl Iterator<Item = LookupNeed> {
         let selects = self
             .spec
@@ -216,7 +234,23 @@ impl Policy {
             .any(|it| it.namespace_selector.is_some());
         let namespaces =
             selects.then(|| LookupNeed::kind("core/Namespace").reads(["/metadata/labels"]));
-        self.needs.lookups.iter().cloned().chain(namespaces)
+        let accounts = self
+            .needs
+            .registry
+            .as_ref()
+            .map(|_| images::service_accounts());
+        let exceptions = self
+            .spec
+            .delegation
+            .as_ref()
+            .map(|_| delegation::lookup_need());
+        self.needs
+            .lookups
+            .iter()
+            .cloned()
+            .chain(namespaces)
+            .chain(accounts)
+            .chain(exceptions)
     }
 
     /// The paths that a rule says that it depends on.
@@ -257,6 +291,20 @@ impl Policy {
     }
 }
 
+/// The further kinds that a module takes because its Policy names them.
+fn named_kinds(needs: &Needs, spec: &PolicySpec, asked: &[KindPattern]) -> Vec<KindPattern> {
+    let is_new = |named: &&KindPattern| {
+        named.kind.is_none() || asked.iter().all(|it| it.overlap(named).is_none())
+    };
+    spec.matches
+        .kinds
+        .iter()
+        .filter(|_| needs.named_kinds)
+        .filter(is_new)
+        .cloned()
+        .collect()
+}
+
 fn permits(needs: &Needs, spec: &PolicySpec) -> Result<Permits, InvalidNeeds> {
     let mut kinds: Vec<Permit> = Vec::new();
     for need in &needs.lookups {
@@ -264,9 +312,10 @@ fn permits(needs: &Needs, spec: &PolicySpec) -> Result<Permits, InvalidNeeds> {
         if kind.kind.is_none() || kinds.iter().any(|permit| permit.spelling == need.kind) {
             return Err(InvalidNeeds::LookupKind(need.kind.clone()));
         }
-        let unusable =
-            |path: &&String| !pointer::is_valid(path) || path.split('/').any(|s| s == "*");
-        if let Some(path) = need.indexes.iter().find(unusable) {
+        if need.other_namespaces && spec.lookups.namespaces.is_empty() {
+            return Err(InvalidNeeds::Ungranted(need.kind.clone()));
+        }
+        if let Some(path) = need.indexes.iter().find(|path| !pointer::is_valid(path)) {
             return Err(InvalidNeeds::Index(path.clone()));
         }
         kinds.push(Permit {

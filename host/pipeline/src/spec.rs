@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 
+use crate::delegation::Delegation;
 use crate::{ByteSize, Exception, Match, ModuleRef, Timeout};
 
 /// Which module runs, on what, and with what consequence.
@@ -36,6 +37,9 @@ pub struct PolicySpec {
     /// Violations that are let through.
     #[serde(default, deserialize_with = "null_as_default")]
     pub exceptions: Vec<Exception>,
+    /// Lets teams make exceptions in their own namespaces, with Exception objects.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub delegation: Option<Delegation>,
     /// Subresources that are meant to go round the policy's rules, so that
     /// `usher config check` does not report them.
     #[serde(default, deserialize_with = "null_as_default")]
@@ -97,6 +101,7 @@ impl PolicySpec {
             priority: default_priority(),
             matches: Match::default(),
             exceptions: Vec::new(),
+            delegation: None,
             intended_gaps: Vec::new(),
             controllers: default_controllers(),
             limits: Limits::default(),
@@ -115,6 +120,23 @@ impl PolicySpec {
     pub fn fault(&self) -> Option<String> {
         if self.signature.is_some() && !matches!(self.module, ModuleRef::Oci(_)) {
             return Some("signature: only an oci:// module can be signed".to_owned());
+        }
+        if self
+            .delegation
+            .as_ref()
+            .is_some_and(|it| it.rules.is_empty())
+        {
+            return Some(
+                "delegation.rules: name the rules that teams may except, or `*`".to_owned(),
+            );
+        }
+        let is_host = |it: &&String| {
+            !it.is_empty() && !it.contains(|c: char| c == '/' || c.is_ascii_uppercase())
+        };
+        if let Some(entry) = self.lookups.registries.iter().find(|it| !is_host(it)) {
+            return Some(format!(
+                "lookups.registries: {entry:?} is not a host in lower case, such as registry.example.com"
+            ));
         }
         let mut exceptions = self.exceptions.iter().enumerate();
         (self.matches.fault().map(|fault| format!("match.{fault}"))).or_else(|| {
@@ -212,4 +234,7 @@ impl Default for Limits {
 pub struct Grants {
     /// Namespace names, in which `*` matches any run of characters.
     pub namespaces: Vec<String>,
+    /// The registries that may be asked about images, each `HOST[:PORT]`. Here too `*` matches any run.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub registries: Vec<String>,
 }

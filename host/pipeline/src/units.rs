@@ -57,6 +57,38 @@ impl From<Timeout> for String {
     }
 }
 
+/// A length of time in days or hours, such as `30d`.
+#[derive(Clone, Copy, Debug, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Term(pub Duration);
+
+impl Term {
+    const UNITS: &[(&str, u64)] = &[("d", 24), ("h", 1)];
+}
+
+impl TryFrom<String> for Term {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        parse(&text, Self::UNITS)
+            .filter(|hours| (1..=3650 * 24).contains(hours))
+            .map(|hours| Self(Duration::from_hours(hours)))
+            .ok_or_else(|| format!("{text:?} is not a time from 1h to 3650d, such as 30d"))
+    }
+}
+
+impl From<Term> for String {
+    fn from(term: Term) -> Self {
+        term.to_string()
+    }
+}
+
+impl fmt::Display for Term {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write(f, self.0.as_secs() / 3600, Self::UNITS)
+    }
+}
+
 /// A memory limit from `64Ki` to `4Gi`.
 #[derive(Clone, Copy, Debug, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
 #[serde(try_from = "String", into = "String")]

@@ -84,6 +84,9 @@ pub struct Finding {
     pub path: Option<String>,
     /// The policy's own text, which may hold any character.
     pub message: String,
+    /// The Exception object that lets it through, as `NAMESPACE/NAME`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exception: Option<String>,
     #[serde(skip)]
     pub urgency: Urgency,
 }

@@ -1,4 +1,4 @@
-//! Logins, from Docker's `config.json`.
+//! Logins, from Docker's `config.json` and from pull Secrets.
 
 use std::collections::BTreeMap;
 use std::env::var_os;
@@ -10,7 +10,9 @@ use std::time::{Duration, Instant};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
 
-use crate::Error;
+use usher_contract::image::{Image, RegistryKey};
+
+use crate::{Error, Reference};
 
 const HELPER_PATIENCE: Duration = Duration::from_secs(20);
 /// The name under which `docker login` files Docker Hub.
@@ -19,7 +21,7 @@ const DOCKER_HUB: &str = "https://index.docker.io/v1/";
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Config {
-    auths: BTreeMap<String, Login>,
+    auths: BTreeMap<String, Entry>,
     cred_helpers: BTreeMap<String, String>,
     creds_store: String,
 }
@@ -27,27 +29,95 @@ struct Config {
 /// An entry of `auths`, or a helper's reply.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Login {
-    auth: String,
+struct Entry {
+    auth: Option<String>,
     #[serde(alias = "Username")]
-    username: String,
-    #[serde(alias = "Secret")]
-    password: String,
+    username: Option<String>,
+    #[serde(alias = "Secret", alias = "Password")]
+    password: Option<String>,
+    identitytoken: Option<String>,
+    registrytoken: Option<String>,
 }
 
-impl Login {
-    fn header(&self) -> Option<String> {
-        let encoded = match self.auth.trim() {
-            "" if self.username.is_empty() => return None,
-            "" => BASE64_STANDARD.encode(format!("{}:{}", self.username, self.password)),
-            auth => auth.to_owned(),
-        };
-        Some(format!("Basic {encoded}"))
+/// One way to log in. It is not `Debug`, so that no log can have it.
+#[derive(Clone, Eq, Hash, PartialEq)]
+pub struct Login(pub(crate) Secret);
+
+#[derive(Clone, Eq, Hash, PartialEq)]
+pub(crate) enum Secret {
+    /// A user and a password, in base64.
+    Basic(String),
+    /// An OAuth2 refresh token, for the token service.
+    Identity(String),
+    /// A token for the registry itself.
+    Bearer(String),
+}
+
+impl Entry {
+    fn login(&self) -> Option<Login> {
+        let [auth, user, password, identity, bearer] = [
+            &self.auth,
+            &self.username,
+            &self.password,
+            &self.identitytoken,
+            &self.registrytoken,
+        ]
+        .map(|it| it.clone().unwrap_or_default());
+        Some(Login(match () {
+            () if !bearer.is_empty() => Secret::Bearer(bearer),
+            () if !identity.is_empty() => Secret::Identity(identity),
+            () if user == "<token>" => Secret::Identity(password),
+            () if !auth.trim().is_empty() => {
+                let auth = String::from_iter(auth.split_whitespace());
+                Secret::Basic(
+                    auth.clone() + &"=".repeat(auth.len().next_multiple_of(4) - auth.len()),
+                )
+            }
+            () if !user.is_empty() => {
+                Secret::Basic(BASE64_STANDARD.encode(format!("{user}:{password}")))
+            }
+            () => return None,
+        }))
     }
 }
 
-/// The value of a Basic `Authorization` header for this registry, if it has a login.
-pub(crate) fn basic(host: &str) -> Result<Option<String>, Error> {
+/// The entries that the kubelet would try for an image, in its order: the longest key first.
+fn as_kubelet<'a, T: Copy>(
+    image: &Image,
+    entries: impl Iterator<Item = (&'a String, T)>,
+) -> Vec<T> {
+    let mut entries = Vec::from_iter(entries);
+    entries.sort_by_key(|(key, _)| {
+        std::cmp::Reverse(key.split_once("://").map_or(key.as_str(), |it| it.1))
+    });
+    let keyring = Vec::from_iter(
+        entries
+            .into_iter()
+            .map(|(key, it)| (RegistryKey::parse(key), it)),
+    );
+    image.credentials(&keyring).into_iter().copied().collect()
+}
+
+impl Login {
+    /// Those for an image, among the `auths` of pull Secrets.
+    pub fn all_in<'a>(
+        auths: impl Iterator<Item = (&'a String, &'a serde_json::Value)>,
+        image: &Image,
+    ) -> Vec<Self> {
+        as_kubelet(image, auths)
+            .into_iter()
+            .filter_map(|it| Entry::deserialize(it).ok()?.login())
+            .collect()
+    }
+}
+
+/// This process's logins for a repository: a helper's, those that the kubelet would
+/// try, and then any other for its host, since Docker ignores a key's path.
+pub(crate) fn own(
+    Reference {
+        host, repository, ..
+    }: &Reference,
+) -> Result<Vec<Login>, Error> {
     let config = read_config()?;
     let server = if host == "docker.io" {
         DOCKER_HUB
@@ -55,18 +125,31 @@ pub(crate) fn basic(host: &str) -> Result<Option<String>, Error> {
         host
     };
     let is_for_host = |name: &str| host_of(name).eq_ignore_ascii_case(host_of(server));
-    let helper = config
-        .cred_helpers
-        .iter()
-        .find(|(name, _)| is_for_host(name));
+    let helper = (config.cred_helpers.iter()).find(|(name, _)| is_for_host(name));
     let helper = helper.map_or(&config.creds_store, |(_, helper)| helper);
-    if !helper.is_empty()
-        && let Some(header) = ask(helper, server)?
+    let mut logins = Vec::from_iter(if helper.is_empty() {
+        None
+    } else {
+        ask(helper, server)?
+    });
+    let name = format!("{host}/{repository}");
+    let fitting = Image::parse(&name).map(|image| as_kubelet(&image, config.auths.iter()));
+    let others = config
+        .auths
+        .iter()
+        .filter(|(name, _)| is_for_host(name))
+        .map(|it| it.1);
+    for login in fitting
+        .into_iter()
+        .flatten()
+        .chain(others)
+        .filter_map(Entry::login)
     {
-        return Ok(Some(header));
+        if !logins.contains(&login) {
+            logins.push(login);
+        }
     }
-    let mut logins = config.auths.iter().filter(|(name, _)| is_for_host(name));
-    Ok(logins.find_map(|(_, login)| login.header()))
+    Ok(logins)
 }
 
 /// The host that a key of `config.json` names. Keys may be written as URLs.
@@ -100,14 +183,14 @@ fn read_config() -> Result<Config, Error> {
     }
 }
 
-fn ask(helper: &str, server: &str) -> Result<Option<String>, Error> {
+fn ask(helper: &str, server: &str) -> Result<Option<Login>, Error> {
     let fault = |cause| Error::Helper(helper.to_owned(), cause);
     let output = run(helper, server).map_err(|error| fault(error.to_string()))?;
     if output.status.success() {
-        let login = serde_json::from_slice::<Login>(&output.stdout);
+        let login = serde_json::from_slice::<Entry>(&output.stdout);
         return Ok(login
             .map_err(|_| fault("its reply is not a login".to_owned()))?
-            .header());
+            .login());
     }
     if output.stdout.starts_with(b"credentials not found") {
         return Ok(None);

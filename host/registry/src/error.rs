@@ -61,6 +61,11 @@ impl Error {
         )
     }
 
+    /// Whether the registry could not be asked at all, as against what it holds being wrong.
+    pub fn is_about_the_way(&self) -> bool {
+        !self.is_about_the_artifact() && !matches!(self, Self::Protocol(_) | Self::Altered { .. })
+    }
+
     /// Whether the registry failed to answer, as opposed to saying no.
     pub(crate) fn is_outage(&self) -> bool {
         matches!(self, Self::Unreachable(..) | Self::Status(429 | 500.., _))

@@ -1,4 +1,4 @@
-//! Pushes, pulls and verifies modules in OCI registries, and pushes Usher's own image.
+//! Pushes, pulls and verifies modules in OCI registries, and resolves and verifies container images.
 //!
 //! Every call blocks and is bounded in time. Neither a registry nor the cache
 //! is trusted: what comes from them is checked against its digest, and against
@@ -10,6 +10,7 @@ mod cache;
 mod credentials;
 mod error;
 mod flags;
+pub mod image;
 mod key;
 mod options;
 mod pull;
@@ -18,8 +19,10 @@ mod reference;
 mod repository;
 mod session;
 mod signature;
+mod tls;
 
 pub use artifact::{Artifact, Blob};
+pub use credentials::Login;
 pub use error::Error;
 pub use flags::Flags;
 pub use key::PublicKey;

@@ -1,14 +1,19 @@
 //! How to reach registries.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::Duration;
 
+use rustls::pki_types::CertificateDer;
 use ureq::Agent;
-use ureq::tls::{Certificate, RootCerts, TlsConfig};
+use ureq::unversioned::resolver::DefaultResolver;
+use ureq::unversioned::transport::{ConnectProxyConnector, Connector, TcpConnector};
 use url::{Host, Url};
 
 use crate::Error;
+use crate::tls::Tls;
+
+/// Docker trusts each `HOST/*.crt` here for that registry.
+const DOCKER_CERTIFICATES: &str = "/etc/docker/certs.d";
 
 /// The same for every registry. Files are read at each use, so they can rotate.
 #[derive(Clone, Debug)]
@@ -39,29 +44,34 @@ impl Options {
         (self.plain_http.iter()).any(|host| host.eq_ignore_ascii_case(url.authority()))
     }
 
-    /// An agent that leaves redirects and statuses to its caller.
-    pub(crate) fn agent(&self, registry: &Url) -> Result<Agent, Error> {
-        let system = rustls_native_certs::load_native_certs().certs;
-        let mut roots: Vec<_> = (system.iter())
-            .map(|der| Certificate::from_der(der).to_owned())
-            .collect();
-        for file in &self.ca_files {
-            roots.extend(read_certificates(file)?);
+    /// An agent that leaves proxies, redirects and statuses to its caller.
+    pub(crate) fn agent(&self, host: &str) -> Result<Agent, Error> {
+        let mut roots = rustls_native_certs::load_native_certs().certs;
+        let dockers = std::fs::read_dir(Path::new(DOCKER_CERTIFICATES).join(host))
+            .into_iter()
+            .flatten()
+            .flatten();
+        let dockers = dockers
+            .map(|it| it.path())
+            .filter(|it| it.extension().is_some_and(|it| it == "crt"));
+        for file in self.ca_files.iter().cloned().chain(dockers) {
+            roots.extend(read_certificates(&file)?);
         }
-        let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
-        let tls = TlsConfig::builder()
-            .root_certs(RootCerts::new_with_certs(&roots))
-            .unversioned_rustls_crypto_provider(provider);
-        let mut config = Agent::config_builder()
-            .tls_config(tls.build())
+        let config = Agent::config_builder()
+            .proxy(None)
             .http_status_as_error(false)
             .max_redirects(0)
             .timeout_connect(Some(Duration::from_secs(10)))
             .user_agent(concat!("usher/", env!("CARGO_PKG_VERSION")));
-        if is_loopback(registry) {
-            config = config.proxy(None);
-        }
-        Ok(config.build().new_agent())
+        let connector =
+            ().chain(ConnectProxyConnector::default())
+                .chain(TcpConnector::default())
+                .chain(Tls::trusting(roots));
+        Ok(Agent::with_parts(
+            config.build(),
+            connector,
+            DefaultResolver::default(),
+        ))
     }
 }
 
@@ -73,12 +83,12 @@ pub(crate) fn is_loopback(url: &Url) -> bool {
     })
 }
 
-fn read_certificates(file: &Path) -> Result<Vec<Certificate<'static>>, Error> {
+fn read_certificates(file: &Path) -> Result<Vec<CertificateDer<'static>>, Error> {
     let fault = |cause| Error::File(file.to_owned(), cause);
     let text = std::fs::read(file).map_err(|error| fault(error.to_string()))?;
     let found: Vec<_> = (pem::parse_many(text).unwrap_or_default().iter())
         .filter(|block| block.tag() == "CERTIFICATE")
-        .map(|block| Certificate::from_der(block.contents()).to_owned())
+        .map(|block| block.contents().to_vec().into())
         .collect();
     if found.is_empty() {
         return Err(fault("it holds no PEM certificate".to_owned()));

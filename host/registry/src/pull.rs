@@ -109,7 +109,7 @@ impl Pull<'_> {
         if kept.is_some_and(|signature| signature.check(key, digest).is_ok()) {
             return Ok(());
         }
-        let signature = signature::find(&mut self.session, key, digest)?;
+        let signature = signature::find(&mut self.session, &[key], digest)?;
         if let Ok(bytes) = serde_json::to_vec(&signature) {
             self.cache.write(&note, &bytes);
         }

@@ -13,7 +13,7 @@ use crate::Error;
 pub const SCHEME: &str = "oci://";
 
 /// `sha256:` and 64 hexadecimal digits, so it is safe in a URL or a file name.
-#[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[derive(Clone, Debug, Deserialize, Eq, Hash, PartialEq, Serialize)]
 #[serde(try_from = "String")]
 pub struct Digest(String);
 
@@ -68,6 +68,10 @@ impl Reference {
     /// The last part of the repository's name.
     pub fn name(&self) -> &str {
         self.repository.rsplit('/').next().unwrap_or_default()
+    }
+
+    pub fn digest(&self) -> Option<&Digest> {
+        self.digest.as_ref()
     }
 
     pub(crate) fn pinned(&self, digest: Digest) -> Self {

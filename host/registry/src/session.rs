@@ -5,13 +5,14 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 use ureq::http::{Method, Request, Response};
-use ureq::{Agent, AsSendBody, Body};
+use ureq::{Agent, AsSendBody, Body, Proxy};
 use url::Url;
 
 use crate::auth::Challenge;
+use crate::credentials::{self, Secret};
 use crate::error::excerpt;
 use crate::options::is_loopback;
-use crate::{Error, Options, Reference, credentials};
+use crate::{Error, Login, Options, Reference};
 
 const MAX_REDIRECTS: usize = 5;
 const MAX_REPLY_BYTES: u64 = 1 << 20;
@@ -21,7 +22,9 @@ const READ_PATIENCE: Duration = Duration::from_secs(15);
 #[derive(Clone, Copy)]
 pub(crate) enum Call<'a> {
     Get { accept: &'a str },
+    Head { accept: &'a str },
     Post,
+    PostForm(&'a str),
     Put { media_type: &'a str, body: &'a [u8] },
 }
 
@@ -45,6 +48,25 @@ impl Reply {
             .header("location")
             .and_then(|to| self.url.join(to).ok()))
         .ok_or_else(|| Error::Protocol("it lacks a Location".to_owned()))
+    }
+
+    /// The next page of a list.
+    pub fn next_page(&self) -> Option<Url> {
+        let is_next = |link: &&str| {
+            link.split(';')
+                .skip(1)
+                .any(|it| it.replace([' ', '"'], "") == "rel=next")
+        };
+        let headers = self
+            .response
+            .headers()
+            .get_all("link")
+            .into_iter()
+            .filter_map(|it| it.to_str().ok());
+        let link = headers.flat_map(|it| it.split(',')).find(is_next)?;
+        self.url
+            .join(link.split_once('<')?.1.split_once('>')?.0)
+            .ok()
     }
 
     /// The digest that the registry claims for the body.
@@ -84,14 +106,15 @@ impl Reply {
 
 pub(crate) struct Session<'a> {
     options: &'a Options,
-    host: &'a str,
+    reference: &'a Reference,
     scope: String,
     /// The repository's part of the API.
     base: Url,
     agent: Agent,
     deadline: Instant,
     has_answered: bool,
-    has_login: bool,
+    /// A workload's logins, which are tried before this process's own.
+    pub given: Option<&'a [Login]>,
     authorization: Option<String>,
 }
 
@@ -122,13 +145,13 @@ impl<'a> Session<'a> {
         };
         Ok(Self {
             options,
-            host,
+            reference,
             scope: format!("repository:{repository}:{actions}"),
-            agent: options.agent(&base)?,
+            agent: options.agent(host)?,
             base,
             deadline: Instant::now() + options.timeout,
             has_answered: false,
-            has_login: false,
+            given: None,
             authorization: None,
         })
     }
@@ -148,52 +171,103 @@ impl<'a> Session<'a> {
         result
     }
 
-    /// Calls a URL, and logs in if the registry asks.
+    /// Calls a URL. If the registry asks for a login, each is tried in turn.
     pub fn call_url(&mut self, url: &Url, call: Call) -> Result<Reply, Error> {
         let send = |this: &Self| this.follow(url, call, &this.base, this.authorization.as_deref());
-        let mut reply = send(self)?;
+        let is_refusal = |reply: &Reply| matches!(reply.status(), 401 | 403);
+        let reply = send(self)?;
+        if !is_refusal(&reply) {
+            return Ok(reply);
+        }
+        let logins = [
+            self.given.unwrap_or_default(),
+            &credentials::own(self.reference)?,
+        ]
+        .concat();
         // A 401 from a host that the registry redirected to is never answered with credentials.
-        if reply.status() == 401 && reply.url.origin() == self.base.origin() {
-            self.authorization = Some(self.log_in(&reply)?);
-            reply = send(self)?;
+        let is_own = reply.status() == 401 && reply.url.origin() == self.base.origin();
+        if let Some(challenge) = reply
+            .header("www-authenticate")
+            .and_then(Challenge::parse)
+            .filter(|_| is_own)
+        {
+            let anonymous = (logins.is_empty() || self.given.is_some()).then_some(None);
+            for login in logins.iter().map(|it| Some(&it.0)).chain(anonymous) {
+                self.authorization = self.authorize(&challenge, login)?;
+                if let Some(reply) = self
+                    .authorization
+                    .is_some()
+                    .then(|| send(self))
+                    .transpose()?
+                    .filter(|it| !is_refusal(it))
+                {
+                    return Ok(reply);
+                }
+            }
         }
-        match reply.status() {
-            401 | 403 => Err(self.refusal()),
-            _ => Ok(reply),
-        }
-    }
-
-    fn refusal(&self) -> Error {
-        let advice = match self.has_login {
-            true => "the credentials in Docker's config.json are wrong, or do not allow this",
-            false => {
+        let advice = match (self.given.is_some(), logins.is_empty()) {
+            (true, true) => {
+                "neither the workload's pull secrets nor Usher's config.json have credentials for it"
+            }
+            (true, false) => {
+                "the credentials of the workload and of Usher are wrong, or do not allow this"
+            }
+            (false, false) => {
+                "the credentials in Docker's config.json are wrong, or do not allow this"
+            }
+            (false, true) => {
                 "Docker's config.json has no credentials for it; run `docker login`, or set DOCKER_CONFIG"
             }
         };
-        Error::Unauthorized(self.host.to_owned(), advice)
+        Err(Error::Unauthorized(self.reference.host.clone(), advice))
     }
 
-    fn log_in(&mut self, refusal: &Reply) -> Result<String, Error> {
-        let login = credentials::basic(self.host)?;
-        self.has_login = login.is_some();
-        let mut realm = match refusal
-            .header("www-authenticate")
-            .and_then(Challenge::parse)
-        {
-            Some(Challenge::Bearer(realm)) => realm,
-            Some(Challenge::Basic) => return login.ok_or_else(|| self.refusal()),
-            None => return Err(self.refusal()),
+    /// The `Authorization` header that a login gives, unless it is refused.
+    fn authorize(
+        &self,
+        challenge: &Challenge,
+        login: Option<&Secret>,
+    ) -> Result<Option<String>, Error> {
+        let basic = match login {
+            Some(Secret::Bearer(token)) => return Ok(Some(format!("Bearer {token}"))),
+            Some(Secret::Basic(encoded)) => Some(format!("Basic {encoded}")),
+            _ => None,
         };
-        realm.query_pairs_mut().append_pair("scope", &self.scope);
-        let accept = "application/json";
-        let reply = self.follow(&realm, Call::Get { accept }, &realm, login.as_deref())?;
-        if matches!(reply.status(), 401 | 403) {
-            return Err(self.refusal());
+        let Challenge::Bearer(realm) = challenge else {
+            return Ok(basic);
+        };
+        let mut url = realm.clone();
+        url.query_pairs_mut().append_pair("scope", &self.scope);
+        let reply = match login {
+            Some(Secret::Identity(token)) => {
+                let grant = [
+                    ("grant_type", "refresh_token"),
+                    ("refresh_token", token),
+                    ("client_id", "usher"),
+                ];
+                let form = url::form_urlencoded::Serializer::new(String::new())
+                    .extend_pairs(url.query_pairs())
+                    .extend_pairs(grant)
+                    .finish();
+                // The token is in the body, which must follow no redirect.
+                self.send(realm, Call::PostForm(&form), None)?
+            }
+            _ => self.follow(
+                &url,
+                Call::Get {
+                    accept: "application/json",
+                },
+                realm,
+                basic.as_deref(),
+            )?,
+        };
+        if matches!(reply.status(), 400 | 401 | 403) {
+            return Ok(None);
         }
         let body = reply.success()?.json()?;
         let token = (body["token"].as_str().or(body["access_token"].as_str()))
             .ok_or_else(|| Error::Protocol("its token service gave no token".to_owned()))?;
-        Ok(format!("Bearer {token}"))
+        Ok(Some(format!("Bearer {token}")))
     }
 
     /// Follows redirects. Only the origin of `owner` is sent the `secret`.
@@ -235,6 +309,18 @@ impl<'a> Session<'a> {
         }
         let response = match call {
             Call::Get { accept } => self.run(request.header("accept", accept).body(())),
+            Call::Head { accept } => self.run(
+                request
+                    .method(Method::HEAD)
+                    .header("accept", accept)
+                    .body(()),
+            ),
+            Call::PostForm(form) => self.run(
+                request
+                    .method(Method::POST)
+                    .header("content-type", "application/x-www-form-urlencoded")
+                    .body(form),
+            ),
             Call::Post => self.run(request.method(Method::POST).body("")),
             Call::Put { media_type, body } => {
                 let request = request
@@ -258,9 +344,13 @@ impl<'a> Session<'a> {
             .ok_or(ureq::Error::Timeout(ureq::Timeout::Global))?;
         let request = request?;
         // A registry may take a while to store an upload.
-        let patience = (request.method() == Method::GET).then_some(READ_PATIENCE);
+        let patience = (request.method() != Method::PUT).then_some(READ_PATIENCE);
+        let proxy = usher_net::proxy_for(request.uri(), Some("ALL_PROXY"))
+            .map(|it| Proxy::new(&it))
+            .transpose()?;
         let request = self.agent.configure_request(request);
         let request = request
+            .proxy(proxy)
             .timeout_global(Some(left))
             .timeout_per_read(patience);
         self.agent.run(request.build())

@@ -74,15 +74,15 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
 
-/// The first signature of this manifest by this key.
+/// The first signature of this manifest by one of these keys.
 pub(crate) fn find(
     session: &mut Session,
-    key: &PublicKey,
+    keys: &[&PublicKey],
     manifest: &Digest,
 ) -> Result<Signature, Error> {
     let mut search = Search {
         session,
-        key,
+        keys,
         manifest,
         fault: None,
     };
@@ -96,7 +96,7 @@ pub(crate) fn find(
 /// a good one.
 struct Search<'a, 'b> {
     session: &'a mut Session<'b>,
-    key: &'a PublicKey,
+    keys: &'a [&'a PublicKey],
     manifest: &'a Digest,
     /// What to report if none is found.
     fault: Option<Error>,
@@ -137,8 +137,17 @@ impl Search<'_, '_> {
     }
 
     fn accepts(&mut self, signature: &Signature) -> bool {
-        let verdict = signature.check(self.key, self.manifest);
-        if let Err(why) = verdict {
+        let mut verdicts = self
+            .keys
+            .iter()
+            .map(|key| signature.check(key, self.manifest));
+        let verdict = verdicts
+            .find(|it| *it != Err(OTHER_KEY))
+            .unwrap_or(Err(OTHER_KEY));
+        // A signature that could not be read may be the good one.
+        if let Err(why) = verdict
+            && self.fault.as_ref().is_none_or(Error::is_about_the_artifact)
+        {
             self.fault = Some(Error::BadSignature(self.manifest.clone(), why));
         }
         verdict.is_ok()

@@ -17,3 +17,11 @@ pub(crate) mod access {
         imports: { default: async | trappable },
     });
 }
+
+pub(crate) mod registry {
+    wasmtime::component::bindgen!({
+        path: "../../wit/registry",
+        world: "registry",
+        imports: { default: trappable },
+    });
+}

@@ -114,7 +114,9 @@ fn is_allowed(import: &str) -> bool {
         .and_then(|name| name.split_once('/'))
     {
         Some((package, _)) => WASI_PACKAGES.contains(&package) && version.starts_with("0.2."),
-        None if name == "usher:access/review" => version.starts_with("1.0."),
+        None if matches!(name, "usher:access/review" | "usher:registry/images") => {
+            version.starts_with("1.0.")
+        }
         None => matches!(name.strip_prefix(PACKAGE), Some("log" | "lookup")),
     }
 }

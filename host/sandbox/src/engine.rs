@@ -10,6 +10,7 @@ use wasmtime::{Config, Enabled, Engine, OptLevel, PoolingAllocationConfig};
 use crate::EngineError;
 use crate::bindings::Policy;
 use crate::bindings::access::Access;
+use crate::bindings::registry::Registry;
 use crate::cache::Cache;
 use crate::clock::Clock;
 use crate::code::InUse;
@@ -65,6 +66,7 @@ impl Sandbox {
         let mut plain = Linker::new(&engine);
         Policy::add_to_linker::<_, HasSelf<_>>(&mut plain, |host| host).map_err(failed)?;
         Access::add_to_linker::<_, HasSelf<_>>(&mut plain, |host| host).map_err(failed)?;
+        Registry::add_to_linker::<_, HasSelf<_>>(&mut plain, |host| host).map_err(failed)?;
         Ok(Self(Arc::new(Shared {
             cache: Cache::new(options.cache_dir.clone(), &engine),
             in_use: InUse::default(),

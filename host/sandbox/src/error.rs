@@ -25,7 +25,7 @@ pub enum LoadError {
     )]
     NewerContract(String),
     #[error(
-        "it has a forbidden import, {0:?}; a policy may import only usher:policy, usher:access and, without files or network, WASI 0.2"
+        "it has a forbidden import, {0:?}; a policy may import only usher:policy, usher:access, usher:registry and, without files or network, WASI 0.2"
     )]
     ForbiddenImport(String),
     #[error("its `{function}` failed: {cause}")]

@@ -9,6 +9,7 @@ use wasmtime_wasi::p2::pipe::MemoryOutputPipe;
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
 use crate::bindings::access::usher::access::review;
+use crate::bindings::registry::usher::registry::images;
 use crate::bindings::usher::policy::{log, lookup};
 use crate::clock::Ticking;
 use crate::engine::Shared;
@@ -66,6 +67,10 @@ pub(crate) fn reported(message: String) -> PolicyError {
     PolicyError::Reported(clip(message, MAX_CAUSE_BYTES))
 }
 
+fn outside() -> PolicyError {
+    PolicyError::BadLookup("lookups work only in `evaluate`".to_owned())
+}
+
 impl Host {
     /// Names the cause of a failed call.
     pub fn explain(&mut self, error: &wasmtime::Error) -> PolicyError {
@@ -105,7 +110,6 @@ impl Host {
         &mut self,
         question: impl AsyncFnOnce(&mut LookupScope) -> Result<T, PolicyError>,
     ) -> Result<T, PolicyError> {
-        let outside = || PolicyError::BadLookup("lookups work only in `evaluate`".to_owned());
         let scope = self.lookups.as_mut().ok_or_else(outside)?;
         self.time.give_up_turn();
         let started = Instant::now();
@@ -141,6 +145,16 @@ impl review::Host for Host {
     async fn check(&mut self, query: String) -> wasmtime::Result<Result<String, String>> {
         let answer = self.ask(async move |scope| scope.check_access(&query).await);
         Ok(answer.await?.map_err(|reason| reason.as_str().to_owned()))
+    }
+}
+
+impl images::Host for Host {
+    fn inspect(&mut self, query: String) -> wasmtime::Result<String> {
+        Ok(self
+            .lookups
+            .as_ref()
+            .ok_or_else(outside)?
+            .inspect_images(query)?)
     }
 }
 

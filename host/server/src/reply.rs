@@ -165,6 +165,7 @@ mod tests {
 
     fn respond(findings: &[(Action, &str)]) -> Value {
         let finding = |&(action, message): &(Action, &str)| Finding {
+            exception: None,
             policy: "p".into(),
             rule: "r".into(),
             action,

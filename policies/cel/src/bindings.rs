@@ -1,16 +1,17 @@
 //! The inputs that only `builtin:cel` has.
 
-use usher_cel::{Activation, Input, Map, Outcome, RequestHost, Value};
+use usher_cel::{Activation, Input, Map, Outcome, Value};
 use usher_sdk::prelude::*;
 
 use crate::Program;
+use crate::lookups::Host;
 
 /// One of a pod spec's lists of containers, by name.
 pub type List<'a> = (&'static str, &'a [Node<'a>]);
 
 pub fn set_container(
     activation: &mut Activation,
-    host: &RequestHost,
+    host: &Host,
     container_type: &str,
     container: Node,
 ) {
@@ -19,11 +20,7 @@ pub fn set_container(
 }
 
 /// A request for a Pod, with these `lists` in the place of those of its own that are read.
-pub fn with_lists<'a>(
-    program: &'a Program,
-    host: &'a RequestHost,
-    lists: &[List],
-) -> Activation<'a> {
+pub fn with_lists<'a>(program: &'a Program, host: &'a Host, lists: &[List]) -> Activation<'a> {
     let replaced = |spec: &Map| {
         let present = lists.iter().filter(|(name, _)| spec.field(name).is_some());
         let list = |(name, items): &List| {

@@ -1,9 +1,10 @@
 //! Puts one request to the validations that concern it.
 
-use usher_cel::{Activation, Dialect, RequestHost};
+use usher_cel::Activation;
 use usher_sdk::prelude::*;
 
 use crate::bindings;
+use crate::lookups::Host;
 use crate::scope::{DEBUG, SCALE};
 use crate::validation::Rule;
 use crate::{EVALUATION_ERROR, Program};
@@ -25,10 +26,7 @@ pub fn run(program: &Program, request: &Request, reply: &mut Reply) {
     if per_container.is_empty() && whole.is_empty() {
         return;
     }
-    let host = RequestHost {
-        request,
-        dialect: Dialect::Usher,
-    };
+    let host = Host::new(request);
     let mut activation = Activation::new(&host, &program.variables);
     let (mut is_refused, mut failures) = (false, Vec::new());
     let mut record = |rule: &Rule, judgement: Judgement| match judgement {
@@ -58,6 +56,7 @@ pub fn run(program: &Program, request: &Request, reply: &mut Reply) {
             }
         }
     }
+    host.report(reply);
     // Failing drops the findings, and `onError: allow` would then admit the request.
     if is_refused {
         for failure in failures {
@@ -95,7 +94,7 @@ fn containers<'a>(request: &'a Request, workload: Workload<'a>) -> Vec<(&'static
 /// Holds new debug containers to a rule on a list of containers. They break it if it
 /// fails both with them added and with them alone, so that neither an old
 /// violation nor a rule that some container must meet is blamed on them.
-fn judge_debugging(program: &Program, rule: &Rule, host: &RequestHost) -> Judgement {
+fn judge_debugging(program: &Program, rule: &Rule, host: &Host) -> Judgement {
     let request = host.request;
     let workload = request.workload();
     let added: Vec<_> = request.requested_containers().collect();

@@ -1,6 +1,7 @@
 mod bindings;
 mod evaluate;
 mod field;
+mod lookups;
 mod scope;
 mod validation;
 
@@ -23,7 +24,7 @@ const LANGUAGE: Language = Language {
         Input::Container,
         Input::ContainerType,
     ],
-    libraries: &[],
+    libraries: &[lookups::LIBRARY],
     has_patch_types: false,
 };
 
@@ -50,6 +51,9 @@ const EVALUATION_ERROR: &str = "evaluation-error";
 ///   message: remove hostNetwork
 ///   fieldPath: podSpec.hostNetwork
 /// ```
+///
+/// `lookup.get(KIND, NAME)`, `lookup.list(KIND)` and `lookup.where(KIND, FIELD, VALUE)`
+/// read other objects. A namespace may follow the kind, and `'*'` is all that the Policy grants.
 ///
 /// Bad syntax, an unknown variable and an unknown function fail at load. An
 /// expression that fails on a request, say on a missing field, is the policy's
@@ -233,7 +237,7 @@ impl Policy for Cel {
             let rule = validation.compile(at, &mut compiler);
             rules.push(rule.map_err(|error| format!("validations[{at}].{error}"))?);
         }
-        let needs = compiler.declare(self.requests(&rules));
+        let needs = lookups::declare(compiler.declare(self.requests(&rules)), &compiler)?;
         self.program = Program {
             inputs: compiler.inputs,
             variables: compiler.variables,

@@ -1,6 +1,6 @@
 //! Which requests and containers a validation concerns, worked out from what it reads.
 
-use usher_cel::reads::{NAMESPACE, REQUEST};
+use usher_cel::reads::{NAMESPACE, REQUEST, RESULT};
 use usher_cel::{Expression, Input, Inputs};
 use usher_sdk::pointer;
 use usher_sdk::prelude::*;
@@ -65,7 +65,11 @@ impl Scope {
         let (request_fields, mut container_fields) = (fields(REQUEST), fields(CONTAINER_PREFIX));
         let user_fields = fields("request:/userInfo");
         container_fields.retain(|field| field != "name");
-        reads.retain(|path| !path.starts_with(REQUEST) && !path.starts_with(NAMESPACE));
+        reads.retain(|path| {
+            ![NAMESPACE, REQUEST, RESULT]
+                .iter()
+                .any(|it| path.starts_with(it))
+        });
         let in_list = |list| {
             reads
                 .iter()

@@ -5,6 +5,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::pointer;
+
 /// As the namespace of a `list`, all those that the Policy grants.
 pub const EVERY_NAMESPACE: &str = "*";
 
@@ -41,7 +43,24 @@ pub struct Filter {
 impl Filter {
     /// Whether an object passes.
     pub fn keeps(&self, object: &Value) -> bool {
-        object.pointer(&self.path).and_then(Value::as_str) == Some(&self.equals)
+        Self::strings(object, &self.path).contains(&self.equals.as_str())
+    }
+
+    /// The strings at a path, in which `*` is every item or member.
+    pub fn strings<'a>(object: &'a Value, path: &str) -> Vec<&'a str> {
+        let mut found = vec![object];
+        for key in pointer::segments(path) {
+            let below = |value: &'a Value| match (value, &*key) {
+                (Value::Array(items), "*") => items.iter().collect(),
+                (Value::Object(members), "*") => members.values().collect(),
+                (Value::Array(items), key) => {
+                    Vec::from_iter(pointer::index(key).and_then(|at| items.get(at)))
+                }
+                (_, key) => Vec::from_iter(value.get(key)),
+            };
+            found = found.into_iter().flat_map(below).collect();
+        }
+        found.into_iter().filter_map(Value::as_str).collect()
     }
 }
 

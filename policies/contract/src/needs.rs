@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Caution, InvalidPath, PathSet, Projection, Rule, WorkloadKind};
+use crate::{Caution, InvalidPath, PathSet, Projection, RegistryNeed, Rule, WorkloadKind};
 
 /// What is being done to the object.
 #[derive(Clone, Copy, Debug, Deserialize, Eq, Hash, Ord, PartialEq, PartialOrd, Serialize)]
@@ -106,6 +106,16 @@ pub struct Needs {
     /// What `usher config check` should say of its settings.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub cautions: Vec<Caution>,
+    /// It asks registries about images.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub registry: Option<RegistryNeed>,
+    /// It also takes any other kind that the Policy's `match.kinds` names.
+    #[serde(
+        default,
+        rename = "namedKinds",
+        skip_serializing_if = "std::ops::Not::not"
+    )]
+    pub named_kinds: bool,
 }
 
 impl Needs {
@@ -125,6 +135,8 @@ impl Needs {
             rules: Vec::new(),
             scale: None,
             cautions: Vec::new(),
+            registry: None,
+            named_kinds: false,
         }
     }
 
@@ -244,6 +256,13 @@ pub struct LookupNeed {
     /// Paths of the strings that a list may be filtered on.
     #[serde(default)]
     pub indexes: Vec<String>,
+    /// It cannot work within the request's namespace, so the Policy must grant others.
+    #[serde(
+        default,
+        rename = "otherNamespaces",
+        skip_serializing_if = "std::ops::Not::not"
+    )]
+    pub other_namespaces: bool,
 }
 
 impl LookupNeed {
@@ -253,6 +272,7 @@ impl LookupNeed {
             kind: kind.to_owned(),
             reads: Vec::new(),
             indexes: Vec::new(),
+            other_namespaces: false,
         }
     }
 
@@ -262,7 +282,7 @@ impl LookupNeed {
         self
     }
 
-    /// Filters lists on the strings at these paths.
+    /// Filters lists on the strings at these paths, in which `*` is every item or member.
     pub fn indexes<T: AsRef<str>>(mut self, paths: impl IntoIterator<Item = T>) -> Self {
         self.indexes.extend(strings(paths));
         self

@@ -1,11 +1,5 @@
-mod prefix;
-mod spelling;
-mod syntax;
-
-use usher_sdk::image::Image;
+use usher_sdk::image::{self, Image, Prefix, Requested};
 use usher_sdk::prelude::*;
-
-use crate::prefix::Prefix;
 
 /// Limits where images come from, and how they are pinned.
 ///
@@ -52,27 +46,20 @@ impl Policy for Images {
         if self.allow.as_ref().is_some_and(Vec::is_empty) {
             return Err("allow is empty: list a registry, or leave it out to allow all".to_owned());
         }
-        self.allowed = prefixes("allow", self.allow.as_deref().unwrap_or_default())?;
-        self.denied = prefixes("deny", &self.deny)?;
-        Ok(Needs::workloads()
-            .rules(["not-allowed", "denied", "latest", "digest", "invalid"])
-            .subresources(["ephemeralcontainers"])
-            .reads_containers(["name", "image"])
-            .reads(["template:/spec/volumes/*/image/reference"]))
+        self.allowed = Prefix::parse_all("allow", self.allow.as_deref().unwrap_or_default())?;
+        self.denied = Prefix::parse_all("deny", &self.deny)?;
+        Ok(image::declare(Needs::workloads()).rules([
+            "not-allowed",
+            "denied",
+            "latest",
+            "digest",
+            "invalid",
+        ]))
     }
 
     fn evaluate(&self, request: &Request, reply: &mut Reply) {
-        let volumes = (request.workload())
-            .filter(|_| !request.is_debugging())
-            .and_then(|workload| workload.pod_spec().find(["volumes"]));
-        let mounted = (volumes.into_iter().flat_map(Node::items))
-            .filter_map(|volume| volume.find(["image", "reference"]));
-        let run = request
-            .requested_containers()
-            .filter_map(|c| c.find(["image"]));
-        // A template may leave a reference for later. Its Pods are judged too.
-        for field in run.chain(mounted).filter(|field| !field.is_empty()) {
-            match Image::parse(field.text()).filter(syntax::is_valid) {
+        for Requested { field, .. } in image::requested(request) {
+            match Image::parse(field.text()).filter(Image::is_valid) {
                 Some(image) => {
                     self.judge_source(&image, field, reply);
                     self.judge_pin(&image, field, reply);
@@ -128,15 +115,6 @@ impl Images {
             );
         }
     }
-}
-
-fn prefixes(setting: &str, entries: &[String]) -> Result<Vec<Prefix>, String> {
-    let parse = |entry: &String| {
-        Prefix::parse(entry).ok_or_else(|| {
-            format!("{setting}: {entry:?} is not a registry or repository: write one like `registry.example.com/team`, with no scheme, wildcard, tag or digest")
-        })
-    };
-    entries.iter().map(parse).collect()
 }
 
 export!(Images);

@@ -2,7 +2,9 @@
 
 use std::cell::RefCell;
 
-use usher_contract::{AccessDecision, AccessQuery, Query, Severity, Unknown};
+use usher_contract::{
+    AccessDecision, AccessQuery, ImageAnswer, ImageQuery, Query, Severity, Unknown,
+};
 
 use self::bindings::exports::usher::policy::admission as wit;
 use self::bindings::usher::policy::lookup;
@@ -25,6 +27,16 @@ pub mod bindings {
 #[allow(missing_docs, unsafe_code, clippy::all, reason = "generated bindings")]
 mod access {
     wit_bindgen::generate!({ path: "../../wit/access", world: "access" });
+}
+
+#[allow(missing_docs, unsafe_code, clippy::all, reason = "generated bindings")]
+mod registry {
+    wit_bindgen::generate!({ path: "../../wit/registry", world: "registry" });
+}
+
+pub(crate) fn inspect_images(query: &ImageQuery) -> Vec<ImageAnswer> {
+    let answers = registry::usher::registry::images::inspect(&to_json(query));
+    serde_json::from_str(&answers).expect("the host answers in JSON")
 }
 
 /// Asks the host. Only a policy that gets here imports the interface.

@@ -66,8 +66,8 @@ pub use policy::Policy;
 pub use reply::{Place, Reply};
 pub use request::Request;
 pub use usher_contract::{
-    AccessDecision, AccessQuery, Declined, Finding, LookupNeed, Needs, Operation, Phase, Rule,
-    ScaleView, Severity, Unknown, WorkloadKind, pointer, resource, rule,
+    AccessDecision, AccessQuery, Declined, Finding, LookupNeed, Needs, Operation, Phase,
+    RegistryNeed, Rule, ScaleView, Severity, Unknown, WorkloadKind, pointer, resource, rule,
 };
 pub use workload::Workload;
 

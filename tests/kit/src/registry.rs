@@ -25,20 +25,26 @@ impl Registry {
     /// Plain HTTP, open to all.
     #[track_caller]
     pub fn plain() -> Option<Self> {
-        Some(Self::start(program("docker-registry")?, false))
+        Some(Self::start(program("docker-registry")?, ["", ""]))
     }
 
     /// Needs [`Self::ca_file`] and [`Self::docker_config`].
     #[track_caller]
     pub fn secured() -> Option<Self> {
-        Some(Self::start(program("docker-registry")?, true))
+        let certificate = Certificate::generate();
+        Self::secured_with(&certificate.pem, &certificate.key_pem)
     }
 
-    fn start(program: PathBuf, secured: bool) -> Self {
+    /// The same, with this certificate and key.
+    #[track_caller]
+    pub fn secured_with(certificate: &str, key: &str) -> Option<Self> {
+        Some(Self::start(program("docker-registry")?, [certificate, key]))
+    }
+
+    fn start(program: PathBuf, [certificate, key]: [&str; 2]) -> Self {
         let (files, port) = (Scratch::new(), Port::reserve());
         let host = port.address().to_string();
-        let certificate = Certificate::generate();
-        let ca = files.write("ca.crt", &certificate.pem);
+        let ca = files.write("ca.crt", certificate);
         let auth = BASE64_STANDARD.encode(format!("{}:{}", Self::USER, Self::PASSWORD));
         files.write(
             "config.json",
@@ -49,8 +55,8 @@ impl Registry {
             "storage": {"filesystem": {"rootdirectory": files.path().join("data")}},
             "http": {"addr": host},
         });
-        if secured {
-            let key = files.write("tls.key", &certificate.key_pem);
+        if !key.is_empty() {
+            let key = files.write("tls.key", key);
             let users = files.write("htpasswd", format!("{}:{HASH}\n", Self::USER));
             config["http"]["tls"] = json!({"certificate": ca, "key": key});
             config["auth"] = json!({"htpasswd": {"realm": "tests", "path": users}});

@@ -63,6 +63,9 @@ rules:
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     resourceNames: [{{ $name }}]
     verbs: [get, list, watch, update, patch]
+  - apiGroups: [usher.dev]
+    resources: [exceptions]
+    verbs: [get, list, watch]
   {{- if .Values.watchPolicies }}
   - apiGroups: [usher.dev]
     resources: [policies, workloadkinds]
@@ -146,3 +149,16 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}}
 subjects:
   - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ .Release.Namespace | quote }}}
+---
+# Whoever administers a namespace may write its Exceptions. Only a Policy's `delegation` makes one count.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}-exceptions
+  labels:
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+    {{- include "usher.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [usher.dev]
+    resources: [exceptions]
+    verbs: [create, delete, get, list, patch, update, watch]

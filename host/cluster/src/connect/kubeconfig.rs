@@ -6,7 +6,7 @@ use std::path::Path;
 
 use kube::config::{Config, ExecAuthCluster, Kubeconfig, KubeconfigError};
 
-use super::{ConnectError, proxy};
+use super::ConnectError;
 
 /// The settings of a context, by default the current one.
 pub(crate) fn load(file: Option<&Path>, context: Option<&str>) -> Result<Config, ConnectError> {
@@ -75,7 +75,8 @@ fn select(file: Kubeconfig, context: Option<&str>) -> Result<Config, KubeconfigE
     }
     config.accept_invalid_certs = cluster.insecure_skip_tls_verify == Some(true);
     config.tls_server_name = non_empty(cluster.tls_server_name);
-    let proxy = non_empty(cluster.proxy_url).or_else(|| proxy::from_env(&config.cluster_url));
+    let proxy =
+        non_empty(cluster.proxy_url).or_else(|| usher_net::proxy_for(&config.cluster_url, None));
     config.proxy_url =
         (proxy.map(|url| url.parse()).transpose()).map_err(KubeconfigError::ParseProxyUrl)?;
     config.auth_info = user.and_then(|it| it.auth_info).unwrap_or_default();

@@ -6,7 +6,6 @@
 pub(crate) mod kubeconfig;
 mod proxy;
 mod token_file;
-mod verifier;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -23,7 +22,6 @@ use kube::config::InClusterError;
 use tower::{BoxError, ServiceBuilder};
 
 pub(crate) use self::token_file::TokenFile;
-use self::verifier::Verifier;
 use crate::api::Api;
 use crate::error::root_cause;
 
@@ -69,7 +67,15 @@ pub(crate) fn open(mut config: Config) -> Result<Api, ConnectError> {
     }
     let mut tls =
         (config.rustls_client_config()).map_err(|error| ConnectError::Client(error.to_string()))?;
-    if let Some(verifier) = Verifier::new(&config) {
+    if let Some(roots) = config
+        .root_cert
+        .clone()
+        .filter(|_| !config.accept_invalid_certs)
+    {
+        let verifier = usher_net::Verifier::new(
+            roots.into_iter().map(Into::into).collect(),
+            config.root_cert_file.clone(),
+        );
         tls.dangerous().set_certificate_verifier(Arc::new(verifier));
     }
     let mut builder = HttpsConnectorBuilder::new()

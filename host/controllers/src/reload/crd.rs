@@ -7,11 +7,13 @@ use serde_json::{Value, json};
 use usher_cluster::Resource;
 use usher_loader::{API_VERSION, WorkloadKindSpec};
 use usher_pipeline::PolicySpec;
+use usher_pipeline::delegation::ExceptionSpec;
 
 use crate::reload::objects::ROOT_FIELDS;
 use crate::reload::status::Status;
 
 const POLICY: Names = Names("Policy", "policies");
+const EXCEPTION: Names = Names("Exception", "exceptions");
 const WORKLOAD_KIND: Names = Names("WorkloadKind", "workloadkinds");
 
 const KEEPS_UNKNOWN: &str = "x-kubernetes-preserve-unknown-fields";
@@ -27,8 +29,8 @@ pub(crate) fn workload_kinds() -> Resource {
     Resource::cluster_scoped(API_VERSION, WORKLOAD_KIND.0, WORKLOAD_KIND.1)
 }
 
-/// The CustomResourceDefinitions `policies.usher.dev` and `workloadkinds.usher.dev`.
-pub fn crds() -> [Value; 2] {
+/// The CustomResourceDefinitions of Policy, WorkloadKind and Exception.
+pub fn crds() -> [Value; 3] {
     let column = |name, path: &str| json!({"name": name, "type": "string", "jsonPath": path});
     let wide = |name, path| {
         let mut column = column(name, path);
@@ -69,7 +71,27 @@ pub fn crds() -> [Value; 2] {
             "properties": {"spec": schema::<WorkloadKindSpec>()},
         }},
     });
-    [crd(POLICY, policy), crd(WORKLOAD_KIND, workload_kind)]
+    let exception = json!({
+        "additionalPrinterColumns": [
+            column("Policy", ".spec.policy"),
+            column("Expires", ".spec.expires"),
+            column("Reason", ".spec.reason"),
+            age,
+        ],
+        "schema": {"openAPIV3Schema": {
+            "description": "Lets objects in its namespace break rules that a Policy delegates.",
+            "type": "object",
+            "required": ["spec"],
+            "properties": {"spec": schema::<ExceptionSpec>()},
+        }},
+    });
+    let mut exception = crd(EXCEPTION, exception);
+    exception["spec"]["scope"] = "Namespaced".into();
+    [
+        crd(POLICY, policy),
+        crd(WORKLOAD_KIND, workload_kind),
+        exception,
+    ]
 }
 
 fn crd(Names(kind, plural): Names, details: Value) -> Value {

@@ -1,4 +1,4 @@
-//! Judges a Policy or WorkloadKind as it is applied: it is refused if it cannot
+//! Judges a Policy, WorkloadKind or Exception as it is applied: it is refused if it cannot
 //! load, and gets the warnings of `usher config check` if it can.
 
 use std::sync::Arc;
@@ -10,6 +10,7 @@ use usher_cluster::Cluster;
 use usher_contract::{KindPattern, pointer};
 use usher_lint::{Catalog, Survey, assess, workload_problem};
 use usher_loader::{Cause, Loader, PolicyDocument, SourceError, WorkloadDocument};
+use usher_pipeline::delegation::ExceptionSpec;
 use usher_pipeline::{ModuleRef, Pipeline, Policy, PolicyError};
 use usher_sandbox::LoadError;
 use usher_server::{Applied, Judgement, ObjectCheck};
@@ -82,6 +83,21 @@ impl Checker {
         let [stray, old_stray] = [&object, &old_object].map(objects::stray_field);
         if object["spec"] == old_object["spec"] && stray == old_stray {
             return Judgement::default();
+        }
+        // The Policy that would allow it may be applied a moment later.
+        if object["kind"] == "Exception" {
+            return match (
+                ExceptionSpec::of(&object),
+                in_force.exception_fault(&object),
+            ) {
+                (Err(cause), _) => Judgement {
+                    refusal: Some(cause),
+                    warnings: Vec::new(),
+                },
+                (_, fault) => fault
+                    .map(|it| warning(format!("it does not count: {it}")))
+                    .unwrap_or_default(),
+            };
         }
         let Ok(mut survey) = timeout_at(deadline.into(), self.survey.lock()).await else {
             return unchecked("there was no time to load it");

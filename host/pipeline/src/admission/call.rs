@@ -9,6 +9,7 @@ use usher_contract::{KindPattern, Unknown, resolve_path};
 
 use super::owners::Owner;
 use crate::guards::secrets;
+use crate::images::{Credentials, Inquiry};
 use crate::{Call, Evaluation, LookupScope, Lookups, Policy, PolicyError, Request, halfway_to};
 
 pub(super) struct Caller<'a> {
@@ -106,8 +107,23 @@ impl<'a> Caller<'a> {
             });
         let visible = policy.visible.of(pod_template);
         let cut = |object| to_json(&visible.prune(&secrets::redact(request, object)));
+        let whole = object;
         let (object, old_object) = (object.map(cut), request.old_object.as_ref().map(cut));
-        let call = Call {
+        let inquiry = policy.registries.as_ref().map(|registries| {
+            let pod_spec = whole
+                .zip(pod_template)
+                .and_then(|(object, path)| object.pointer(path)?.get("spec"));
+            Arc::new(Inquiry {
+                registries: Arc::clone(registries),
+                granted: policy.spec().lookups.registries.clone(),
+                lookups: Arc::clone(self.lookups),
+                namespace: Arc::clone(&self.namespace),
+                owner: pod_spec.map(Credentials::of).unwrap_or_default(),
+                deadline: halfway_to(self.deadline),
+                progress: Default::default(),
+            })
+        });
+        let call = || Call {
             context,
             object: object.as_deref(),
             old_object: old_object.as_deref(),
@@ -122,10 +138,16 @@ impl<'a> Caller<'a> {
                     .checks_access
                     .then(|| request.user_info.clone()),
                 decisions: Vec::new(),
+                inquiry: inquiry.clone(),
             },
             deadline: self.deadline,
         };
-        let mut evaluation = policy.guest.evaluate(call).await;
+        let mut evaluation = policy.guest.evaluate(call()).await;
+        while let Some(inquiry) = &inquiry
+            && inquiry.catch_up().await
+        {
+            evaluation = policy.guest.evaluate(call()).await;
+        }
         evaluation.result = evaluation.result.and_then(|mut outcome| {
             let lenient = outcome.lenient.iter_mut().map(|(finding, _)| finding);
             for finding in outcome.findings.iter_mut().chain(lenient) {

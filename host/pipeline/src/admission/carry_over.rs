@@ -8,7 +8,7 @@ use usher_kubernetes::{controllers, defaults};
 use super::call::Caller;
 use super::owners::{self, Owner};
 use super::tolerance;
-use super::waivers::{Judged, Waiver, apply_exception, standing, violations};
+use super::waivers::{Exceptions, Judged, Waiver, apply_exception, standing, violations};
 use crate::Policy;
 use crate::guards::existing::Pair;
 use crate::guards::reads::Addition;
@@ -16,10 +16,10 @@ use crate::guards::reads::Addition;
 /// Each thing that a webhook added costs four evaluations.
 const MAX_ADDITIONS: usize = 100;
 
-pub(super) async fn apply<'p>(
-    policy: &'p Policy,
+pub(super) async fn apply(
+    policy: &Policy,
     object: &Value,
-    findings: &mut [Judged<'p>],
+    findings: &mut [Judged],
     caller: &Caller<'_>,
 ) {
     let kind = policy.workload_of(&caller.request.kind);
@@ -31,8 +31,11 @@ pub(super) async fn apply<'p>(
         return;
     }
     // Who stored an owner is not known. If they were excepted, it has the violation.
-    let exceptions = policy.spec().exceptions.iter();
-    for exception in exceptions.filter(|e| !e.matches.names_requesters()) {
+    let exceptions = Exceptions::of(policy, caller).await;
+    for exception in exceptions.all() {
+        if exception.0.matches.names_requesters() {
+            continue;
+        }
         for owner in &owners {
             let stored = Some(owner.object());
             apply_exception(exception, &owner.request, stored, findings, caller).await;
@@ -55,7 +58,7 @@ async fn inherit(
     policy: &Policy,
     owner: &Owner,
     (kind, child): (&WorkloadType, &Value),
-    findings: &mut [Judged<'_>],
+    findings: &mut [Judged],
     caller: &Caller<'_>,
 ) {
     // A workload that breaks no rule has nothing to pass on. Otherwise what is

@@ -25,6 +25,7 @@ fn finding(
         },
         path,
         message,
+        exception: None,
         urgency: match rule {
             ERROR_RULE | UNKNOWN_NAMESPACE_RULE => Urgency::Unjudged,
             _ => urgency,
@@ -79,7 +80,7 @@ pub(super) fn unknown_namespace(policy: &Policy, request: &Request) -> Finding {
 }
 
 /// An excepted violation is only recorded, and a tolerated one is a warning.
-pub(super) fn judged(policy: &Policy, judged: Judged<'_>) -> Finding {
+pub(super) fn judged(policy: &Policy, judged: Judged) -> Finding {
     let denies = judged.stands();
     let urgency = match &judged.waiver {
         Some(_) => Urgency::Waived,
@@ -92,13 +93,14 @@ pub(super) fn judged(policy: &Policy, judged: Judged<'_>) -> Finding {
         mut message,
         ..
     } = judged.finding;
-    let lapsed = judged.lapsed.and_then(|e| Some((&e.reason, e.expired()?)));
-    if let Some((reason, expiry)) = lapsed {
-        message += &format!(" (the exception {reason:?} expired {expiry})");
+    let is_excepted = matches!(judged.waiver, Some(Waiver::Exception(..)));
+    if let Some(note) = judged.lapsed.filter(|_| !is_excepted) {
+        message += &format!(" ({note})");
     }
     match &judged.waiver {
-        Some(Waiver::Exception(exception)) => {
-            message += &format!(" (excepted: {})", exception.reason)
+        Some(Waiver::Exception(reason, None)) => message += &format!(" (excepted: {reason})"),
+        Some(Waiver::Exception(reason, Some(id))) => {
+            message += &format!(" (excepted by {id}: {reason})")
         }
         Some(Waiver::Existing) => message += " (allowed because the stored object already has it)",
         Some(Waiver::Inherited(owner)) => {
@@ -107,8 +109,8 @@ pub(super) fn judged(policy: &Policy, judged: Judged<'_>) -> Finding {
         None => {}
     }
     let mut finding = finding(policy, &rule, (denies, urgency), path, message);
-    if let Some(Waiver::Exception(_)) = judged.waiver {
-        finding.action = Action::Audit;
+    if let Some(Waiver::Exception(_, id)) = judged.waiver {
+        (finding.action, finding.exception) = (Action::Audit, id);
     }
     finding
 }

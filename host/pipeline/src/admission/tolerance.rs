@@ -14,7 +14,7 @@ use crate::{Policy, Request};
 pub(super) async fn apply(
     policy: &Policy,
     object: &Value,
-    findings: &mut [Judged<'_>],
+    findings: &mut [Judged],
     caller: &Caller<'_>,
 ) {
     if let Some(old) = existing::baseline(caller.request, policy, object) {
@@ -26,7 +26,7 @@ async fn tolerate(
     policy: &Policy,
     old: &Value,
     object: &Value,
-    findings: &mut [Judged<'_>],
+    findings: &mut [Judged],
     caller: &Caller<'_>,
 ) {
     let request = caller.request;
@@ -69,11 +69,11 @@ async fn stored_violations(policy: &Policy, old: &Value, caller: &Caller<'_>) ->
 
 /// A workload's Pods may keep whatever its template yields. So a new template must not
 /// yield a new violation, as a port does under `hostNetwork`, or a limit as a request.
-pub(super) async fn new_in_pods<'p>(
-    policy: &'p Policy,
+pub(super) async fn new_in_pods(
+    policy: &Policy,
     object: &Value,
     caller: &Caller<'_>,
-) -> Vec<Judged<'p>> {
+) -> Vec<Judged> {
     let request = caller.request;
     let Some(kind) = policy.workload_of(&request.kind) else {
         return Vec::new();

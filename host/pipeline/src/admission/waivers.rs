@@ -5,11 +5,13 @@ use usher_contract::{Finding, Severity};
 
 use super::call::Caller;
 use super::{carry_over, namespace, tolerance};
-use crate::{Exception, Existing, Mode, Policy, Request};
+use crate::delegation::{self, Delegated};
+use crate::{Exception, Existing, Mode, Policy, Request, halfway_to};
 
 /// Why a violation does not deny.
-pub(super) enum Waiver<'p> {
-    Exception(&'p Exception),
+pub(super) enum Waiver {
+    /// Its reason, and its id if it is an Exception object.
+    Exception(String, Option<String>),
     /// The stored object has it.
     Existing,
     /// This stored owner, as kind and name, has it.
@@ -17,14 +19,14 @@ pub(super) enum Waiver<'p> {
 }
 
 /// A finding, and what is known about letting it through.
-pub(super) struct Judged<'p> {
+pub(super) struct Judged {
     pub finding: Finding,
-    pub waiver: Option<Waiver<'p>>,
-    /// An exception that would have applied, had it not expired.
-    pub lapsed: Option<&'p Exception>,
+    pub waiver: Option<Waiver>,
+    /// Why an exception that might have applied does not.
+    pub lapsed: Option<String>,
 }
 
-impl Judged<'_> {
+impl Judged {
     pub fn new(finding: Finding) -> Self {
         Self {
             finding,
@@ -38,19 +40,17 @@ impl Judged<'_> {
     }
 }
 
-pub(super) fn standing<'a, 'p>(
-    findings: &'a mut [Judged<'p>],
-) -> impl Iterator<Item = &'a mut Judged<'p>> {
+pub(super) fn standing(findings: &mut [Judged]) -> impl Iterator<Item = &mut Judged> {
     findings.iter_mut().filter(|judged| judged.stands())
 }
 
 /// Tries the cheapest reasons first, and each only while a violation stands.
-pub(super) async fn judge<'p>(
-    policy: &'p Policy,
+pub(super) async fn judge(
+    policy: &Policy,
     findings: Vec<Finding>,
     object: Option<&Value>,
     caller: &Caller<'_>,
-) -> Vec<Judged<'p>> {
+) -> Vec<Judged> {
     let mut findings: Vec<_> = findings.into_iter().map(Judged::new).collect();
     apply_exceptions(policy, object, &mut findings, caller).await;
     // The rest cost an evaluation or a call to the API server, and only lift denials.
@@ -76,14 +76,71 @@ pub(super) async fn judge<'p>(
     findings
 }
 
-pub(super) async fn apply_exceptions<'p>(
-    policy: &'p Policy,
+/// A Policy's own exceptions, and those that the request's namespace has for it.
+pub(super) struct Exceptions<'p> {
+    own: &'p [Exception],
+    delegated: Vec<Delegated>,
+}
+
+impl<'p> Exceptions<'p> {
+    pub async fn of(policy: &'p Policy, caller: &Caller<'_>) -> Self {
+        let request = caller.request;
+        // A Namespace is not its team's to change.
+        let delegated = match policy.spec().delegation.is_none()
+            || request.namespace.is_empty()
+            || request.is_core("Namespace")
+        {
+            true => Vec::new(),
+            false => {
+                Box::pin(delegation::of(
+                    policy,
+                    &request.namespace,
+                    &**caller.lookups,
+                    halfway_to(caller.deadline),
+                ))
+                .await
+            }
+        };
+        Self {
+            own: &policy.spec().exceptions,
+            delegated,
+        }
+    }
+
+    /// Each that is allowed, with its id if it is an object.
+    pub fn all(&self) -> Vec<(&Exception, Option<&str>)> {
+        let delegated = self
+            .delegated
+            .iter()
+            .filter_map(|it| Some((it.exception.as_ref().ok()?, Some(it.id.as_str()))));
+        self.own
+            .iter()
+            .map(|it| (it, None))
+            .chain(delegated)
+            .collect()
+    }
+}
+
+pub(super) async fn apply_exceptions(
+    policy: &Policy,
     object: Option<&Value>,
-    findings: &mut [Judged<'p>],
+    findings: &mut [Judged],
     caller: &Caller<'_>,
 ) {
-    for exception in &policy.spec().exceptions {
+    if !findings.iter().any(Judged::stands) {
+        return;
+    }
+    let exceptions = Exceptions::of(policy, caller).await;
+    for exception in exceptions.all() {
         apply_exception(exception, caller.request, object, findings, caller).await;
+    }
+    let mut refused = exceptions.delegated.iter();
+    if let Some((id, why)) = refused.find_map(|it| Some((&it.id, it.exception.as_ref().err()?))) {
+        for judged in standing(findings) {
+            judged
+                .lapsed
+                .get_or_insert_with(|| format!("the Exception {id} does not count: {why}"));
+        }
     }
 }
 
@@ -93,7 +150,8 @@ pub(super) async fn is_exempt(
     object: Option<&Value>,
     caller: &Caller<'_>,
 ) -> bool {
-    for exception in &policy.spec().exceptions {
+    let exceptions = Exceptions::of(policy, caller).await;
+    for (exception, _) in exceptions.all() {
         if exception.rules.is_empty()
             && exception.expired().is_none()
             && holds(exception, caller.request, object, caller).await
@@ -121,11 +179,11 @@ async fn holds(
     }
 }
 
-pub(super) async fn apply_exception<'p>(
-    exception: &'p Exception,
+pub(super) async fn apply_exception(
+    (exception, id): (&Exception, Option<&str>),
     request: &Request,
     object: Option<&Value>,
-    findings: &mut [Judged<'p>],
+    findings: &mut [Judged],
     caller: &Caller<'_>,
 ) {
     let covered: Vec<_> = standing(findings)
@@ -136,8 +194,18 @@ pub(super) async fn apply_exception<'p>(
     }
     for judged in covered {
         match exception.expired() {
-            Some(_) => judged.lapsed = Some(exception),
-            None => judged.waiver = Some(Waiver::Exception(exception)),
+            Some(expiry) => {
+                judged.lapsed = Some(format!(
+                    "the exception {:?} expired {expiry}",
+                    exception.reason
+                ))
+            }
+            None => {
+                judged.waiver = Some(Waiver::Exception(
+                    exception.reason.clone(),
+                    id.map(str::to_owned),
+                ))
+            }
         }
     }
 }

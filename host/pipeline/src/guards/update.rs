@@ -20,7 +20,13 @@ pub fn restrain(request: &Request, policy: &Policy, before: &Value, after: &mut 
         && let Some(after) = after.as_object_mut()
     {
         let spec = after.entry("spec").or_insert(Value::Null);
+        let images = new_images(&before["spec"], spec, &old["spec"]);
         keep_restorations(&before["spec"], spec, &old["spec"]);
+        for (path, image) in images.into_iter().filter(|_| kind.is_pod()) {
+            if let Some(field) = spec.pointer_mut(&path) {
+                *field = image;
+            }
+        }
         if spec.is_null() && before.get("spec").is_none() {
             after.shift_remove("spec");
         }
@@ -42,6 +48,19 @@ pub fn restrain(request: &Request, policy: &Policy, before: &Value, after: &mut 
     {
         after.clone_from(before);
     }
+}
+
+/// What a policy made of the images that the request itself changes or adds. A Pod's images can change.
+fn new_images(before: &Value, after: &Value, old: &Value) -> Vec<(String, Value)> {
+    let lists = ["initContainers", "containers", "ephemeralContainers"].into_iter();
+    let paths = lists.flat_map(|list| {
+        (0..before[list].as_array().map_or(0, Vec::len))
+            .map(move |at| format!("/{list}/{at}/image"))
+    });
+    let changed = paths.filter(|path| before.pointer(path) != old.pointer(path));
+    changed
+        .filter_map(|path| after.pointer(&path).cloned().map(|image| (path, image)))
+        .collect()
 }
 
 /// Undoes every change from `before` that does not arrive at the `old` value.

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use usher_audit::{Coverage, Judge, Objects, lookups_in, on_every_core};
+use usher_audit::{Coverage, Judge, Objects, exceptions_in, lookups_in, on_every_core};
 use usher_cluster::Cluster;
 use usher_inventory::Gap;
 use usher_pipeline::{Action, Lookups, NoLookups, Pipeline};
@@ -125,6 +125,15 @@ async fn audit(args: &Args) -> Outcome {
         Some(all) => Scope::reviews(all.len()),
         None => Scope::objects(snapshot.objects.count(), coverage),
     };
+    if let Results::Findings(rows) = &results {
+        scope.exceptions = exceptions_in(
+            &*snapshot.lookups,
+            &all,
+            args.source.namespace.as_deref(),
+            rows,
+        )
+        .await;
+    }
     scope.uncovered = namespaces
         .iter()
         .filter(|it| uncovered.contains(it))

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 use serde_json::Value;
-use usher_audit::{Coverage, Difference, FieldDiff, Row};
+use usher_audit::{Coverage, Difference, ExceptionUse, FieldDiff, Row};
 use usher_contract::pointer;
 
 use super::sets::Listings;
@@ -31,6 +31,7 @@ pub struct Scope {
     pub uncovered: usize,
     kinds: Vec<String>,
     pub notes: Vec<String>,
+    pub exceptions: Vec<ExceptionUse>,
 }
 
 impl Scope {
@@ -41,6 +42,7 @@ impl Scope {
             uncovered: 0,
             kinds: coverage.judged.iter().map(ToString::to_string).collect(),
             notes: coverage.notes.into_iter().collect(),
+            exceptions: Vec::new(),
         }
     }
 
@@ -98,12 +100,39 @@ pub fn table(scope: &Scope, results: &Results, listings: &Listings, partial: &Pa
         "" => nothing,
         tally => tally,
     };
-    let closing = width::fit(closing(scope, listings, outcome) + &partial.footer(), width);
+    let closing = exceptions(&scope.exceptions, width)
+        + &width::fit(closing(scope, listings, outcome) + &partial.footer(), width);
     if tally.is_empty() {
         return closing;
     }
     let summary = Summary::of(results).table().render_within(width, &[]);
     format!("{table}\n{summary}\n{closing}")
+}
+
+fn exceptions(all: &[ExceptionUse], width: Option<usize>) -> String {
+    let mut table = Table::new(&["EXCEPTION", "POLICY", "USES", "EXPIRES", "REASON"]);
+    for it in all {
+        let expires = format!(
+            "{}{}",
+            it.expires,
+            if it.expires_soon { " (soon)" } else { "" }
+        );
+        let reason = it.fault.as_ref().map_or(it.reason.clone(), |fault| {
+            format!("it does not count: {fault}")
+        });
+        table.row([
+            it.id.as_str(),
+            &it.policy,
+            &it.uses.to_string(),
+            &expires,
+            &reason,
+        ]);
+    }
+    if all.is_empty() {
+        String::new()
+    } else {
+        table.render_within(width, &[4]) + "\n"
+    }
 }
 
 /// The last lines: which policies ran, on how much, and with what outcome.

@@ -76,6 +76,9 @@ async fn check(args: &Args) -> Fallible<(Report, Listing)> {
                     result.forget_quiet_runs();
                 }
                 report.notes.extend(notes::one_off(&result));
+                report
+                    .notes
+                    .extend(notes::idle_exception(&result, dry_run.pipeline()));
                 if args.write && args.namespace.is_none() {
                     report.notes.extend(notes::assumed_namespace(&result));
                 }

@@ -14,7 +14,7 @@ use crate::cli::{self, Outcome};
 type File = (&'static str, &'static str);
 
 /// What a project has in every language.
-const COMMON: [File; 3] = [
+const COMMON: [File; 4] = [
     (
         "policy.yaml",
         include_str!("../../../../templates/common/policy.yaml"),
@@ -22,6 +22,10 @@ const COMMON: [File; 3] = [
     (
         "wit/access/access.wit",
         include_str!("../../../../wit/access/access.wit"),
+    ),
+    (
+        "wit/registry/registry.wit",
+        include_str!("../../../../wit/registry/registry.wit"),
     ),
     ("wit/policy.wit", include_str!("../../../../wit/policy.wit")),
 ];

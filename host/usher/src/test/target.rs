@@ -85,6 +85,8 @@ impl Target {
             source: Default::default(),
         };
         policy.spec.limits.timeout = TIMEOUT;
+        // A case's `state` is all there to be looked up.
+        policy.spec.lookups.namespaces = vec!["*".to_owned()];
         Self {
             config: Config {
                 policies: vec![policy],

@@ -35,5 +35,8 @@ pub(super) fn set(configuration: &mut Value) {
     own["rules"] = json!([{
         "apiGroups": ["usher.dev"], "apiVersions": ["v1alpha1"], "scope": "Cluster",
         "operations": ["CREATE", "UPDATE"], "resources": ["policies", "workloadkinds"],
+    }, {
+        "apiGroups": ["usher.dev"], "apiVersions": ["v1alpha1"], "scope": "Namespaced",
+        "operations": ["CREATE", "UPDATE"], "resources": ["exceptions"],
     }]);
 }

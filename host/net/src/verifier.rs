@@ -1,4 +1,4 @@
-//! Verifies the API server's certificate as Go does. rustls refuses a server
+//! Verifies a server's certificate as Go does. rustls refuses a server
 //! whose certificate is a CA, but Go accepts one that is itself a trusted root,
 //! which is what `openssl req -x509` makes.
 
@@ -14,7 +14,7 @@ use rustls::{CertificateError, DigitallySignedStruct, Error, RootCertStore, Sign
 use x509_parser::prelude::{FromDer, X509Certificate};
 
 #[derive(Debug)]
-pub(super) struct Verifier {
+pub struct Verifier {
     roots: Vec<CertificateDer<'static>>,
     /// A Pod's CA bundle, which is read for each connection because it is rotated.
     file: Option<PathBuf>,
@@ -22,17 +22,14 @@ pub(super) struct Verifier {
 }
 
 impl Verifier {
-    /// None if the system's roots apply, or if verification is turned off.
-    pub fn new(config: &kube::Config) -> Option<Self> {
-        let roots = config
-            .root_cert
-            .clone()
-            .filter(|_| !config.accept_invalid_certs)?;
-        Some(Self {
-            roots: roots.into_iter().map(Into::into).collect(),
-            file: config.root_cert_file.clone(),
-            algorithms: crypto::aws_lc_rs::default_provider().signature_verification_algorithms,
-        })
+    /// What a `file` holds takes the place of the `roots`.
+    pub fn new(roots: Vec<CertificateDer<'static>>, file: Option<PathBuf>) -> Self {
+        let algorithms = crypto::aws_lc_rs::default_provider().signature_verification_algorithms;
+        Self {
+            roots,
+            file,
+            algorithms,
+        }
     }
 
     fn roots(&self) -> Vec<CertificateDer<'static>> {

@@ -1,7 +1,7 @@
 //! What the parts of a reference may hold. A prefix says nothing about where
 //! `team/../other` leads, so such a reference is never matched.
 
-use usher_sdk::image::Image;
+use super::Image;
 
 pub fn is_valid(image: &Image) -> bool {
     is_registry(image.registry)

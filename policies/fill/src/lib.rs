@@ -1,0 +1,157 @@
+mod conflicts;
+mod example;
+mod filling;
+
+use serde_json::Map;
+use usher_sdk::defaults::{self, Scope};
+use usher_sdk::pointer;
+use usher_sdk::prelude::*;
+
+use crate::conflicts::Around;
+use crate::filling::{Filling, Past};
+
+const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+const CONTAINER_LISTS: [&str; 2] = ["initContainers", "containers"];
+
+/// Fills in what a workload leaves out, by example.
+///
+/// ```yaml
+/// metadata: {labels: {tier: standard}}
+/// podSpec: {securityContext: {runAsNonRoot: true}, tolerations: [{key: spot, operator: Exists}]}
+/// containers: {resources: {requests: {cpu: 50m}}, env: [{name: TZ, value: UTC}]}
+/// ```
+///
+/// Maps are filled key by key. A list with a key, such as `env` by name and `tolerations`
+/// by key and effect, gains the missing entries at its end. Any other list is filled only
+/// if it is absent. A value that would clash with what is written, as a request above a
+/// limit would, is left out.
+///
+/// An update gets back the stored values that it omits, and only a container that it adds
+/// is filled anew. `metadata` also goes on any other kind that the Policy's `match.kinds` names.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+struct Fill {
+    /// The object's own `labels` and `annotations`.
+    metadata: Map<String, Value>,
+    /// The same, of the pod template or the Pod.
+    pod_metadata: Map<String, Value>,
+    /// Fields of the pod spec.
+    pod_spec: Map<String, Value>,
+    /// Fields of each container, init containers too.
+    containers: Map<String, Value>,
+    /// `pods` leaves templates alone.
+    scope: Scope,
+}
+
+impl Policy for Fill {
+    const PHASE: Phase = Phase::Mutate;
+
+    fn configure(&mut self) -> Result<Needs, String> {
+        let mut needs = example::check(self)?;
+        let keys = |part: &Map<String, Value>, root: &str| {
+            Vec::from_iter(part.keys().map(|key| pointer::join(root, key)))
+        };
+        needs = needs
+            .writes(keys(&self.metadata, "/metadata"))
+            .writes(keys(&self.pod_metadata, "template:/metadata"))
+            .writes(keys(&self.pod_spec, "template:/spec"))
+            .reads([pointer::join("/metadata/annotations", LAST_APPLIED)]);
+        for list in CONTAINER_LISTS
+            .iter()
+            .filter(|_| !self.containers.is_empty())
+        {
+            let root = format!("template:/spec/{list}/*");
+            needs = needs
+                .writes(keys(&self.containers, &root))
+                .reads([root + "/name"]);
+        }
+        if self.pod_spec.contains_key("priorityClassName") {
+            needs = needs.writes(["template:/spec/priority", "template:/spec/preemptionPolicy"]);
+        }
+        needs.named_kinds = !self.metadata.is_empty();
+        Ok(conflicts::declare(self, needs))
+    }
+
+    fn evaluate(&self, request: &Request, reply: &mut Reply) {
+        let (object, old) = (request.object(), request.old_object());
+        let workload = request.workload();
+        let is_skipped = match workload {
+            Some(_) => defaults::target(request).is_none(),
+            None => {
+                object
+                    .at("metadata/annotations")
+                    .get(defaults::OPT_OUT)
+                    .text()
+                    == "skip"
+            }
+        };
+        if is_skipped {
+            return;
+        }
+        let applied = old.and_then(|it| it.at("metadata/annotations").get(LAST_APPLIED).as_str());
+        let applied: Value = applied.and_then(|it| it.parse().ok()).unwrap_or_default();
+        let past = Past::of(old, &applied);
+        Filling::new(reply, &|_, _| false).map(
+            &self.metadata,
+            object.get("metadata"),
+            past.get("metadata"),
+        );
+        if let Some(workload) = workload {
+            let past =
+                pointer::segments(workload.template_path()).fold(past, |it, key| it.get(&key));
+            self.fill_template(workload, past, reply);
+        }
+    }
+}
+
+impl Fill {
+    fn fill_template(&self, workload: Workload, past: Past, reply: &mut Reply) {
+        let (spec, spec_past) = (workload.pod_spec(), past.get("spec"));
+        let mut labels = self.pod_metadata.clone();
+        // A Pod is its own template, and its `metadata` has been filled.
+        if workload.is_pod() && !labels.is_empty() {
+            labels = filling::without(labels, &self.metadata);
+        }
+        Filling::new(reply, &|_, _| false).map(
+            &labels,
+            workload.template().get("metadata"),
+            past.get("metadata"),
+        );
+
+        let around = Around {
+            fill: self,
+            workload,
+            past: spec_past,
+        };
+        Filling::new(reply, &|path, value| around.clashes_in_pod(path, value)).map(
+            &self.pod_spec,
+            spec,
+            spec_past,
+        );
+        // The API server has given a Pod the priority of no class. It works it out again if that is gone.
+        if workload.is_pod()
+            && past.is_new()
+            && self.pod_spec.contains_key("priorityClassName")
+            && around.takes_priority_class()
+        {
+            reply.remove(spec.get("priority"));
+            if !self.pod_spec.contains_key("preemptionPolicy") {
+                reply.remove(spec.get("preemptionPolicy"));
+            }
+        }
+        for list in CONTAINER_LISTS
+            .into_iter()
+            .filter(|_| !self.containers.is_empty())
+        {
+            for container in spec.get(list).items() {
+                let clashes = |path: &[&str], value: &Value| {
+                    around.clashes_in_container(list, container, path, value)
+                };
+                let past = spec_past.get(list).named(container.get("name").text());
+                Filling::new(reply, &clashes).map(&self.containers, container, past);
+            }
+        }
+    }
+}
+
+export!(Fill);

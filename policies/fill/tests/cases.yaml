@@ -1,0 +1,193 @@
+name: maps are filled key by key, in init containers too
+settings: 
+  metadata: {labels: {tier: standard, team: none}}
+  podMetadata: {annotations: {scrape: "true"}}
+  containers: {resources: {requests: {cpu: 50m, memory: 64Mi}}}
+object:
+  apiVersion: apps/v1
+  kind: Deployment
+  metadata: {name: web, labels: {team: shop}}
+  spec:
+    selector: {matchLabels: {app: web}}
+    template:
+      metadata: {labels: {app: web}}
+      spec: {initContainers: [{name: i, image: a}], containers: [{name: a, image: a, resources: {requests: {cpu: 1}}}]}
+expect: 
+  object:
+    metadata: {labels: {tier: standard, team: shop}}
+    spec:
+      template:
+        metadata: {annotations: {scrape: "true"}}
+        spec:
+          initContainers: [{resources: {requests: {cpu: 50m, memory: 64Mi}}}]
+          containers: [{resources: {requests: {cpu: "1", memory: 64Mi}}}]
+---
+name: a list with a key gains what it lacks, and any other stays
+settings: 
+  podSpec: {tolerations: [{key: spot, effect: NoSchedule, operator: Exists}, {key: spot, effect: NoExecute, operator: Exists}]}
+  containers: {env: [{name: TZ, value: UTC}, {name: LANG, value: C}], args: [--quiet], command: [run]}
+object: {apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {tolerations: [{key: spot, effect: NoExecute, value: x}], containers: [{name: a, image: a, args: [-v], env: [{name: LANG}]}]}}
+expect: 
+  object:
+    spec:
+      tolerations: [{effect: NoExecute, operator: null}, {effect: NoSchedule}]
+      containers: [{args: [-v], command: [run], env: [{name: LANG, value: null}, {name: TZ}]}]
+---
+name: a written false stays
+settings: {podSpec: {securityContext: {runAsNonRoot: true}}}
+object:
+  apiVersion: apps/v1
+  kind: Deployment
+  metadata: {name: web}
+  spec:
+    selector: {matchLabels: {app: web}}
+    template:
+      metadata: {labels: {app: web}}
+      spec: {securityContext: {runAsNonRoot: false}, containers: [{name: a, image: a}]}
+expect: {unchanged: true}
+---
+name: a request above a written limit is left out
+settings: {containers: {resources: {requests: {cpu: 50m}}}}
+object:
+  apiVersion: apps/v1
+  kind: Deployment
+  metadata: {name: web}
+  spec:
+    selector: {matchLabels: {app: web}}
+    template:
+      metadata: {labels: {app: web}}
+      spec: {containers: [{name: a, image: a, resources: {limits: {cpu: 20m}}}]}
+expect: {unchanged: true}
+---
+name: a limit below a written request is left out
+settings: {containers: {resources: {limits: {memory: 1Gi}}}}
+object:
+  apiVersion: apps/v1
+  kind: Deployment
+  metadata: {name: web}
+  spec:
+    selector: {matchLabels: {app: web}}
+    template:
+      metadata: {labels: {app: web}}
+      spec: {containers: [{name: a, image: a, resources: {requests: {memory: 2Gi}}}]}
+expect: {unchanged: true}
+---
+name: a container that runs as root keeps starting
+settings: {podSpec: {securityContext: {runAsNonRoot: true}}}
+object:
+  apiVersion: apps/v1
+  kind: Deployment
+  metadata: {name: web}
+  spec:
+    selector: {matchLabels: {app: web}}
+    template:
+      metadata: {labels: {app: web}}
+      spec: {containers: [{name: a, image: a, securityContext: {runAsUser: 0}}]}
+expect: {unchanged: true}
+---
+name: a container does not override what its pod wrote
+settings: {containers: {securityContext: {runAsUser: 1000}}}
+object:
+  apiVersion: apps/v1
+  kind: Deployment
+  metadata: {name: web}
+  spec:
+    selector: {matchLabels: {app: web}}
+    template:
+      metadata: {labels: {app: web}}
+      spec: {securityContext: {runAsUser: 7}, containers: [{name: a, image: a}]}
+expect: {unchanged: true}
+---
+name: it can be turned off
+settings: {containers: {resources: {requests: {cpu: 50m}}}}
+object:
+  apiVersion: apps/v1
+  kind: Deployment
+  metadata: {name: web, annotations: {usher.dev/defaults: skip}}
+  spec:
+    selector: {matchLabels: {app: web}}
+    template:
+      metadata: {labels: {app: web}}
+      spec: {containers: [{name: a, image: a}]}
+expect: {unchanged: true}
+---
+name: a workload that is older gains nothing
+settings: {containers: {resources: {requests: {cpu: 50m}}}}
+oldObject:
+  apiVersion: apps/v1
+  kind: Deployment
+  metadata: {name: web}
+  spec:
+    selector: {matchLabels: {app: web}}
+    template:
+      metadata: {labels: {app: web}}
+      spec: {containers: [{name: a, image: a}]}
+object:
+  apiVersion: apps/v1
+  kind: Deployment
+  metadata: {name: web}
+  spec:
+    selector: {matchLabels: {app: web}}
+    template:
+      metadata: {labels: {app: web}}
+      spec: {containers: [{name: a, image: b}]}
+expect: {unchanged: true}
+---
+name: an update gets back the stored value, and a new container the example
+settings: {containers: {resources: {requests: {cpu: 50m}}}}
+oldObject:
+  apiVersion: apps/v1
+  kind: Deployment
+  metadata: {name: web}
+  spec:
+    selector: {matchLabels: {app: web}}
+    template:
+      metadata: {labels: {app: web}}
+      spec: {containers: [{name: a, image: a, resources: {requests: {cpu: 10m}}}]}
+object:
+  apiVersion: apps/v1
+  kind: Deployment
+  metadata: {name: web}
+  spec:
+    selector: {matchLabels: {app: web}}
+    template:
+      metadata: {labels: {app: web}}
+      spec: {containers: [{name: b, image: a}, {name: a, image: a}]}
+expect: {object: {spec: {template: {spec: {containers: [{resources: {requests: {cpu: 50m}}}, {resources: {requests: {cpu: 10m}}}]}}}}}
+---
+name: a value that its author takes out gives way to the example
+settings: {containers: {resources: {requests: {cpu: 50m}}}}
+oldObject:
+  apiVersion: apps/v1
+  kind: Deployment
+  metadata: {name: web, annotations: {kubectl.kubernetes.io/last-applied-configuration: '{"spec":{"template":{"spec":{"containers":[{"name":"a","resources":{"requests":{"cpu":2}}}]}}}}'}}
+  spec:
+    selector: {matchLabels: {app: web}}
+    template:
+      metadata: {labels: {app: web}}
+      spec: {containers: [{name: a, image: a, resources: {requests: {cpu: 2}}}]}
+object:
+  apiVersion: apps/v1
+  kind: Deployment
+  metadata: {name: web}
+  spec:
+    selector: {matchLabels: {app: web}}
+    template:
+      metadata: {labels: {app: web}}
+      spec: {containers: [{name: a, image: a}]}
+expect: {object: {spec: {template: {spec: {containers: [{resources: {requests: {cpu: 50m}}}]}}}}}
+---
+name: a misspelt field fails at load
+settings: {containers: {resources: {request: {cpu: 50m}}}}
+object: {apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {containers: [{name: a, image: a}]}}
+expect: {error: "containers.resources.request: "}
+---
+name: so does a value of the wrong type
+settings: {podSpec: {securityContext: {runAsNonRoot: "yes"}}}
+object: {apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {containers: [{name: a, image: a}]}}
+expect: {error: podSpec.securityContext.runAsNonRoot}
+---
+name: and an example that is invalid in itself
+settings: {containers: {resources: {requests: {cpu: 2}, limits: {cpu: 1}}}}
+object: {apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {containers: [{name: a, image: a}]}}
+expect: {error: does not fit the limit}
