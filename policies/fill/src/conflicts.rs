@@ -9,6 +9,13 @@ use crate::{CONTAINER_LISTS, Fill};
 pub const HANDLERS: [&str; 4] = ["exec", "grpc", "httpGet", "tcpSocket"];
 pub const PROBES: [&str; 3] = ["livenessProbe", "readinessProbe", "startupProbe"];
 const HOST_NAMESPACES: [&str; 3] = ["hostIPC", "hostNetwork", "hostPID"];
+const LINUX_ONLY: [&str; 5] = [
+    "hostIPC",
+    "hostPID",
+    "hostUsers",
+    "resources",
+    "shareProcessNamespace",
+];
 const APP_ARMOR: &str = "container.apparmor.security.beta.kubernetes.io/";
 
 /// Declares what is read to fill each field of the settings.
@@ -29,7 +36,17 @@ pub fn declare(fill: &Fill, mut needs: Needs) -> Needs {
                 ],
                 &["ports", "securityContext", "volumeDevices"],
             ),
-            "os" => (&["securityContext"], &["securityContext"]),
+            "os" => (
+                &[
+                    "hostIPC",
+                    "hostPID",
+                    "hostUsers",
+                    "resources",
+                    "securityContext",
+                    "shareProcessNamespace",
+                ],
+                &["securityContext"],
+            ),
             "priorityClassName" => (&["priority"], &[]),
             "schedulingGates" => (&["nodeName"], &[]),
             "volumeMounts" => (&["volumes/*/name"], &["volumeDevices"]),
@@ -165,6 +182,12 @@ impl Around<'_> {
                     || self
                         .containers()
                         .any(|it| it.get("ports").items().any(is_mapped))
+            }
+            ["os"]
+                if value["name"] == "windows"
+                    && LINUX_ONLY.iter().any(|it| self.spec(it).exists()) =>
+            {
+                true
             }
             ["os"] => {
                 let contexts = self
