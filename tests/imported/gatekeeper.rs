@@ -201,6 +201,18 @@ fn the_inventory_has_the_other_objects_or_says_that_it_lacks_them() {
             "other",
         ),
         ("data.inventory.namespace[msg][_][_].two", "other"),
+        (
+            "own := data.inventory.namespace[input.review.namespace]; not own[`policy/v1`].PodDisruptionBudget; msg := `none`",
+            "none",
+        ),
+        (
+            "object.get(data.inventory, [`namespace`, input.review.namespace, `v1`, `Service`], {})[msg]",
+            "one",
+        ),
+        (
+            "msg := input.review.namespaceObject.metadata.labels.tier",
+            "gold",
+        ),
         ("all := data.inventory.namespace; all[_][_][msg]", "Service"),
         (
             "msg := data.inventory.cluster.v1.Namespace[input.review.namespace].metadata.labels.tier",

@@ -77,7 +77,7 @@ pub(crate) fn check(check: &mut Check) {
         }
         secret_values(check, rule, covered);
     }
-    namespace_fields(check);
+    looked_up_fields(check);
 }
 
 /// A path that starts at the pod template or at a container, as it is in a Pod.
@@ -110,16 +110,27 @@ fn missing(path: &str, schemas: &[(String, Schema)]) -> Option<String> {
     Some(format!("{field}, which {kind} does not have{advice}"))
 }
 
-fn namespace_fields(check: &mut Check) {
-    let policy = check.policy;
-    let namespace = Schema::built_in("v1", "Namespace").map(|it| ("a Namespace".to_owned(), it));
-    let needs = policy
-        .needs()
-        .lookups
-        .iter()
-        .filter(|it| it.kind == "Namespace");
-    for path in needs.flat_map(|need| &need.reads) {
-        if let Some(fault) = missing(path, namespace.as_slice()) {
+/// Secrets and ConfigMaps are looked up in a form of Usher's own.
+fn looked_up_fields(check: &mut Check) {
+    let (policy, catalog) = (check.policy, check.catalog);
+    for need in &policy.needs().lookups {
+        let patterns = Vec::from_iter(need.kind.parse::<KindPattern>());
+        let kinds = catalog
+            .matching(&patterns)
+            .filter(|it| !matches!(&*it.name, "ConfigMap" | "Secret"));
+        let article = if need.kind.starts_with(['A', 'E', 'I', 'O', 'U']) {
+            "an"
+        } else {
+            "a"
+        };
+        let schemas =
+            Vec::from_iter(kinds.map(|it| (format!("{article} {}", it.name), it.schema())));
+        let faults = need
+            .reads
+            .iter()
+            .chain(&need.indexes)
+            .filter_map(|path| missing(path, &schemas));
+        for fault in std::collections::BTreeSet::from_iter(faults) {
             check.report(
                 "unknown-field",
                 "/spec/settings".to_owned(),

@@ -197,8 +197,11 @@ fn subresources(check: &mut Check) {
             message.to_owned(),
         );
     }
+    // An imported policy for every kind lists them all, though nobody wrote them.
+    let is_written = !policy.covered_kinds().iter().any(|it| it.kind.is_none());
     for name in &policy.needs().subresources {
-        if !connects && matches!(&**name, "attach" | "exec" | "portforward" | "proxy") {
+        if is_written && !connects && matches!(&**name, "attach" | "exec" | "portforward" | "proxy")
+        {
             let message = format!("`{name}` comes only as a CONNECT; add that to `operations`");
             check.report(
                 "never-matches",

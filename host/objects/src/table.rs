@@ -28,7 +28,7 @@ impl Index {
     fn entries_of(&self, namespace: &str, name: &str, object: &Value) -> Vec<[Box<str>; 3]> {
         let strings = Filter::strings(object, &self.path).into_iter();
         strings
-            .map(|value| [value, namespace, name].map(Box::from))
+            .map(|value| [&*value, namespace, name].map(Box::from))
             .collect()
     }
 }

@@ -142,6 +142,7 @@ impl<'a> Host<'a> {
         let lookups = namespace.map_or(lookups, |it| lookups.in_namespace(it));
         let list = |all: Vec<Object>| Value::from_iter(all.iter().map(|it| self.value(it.node())));
         let (answer, nothing) = match *rest {
+            [_] if namespace == Some(&"*") => return Err("`lookup.get` takes one namespace; to search all, use `lookup.where` with 'metadata.name'".into()),
             [name] => match lookups.get_confirmed(name) {
                 Lookup::Unknown(reason) => (Err(reason), Value::Null),
                 answer => {

@@ -36,3 +36,15 @@ name: a Secret's values are refused at load
 settings: {validations: [{expression: "lookup.get('Secret', 'a').data.key == ''"}]}
 object: {apiVersion: v1, kind: ConfigMap, metadata: {name: a}}
 expect: {error: a Secret has only}
+---
+name: an index finds a number, and needs no [*]
+settings: {validations: [{expression: "size(lookup.where('Service', 'spec.ports.port', string(443))) == 1"}]}
+object: {apiVersion: v1, kind: ConfigMap, metadata: {name: a}}
+state:
+- {apiVersion: v1, kind: Service, metadata: {name: one}, spec: {ports: [{name: web, port: 80}, {name: tls, port: 443}]}}
+expect: {rules: []}
+---
+name: one object cannot be got from every namespace
+settings: {validations: [{expression: "lookup.get('Service', '*', 'one') == null"}]}
+object: {apiVersion: v1, kind: ConfigMap, metadata: {name: a}}
+expect: {error: takes one namespace}

@@ -1,5 +1,6 @@
 //! The query and the reasons of the `lookup` interface.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -43,24 +44,30 @@ pub struct Filter {
 impl Filter {
     /// Whether an object passes.
     pub fn keeps(&self, object: &Value) -> bool {
-        Self::strings(object, &self.path).contains(&self.equals.as_str())
+        Self::strings(object, &self.path).contains(&self.equals.as_str().into())
     }
 
-    /// The strings at a path, in which `*` is every item or member.
-    pub fn strings<'a>(object: &'a Value, path: &str) -> Vec<&'a str> {
+    /// The strings at a path, in which `*` is every item or member. Numbers and booleans count as their JSON.
+    pub fn strings<'a>(object: &'a Value, path: &str) -> Vec<Cow<'a, str>> {
         let mut found = vec![object];
         for key in pointer::segments(path) {
             let below = |value: &'a Value| match (value, &*key) {
                 (Value::Array(items), "*") => items.iter().collect(),
                 (Value::Object(members), "*") => members.values().collect(),
-                (Value::Array(items), key) => {
-                    Vec::from_iter(pointer::index(key).and_then(|at| items.get(at)))
-                }
+                (Value::Array(items), key) => match pointer::index(key) {
+                    Some(at) => Vec::from_iter(items.get(at)),
+                    None => items.iter().filter_map(|it| it.get(key)).collect(),
+                },
                 (_, key) => Vec::from_iter(value.get(key)),
             };
             found = found.into_iter().flat_map(below).collect();
         }
-        found.into_iter().filter_map(Value::as_str).collect()
+        let text = |value: &'a Value| match value {
+            Value::String(text) => Some(text.into()),
+            Value::Bool(_) | Value::Number(_) => Some(value.to_string().into()),
+            _ => None,
+        };
+        found.into_iter().filter_map(text).collect()
     }
 }
 

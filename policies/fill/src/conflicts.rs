@@ -23,7 +23,10 @@ pub fn declare(fill: &Fill, mut needs: Needs) -> Needs {
     let fields = fill.pod_spec.keys().chain(fill.containers.keys());
     for field in fields {
         let (of_pod, of_containers): (&[&str], &[&str]) = match &**field {
-            "securityContext" => (&["os", "securityContext"], &["securityContext"]),
+            "securityContext" => (
+                &["hostIPC", "hostNetwork", "os", "securityContext"],
+                &["securityContext"],
+            ),
             "resources" => (&["os", "resources"], &["resources"]),
             "hostIPC" | "hostNetwork" | "hostPID" | "hostUsers" | "shareProcessNamespace" => (
                 &[
@@ -32,6 +35,7 @@ pub fn declare(fill: &Fill, mut needs: Needs) -> Needs {
                     "hostNetwork",
                     "hostPID",
                     "hostUsers",
+                    "securityContext",
                     "shareProcessNamespace",
                 ],
                 &["ports", "securityContext", "volumeDevices"],
@@ -66,7 +70,38 @@ pub fn declare(fill: &Fill, mut needs: Needs) -> Needs {
         it.get("securityContext")
             .is_some_and(|it| it.get("appArmorProfile").is_some())
     });
+    needs = needs.reads(
+        fill.pod_metadata
+            .contains_key("labels")
+            .then_some("/spec/selector"),
+    );
     needs.reads(sets_app_armor.then_some("template:/metadata/annotations"))
+}
+
+/// Whether a template with this label would no longer match its workload's selector.
+pub fn would_unselect(workload: Workload, key: &str, value: &Value) -> bool {
+    let selector = workload.object().at("spec/selector");
+    let rules_out = |term: Node| match term.get("operator").text() {
+        "DoesNotExist" => true,
+        "NotIn" => term
+            .get("values")
+            .items()
+            .any(|it| it.text() == text(value)),
+        _ => false,
+    };
+    selector
+        .get("matchExpressions")
+        .items()
+        .any(|term| term.get("key").text() == key && rules_out(term))
+}
+
+/// The pod's field that rules a sysctl out, since it would then be the node's.
+fn host_namespace_of(sysctl: &str) -> Option<&'static str> {
+    let name = sysctl.replace('/', ".");
+    let is_ipc = ["kernel.shm", "kernel.msg", "kernel.sem", "fs.mqueue."]
+        .iter()
+        .any(|it| name.starts_with(it));
+    (name.starts_with("net.").then_some("hostNetwork")).or(is_ipc.then_some("hostIPC"))
 }
 
 pub fn quantity(value: &Value) -> Option<Quantity> {
@@ -170,6 +205,18 @@ impl Around<'_> {
             }
             ["shareProcessNamespace"] => {
                 self.is_windows() || *value == true && self.spec("hostPID").is_true()
+            }
+            [field @ ("hostIPC" | "hostNetwork")]
+                if (self.spec("securityContext/sysctls").items())
+                    .any(|it| host_namespace_of(it.get("name").text()) == Some(field)) =>
+            {
+                true
+            }
+            ["securityContext", "sysctls"]
+                if host_namespace_of(text(&value["name"]))
+                    .is_some_and(|it| self.spec(it).is_true()) =>
+            {
+                true
             }
             ["hostPID"] if self.spec("shareProcessNamespace").is_true() => true,
             ["hostIPC" | "hostPID"] => has_own_users || self.is_windows(),
@@ -276,7 +323,8 @@ impl Around<'_> {
                     || container.get("volumeDevices").items().any(is_taken)
             }
             ["resources", side, resource] => {
-                self.clashes_in_resources(container, side == "limits", resource, value)
+                let past = self.past.get(list).named(container.get("name").text());
+                self.clashes_in_resources(container, past, side == "limits", resource, value)
             }
             ["securityContext", field, ..] => {
                 self.is_for_other_os(field)
@@ -289,6 +337,7 @@ impl Around<'_> {
     fn clashes_in_resources(
         &self,
         container: Node,
+        past: Past,
         is_limit: bool,
         resource: &str,
         value: &Value,
@@ -300,14 +349,16 @@ impl Around<'_> {
             .fill
             .containers
             .get("resources")
-            .and_then(|it| quantity(&it["limits"][resource]));
+            .and_then(|it| it["limits"].get(resource));
+        let past = past.get("resources").get("limits").get(resource);
+        let filled_limit = example.and_then(|it| quantity(&past.value(it)?));
         let has_budget = ["limits", "requests"]
             .iter()
             .any(|side| written(self.spec("resources"), side).is_some());
         has_budget
             || match is_limit {
                 true => !fits(resource, written(own, "requests"), filled),
-                false => !fits(resource, filled, written(own, "limits").or(example)),
+                false => !fits(resource, filled, written(own, "limits").or(filled_limit)),
             }
     }
 

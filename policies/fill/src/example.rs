@@ -5,9 +5,9 @@ use usher_kubernetes::{defaults, schema};
 use usher_sdk::prelude::*;
 use usher_sdk::{label, pointer};
 
-use crate::Fill;
 use crate::conflicts::{fits, quantity};
 use crate::filling::{keys_of, text};
+use crate::{Fill, choices};
 
 /// Each setting, and where it is in a Deployment.
 const PLACES: [(&str, &str); 4] = [
@@ -71,6 +71,8 @@ pub fn check(fill: &mut Fill) -> Result<Needs, String> {
             fault.message
         ));
     }
+    choices::check(&sent, "", "")
+        .map_err(|(path, cause)| format!("{}: {cause}", pointer::to_field(&setting(&path))))?;
     check_metadata("metadata", &fill.metadata)?;
     check_metadata("podMetadata", &fill.pod_metadata)?;
     check_resources("containers", &fill.containers)?;
@@ -131,6 +133,12 @@ fn check_metadata(name: &str, metadata: &Map<String, Value>) -> Result<(), Strin
 
 fn check_resources(name: &str, part: &Map<String, Value>) -> Result<(), String> {
     let resources = part.get("resources").unwrap_or(&Value::Null);
+    for side in ["limits", "requests"] {
+        for resource in resources[side].as_object().into_iter().flat_map(Map::keys) {
+            usher_sdk::quantity::check_resource_name(resource)
+                .map_err(|cause| format!("{name}.resources.{side}: {cause}"))?;
+        }
+    }
     for (resource, request) in resources["requests"].as_object().into_iter().flatten() {
         let limit = quantity(&resources["limits"][resource]);
         if limit.is_some() && !fits(resource, quantity(request), limit) {

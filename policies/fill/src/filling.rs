@@ -76,7 +76,7 @@ impl<'a> Past<'a> {
     }
 
     /// What goes where nothing is written. A value that its author wrote and now takes out gives way to the example.
-    fn value(self, example: &Value) -> Option<Value> {
+    pub fn value(self, example: &Value) -> Option<Value> {
         match self {
             Self::Stored(stored, _) if !stored.exists() => None,
             Self::Stored(stored, Value::Null) => Some(stored.to_value()),
@@ -188,6 +188,15 @@ impl<'a> Filling<'a> {
             past.value(example)
                 .filter(|it| !(self.clashes)(&self.path, it))
         };
-        example.iter().filter_map(lacking).collect()
+        let mut entries = Vec::from_iter(example.iter().filter_map(lacking));
+        // Another order would be another template.
+        if let Past::Stored(stored, _) = past {
+            let is_it = |it: Node, entry: &Value| {
+                keys.iter()
+                    .all(|key| it.get(key).text() == text(&entry[key]))
+            };
+            entries.sort_by_cached_key(|entry| stored.items().position(|it| is_it(it, entry)));
+        }
+        entries
     }
 }

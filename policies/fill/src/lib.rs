@@ -1,3 +1,4 @@
+mod choices;
 mod conflicts;
 mod example;
 mod filling;
@@ -96,37 +97,45 @@ impl Policy for Fill {
             object.get("metadata"),
             past.get("metadata"),
         );
-        if let Some(workload) = workload {
+        let fills_spec = !self.pod_spec.is_empty() || !self.containers.is_empty();
+        if let Some(workload) = workload.filter(|_| fills_spec || !self.pod_metadata.is_empty()) {
             let past =
                 pointer::segments(workload.template_path()).fold(past, |it, key| it.get(&key));
-            self.fill_template(workload, past, reply);
+            if !self.pod_metadata.is_empty() {
+                self.fill_pod_metadata(workload, past.get("metadata"), reply);
+            }
+            if fills_spec {
+                self.fill_pod_spec(workload, past.get("spec"), reply);
+            }
         }
     }
 }
 
 impl Fill {
-    fn fill_template(&self, workload: Workload, past: Past, reply: &mut Reply) {
-        let (spec, spec_past) = (workload.pod_spec(), past.get("spec"));
-        let mut labels = self.pod_metadata.clone();
+    fn fill_pod_metadata(&self, workload: Workload, past: Past, reply: &mut Reply) {
+        let mut example = self.pod_metadata.clone();
         // A Pod is its own template, and its `metadata` has been filled.
-        if workload.is_pod() && !labels.is_empty() {
-            labels = filling::without(labels, &self.metadata);
+        if workload.is_pod() {
+            example = filling::without(example, &self.metadata);
         }
-        Filling::new(reply, &|_, _| false).map(
-            &labels,
-            workload.template().get("metadata"),
-            past.get("metadata"),
-        );
+        let clashes = |path: &[&str], value: &Value| match *path {
+            ["labels", key] => conflicts::would_unselect(workload, key, value),
+            _ => false,
+        };
+        Filling::new(reply, &clashes).map(&example, workload.template().get("metadata"), past);
+    }
 
+    fn fill_pod_spec(&self, workload: Workload, past: Past, reply: &mut Reply) {
+        let spec = workload.pod_spec();
         let around = Around {
             fill: self,
             workload,
-            past: spec_past,
+            past,
         };
         Filling::new(reply, &|path, value| around.clashes_in_pod(path, value)).map(
             &self.pod_spec,
             spec,
-            spec_past,
+            past,
         );
         // The API server has given a Pod the priority of no class. It works it out again if that is gone.
         if workload.is_pod()
@@ -147,7 +156,7 @@ impl Fill {
                 let clashes = |path: &[&str], value: &Value| {
                     around.clashes_in_container(list, container, path, value)
                 };
-                let past = spec_past.get(list).named(container.get("name").text());
+                let past = past.get(list).named(container.get("name").text());
                 Filling::new(reply, &clashes).map(&self.containers, container, past);
             }
         }

@@ -191,3 +191,40 @@ name: and an example that is invalid in itself
 settings: {containers: {resources: {requests: {cpu: 2}, limits: {cpu: 1}}}}
 object: {apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {containers: [{name: a, image: a}]}}
 expect: {error: does not fit the limit}
+---
+name: metadata alone fills a workload
+settings: {metadata: {labels: {tier: standard}}}
+object: {apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}, spec: {containers: [{name: a, image: a}]}}}}
+expect: {object: {metadata: {labels: {tier: standard}}}}
+---
+name: podMetadata alone leaves out a label that the selector rules out
+settings: {podMetadata: {labels: {tier: standard, team: none}}}
+object: {apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {selector: {matchExpressions: [{key: tier, operator: DoesNotExist}]}, template: {metadata: {labels: {app: web}}, spec: {containers: [{name: a, image: a}]}}}}
+expect: {object: {spec: {template: {metadata: {labels: {tier: null, team: none}}}}}}
+---
+name: a stored request comes back above the example's new limit
+settings: {containers: {resources: {requests: {cpu: 50m}, limits: {cpu: 200m}}}}
+oldObject: {apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}, spec: {containers: [{name: a, image: a, resources: {requests: {cpu: 250m}, limits: {cpu: 500m}}}]}}}}
+object: {apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}, spec: {containers: [{name: a, image: a}]}}}}
+expect: {object: {spec: {template: {spec: {containers: [{resources: {requests: {cpu: 250m}, limits: {cpu: 500m}}}]}}}}}
+---
+name: stored entries come back in their stored order
+settings: {containers: {env: [{name: TZ, value: UTC}, {name: A, value: a}]}}
+oldObject: {apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}, spec: {containers: [{name: a, image: a, env: [{name: A, value: a}, {name: TZ, value: UTC}]}]}}}}
+object: {apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}, spec: {containers: [{name: a, image: a}]}}}}
+expect: {object: {spec: {template: {spec: {containers: [{env: [{name: A}, {name: TZ}]}]}}}}}
+---
+name: a sysctl of the node's network is left out
+settings: {podSpec: {securityContext: {sysctls: [{name: net.ipv4.tcp_syncookies, value: "1"}, {name: kernel.shm_rmid_forced, value: "1"}]}}}
+object: {apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}, spec: {hostNetwork: true, containers: [{name: a, image: a}]}}}}
+expect: {object: {spec: {template: {spec: {securityContext: {sysctls: [{name: kernel.shm_rmid_forced}]}}}}}}
+---
+name: a misspelt resource fails at load
+settings: {containers: {resources: {requests: {memmory: 1Gi}}}}
+object: {apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}, spec: {containers: [{name: a, image: a}]}}}}
+expect: {error: is not a resource}
+---
+name: so does a misspelt choice
+settings: {podSpec: {tolerations: [{key: a, operator: exists}]}}
+object: {apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}, spec: {containers: [{name: a, image: a}]}}}}
+expect: {error: "podSpec.tolerations[0].operator: give one of Equal, Exists"}

@@ -79,15 +79,13 @@ impl<'a> Facts<'a> {
         }))
     }
 
-    /// The Namespace, if the request is in one.
+    /// What the policy declared of the Namespace, if the request is in one.
     pub fn namespace_json(&self) -> Result<Option<serde_json::Value>, String> {
-        if !self.is_namespaced() {
-            return Ok(None);
-        }
-        let name = self.request.namespace();
-        let guess =
-            || serde_json::json!({"metadata": {"name": name, "labels": {NAME_LABEL: name}}});
-        Ok(Some(self.namespace()?.map_or_else(guess, Node::to_value)))
+        let json = self
+            .namespace_object()
+            .and_then(|it| it.to_json())
+            .map_err(|error| error.0)?;
+        Ok(Some(json).filter(|it| !it.is_null()))
     }
 
     fn namespace_object(&self) -> Outcome {

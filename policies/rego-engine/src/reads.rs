@@ -454,6 +454,14 @@ impl Analysis<'_> {
 
     /// The key of `object.get` may be a path.
     fn get(&mut self, object: &Shape, key: &Shape) -> Shape {
+        let is_written_path = !key.members.is_empty()
+            && key.constants.is_empty()
+            && key.paths.is_empty()
+            && !key.is_computed
+            && (key.members.iter().enumerate()).all(|(at, it)| it.0 == Some((at as i64).into()));
+        if is_written_path {
+            return (key.members.iter()).fold(object.clone(), |it, (_, key)| self.index(&it, key));
+        }
         let Some(keys) = key.known() else {
             self.consume(key);
             self.consume(object);

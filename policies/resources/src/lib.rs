@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use usher_sdk::prelude::*;
-use usher_sdk::quantity::Quantity;
+use usher_sdk::quantity::{Quantity, check_resource_name};
 
 /// Requires requests and limits, and keeps them within bounds.
 ///
@@ -59,7 +59,7 @@ impl Policy for Resources {
     fn configure(&mut self) -> Result<Needs, String> {
         let bounded = self.min.keys().chain(self.max.keys());
         let mut named = (self.requests.iter().chain(&self.limits)).chain(bounded);
-        named.try_for_each(|resource| check_name(resource))?;
+        named.try_for_each(|resource| check_resource_name(resource))?;
         let only_capped = self.max.keys().filter(|key| !self.min.contains_key(*key));
         let bounds = (self.min.keys().chain(only_capped)).map(|name| self.read_bounds(name));
         self.bounds = bounds.collect::<Result<_, _>>()?;
@@ -172,17 +172,6 @@ fn amount<'a>(owner: Node<'a>, list: &str, resource: &str) -> Node<'a> {
 
 fn is_unset(place: Node) -> bool {
     !place.exists() || Quantity::from_node(place) == Ok(Quantity::ZERO)
-}
-
-/// A misspelt name would refuse every workload, or bound none.
-fn check_name(resource: &str) -> Result<(), String> {
-    let is_standard = ["cpu", "memory", "ephemeral-storage"].contains(&resource);
-    if is_standard || resource.starts_with("hugepages-") || resource.contains('/') {
-        return Ok(());
-    }
-    Err(format!(
-        "{resource:?} is not a resource: use cpu, memory, ephemeral-storage, hugepages-SIZE or DOMAIN/NAME"
-    ))
 }
 
 export!(Resources);

@@ -122,6 +122,17 @@ impl FromStr for Quantity {
     }
 }
 
+/// Checks a setting that names a resource of containers, such as `memory`.
+pub fn check_resource_name(resource: &str) -> Result<(), String> {
+    let is_standard = ["cpu", "memory", "ephemeral-storage"].contains(&resource);
+    if is_standard || resource.starts_with("hugepages-") || resource.contains('/') {
+        return Ok(());
+    }
+    Err(format!(
+        "{resource:?} is not a resource: use cpu, memory, ephemeral-storage, hugepages-SIZE or DOMAIN/NAME"
+    ))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -255,6 +255,17 @@ impl<'a> Inventory<'a> {
                 ));
             }
         }
+        // Gatekeeper has a namespace once it holds any kind that is synced, and only the kinds that are read are here.
+        if let Part {
+            namespace: Some(name),
+            api_version: None,
+            ..
+        } = part
+            && !name.is_empty()
+            && leaves.is_empty()
+        {
+            leaves.push((vec!["namespace".to_owned(), name.clone()], nest(&[], 0)));
+        }
         leaves.sort_by(|one, other| one.0.cmp(&other.0));
         Ok(nest(&leaves, 0))
     }
@@ -284,7 +295,8 @@ fn nest(leaves: &[(Vec<String>, Value)], depth: usize) -> Value {
 impl Host for Inventory<'_> {
     fn inventory(&self, keys: &[Option<Value>]) -> Result<Value, String> {
         let mut part = Part::at(keys);
-        if part.namespace.is_none() || self.known.borrow().len() >= MOST_BY_NAME {
+        let is_crowded = self.known.borrow().len() >= MOST_BY_NAME && part.api_version.is_some();
+        if part.namespace.is_none() || is_crowded {
             (part.name, part.namespace) = (None, None);
         }
         if let Some(known) = self.known.borrow().get(&part) {

@@ -11,7 +11,7 @@ use crate::Number;
 use crate::Value::{self, Array, Number as Num, Str};
 
 const RFC_3339: &str = r"^\d{4}-\d\d-\d\dT\d\d:\d\d:[0-5]\d([.,]\d+)?(Z|[+-]\d\d:\d\d)$";
-const UNITS: [(&str, i64); 8] = [
+const UNITS: [(&str, i64); 11] = [
     ("ns", 1),
     ("us", 1_000),
     ("µs", 1_000),
@@ -20,6 +20,9 @@ const UNITS: [(&str, i64); 8] = [
     ("s", 1_000_000_000),
     ("m", 60_000_000_000),
     ("h", 3_600_000_000_000),
+    ("d", 86_400_000_000_000),
+    ("w", 7 * 86_400_000_000_000),
+    ("y", 365 * 86_400_000_000_000),
 ];
 
 builtins! {
