@@ -132,6 +132,13 @@ set_up_kyverno() {
   export PATH=$tools/kyverno/bin:$PATH
 }
 
+# Makes Kustomize findable, for the tests of source trees.
+set_up_kustomize() {
+  have kustomize && return
+  conda_install kustomize kustomize=5.8 || return
+  export PATH=$PATH:$tools/kustomize/bin
+}
+
 set_up_linters() {
   set_up_opa || die "Linting needs opa."
   if ! cargo fmt --version >/dev/null 2>&1 || ! cargo clippy --version >/dev/null 2>&1; then

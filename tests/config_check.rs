@@ -180,7 +180,11 @@ fn the_bundled_sets_and_every_policy_in_the_manual_are_sound() {
             .skip(1)
             .filter_map(|it| it.split("```").next());
         for block in blocks.filter(|it| it.contains("kind: Policy") && it.contains("builtin:")) {
-            files.write("example.yaml", block);
+            // A recipe goes on with the manifests that pass and fail.
+            let documents = block
+                .split("---\n")
+                .filter(|it| it.contains("kind: Policy") || it.contains("kind: WorkloadKind"));
+            files.write("example.yaml", Vec::from_iter(documents).join("---\n"));
             run(&files, &["config", "check", "example.yaml"]).success();
             count += 1;
         }

@@ -1,12 +1,12 @@
-//! Valid workloads with one or two random edits. `USHER_DIFFERENTIAL_SEED` and
+//! Valid objects with one or two random edits. `USHER_DIFFERENTIAL_SEED` and
 //! `USHER_DIFFERENTIAL_CASES` choose others, or more.
 
 use serde_json::Value;
-use usher_testkit::{ControlPlane, Namespace, review};
+use usher_testkit::{ControlPlane, Namespace, Scratch, review};
 
 use super::edits::Editor;
 use super::tally::{Tally, Verdict};
-use super::{check, seeds, try_create, try_update};
+use super::{check_with, seeds, try_create, try_update};
 
 struct Case {
     description: String,
@@ -17,37 +17,74 @@ struct Case {
 
 #[test]
 fn edited_workloads_get_the_api_servers_verdict() {
-    // With no controllers, the stored workloads stay as they are and start no Pods.
+    compare(&seeds::all(), &[]);
+}
+
+#[test]
+fn edited_objects_of_other_kinds_get_the_api_servers_verdict() {
+    compare(
+        &usher_manifest::parse(include_str!("others.yaml")).unwrap(),
+        &[],
+    );
+}
+
+#[test]
+fn edited_custom_resources_get_the_api_servers_verdict() {
+    let documents = usher_manifest::parse(include_str!("custom.yaml")).unwrap();
+    let (crds, seeds): (Vec<_>, Vec<_>) = documents
+        .into_iter()
+        .partition(|it| it["kind"] == "CustomResourceDefinition");
+    compare(&seeds, &crds);
+}
+
+fn compare(seeds: &[Value], crds: &[Value]) {
+    // With no controllers, the stored objects stay as they are and start no Pods.
     let Some(plane) = ControlPlane::private().start() else {
         return;
     };
+    let files = Scratch::new();
+    let version = plane.api().get("/version").json()["gitVersion"].take();
+    let mut arguments = vec![format!(
+        "--kubernetes-version={}",
+        version.as_str().expect("a version")
+    )];
+    for (at, crd) in crds.iter().enumerate() {
+        plane.create(crd);
+        (plane
+            .kubectl()
+            .args(["wait", "--for=condition=Established", "crd", "--all"]))
+        .run()
+        .success();
+        arguments.push(format!(
+            "--state={}",
+            files
+                .write(&format!("{at}.json"), crd.to_string())
+                .display()
+        ));
+    }
     let [empty, filled] = ["creates", "updates"].map(|name| plane.namespace(name));
-    let seeds = seeds::all();
     let stored: Vec<_> = seeds.iter().map(|seed| store(&filled, seed)).collect();
     let seed = setting("USHER_DIFFERENTIAL_SEED", 1);
-    let mut editor = Editor::new(seed, &seeds);
+    let mut editor = Editor::new(seed, seeds);
 
     let mut cases: Vec<_> = seeds.iter().map(untouched).collect();
     cases.extend(stored.iter().map(|old| untouched(&review::create(old))));
     for index in 0..setting("USHER_DIFFERENTIAL_CASES", 2000) {
         cases.push(match index % 5 {
             0 => update(&filled, editor.pick(&stored), &mut editor),
-            _ => create(&empty, editor.pick(&seeds), &mut editor),
+            _ => create(&empty, editor.pick(seeds), &mut editor),
         });
     }
 
     let mut tally = Tally::default();
     let results = cases
         .chunks(5000)
-        .flat_map(|batch| check(batch.iter().map(|case| &case.input)));
+        .flat_map(|batch| check_with(&arguments, batch.iter().map(|case| &case.input)));
     for (case, result) in cases.iter().zip(results) {
         tally.add(&case.description, &case.verdict, &result);
     }
     println!("{tally}\nseed {seed}, {} cases", cases.len());
-    assert!(
-        tally.false_denials.is_empty(),
-        "valid workloads were denied"
-    );
+    assert!(tally.false_denials.is_empty(), "valid objects were denied");
     assert!(
         tally.caught() * 100 >= tally.refused * 97,
         "too many refusals were missed"
@@ -65,7 +102,16 @@ fn setting(name: &str, default: u64) -> u64 {
 }
 
 fn store(namespace: &Namespace, seed: &Value) -> Value {
-    let mut stored = namespace.create(seed);
+    let mut seed = seed.clone();
+    // Otherwise one that is in no namespace would be in the way of the creations.
+    if !namespace.collection(&seed).contains(namespace.name()) {
+        seed["metadata"]["name"] = format!(
+            "{}-stored",
+            seed["metadata"]["name"].as_str().expect("a name")
+        )
+        .into();
+    }
+    let mut stored = namespace.create(&seed);
     stored["metadata"]["managedFields"].take();
     stored
 }

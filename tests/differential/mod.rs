@@ -44,11 +44,16 @@ fn try_update(namespace: &Namespace, old: &Value, mut object: Value) -> (Verdict
 
 /// The result for each input, from one run.
 fn check<'a>(inputs: impl Iterator<Item = &'a Value>) -> Vec<Value> {
+    check_with(&[], inputs)
+}
+
+fn check_with<'a>(arguments: &[String], inputs: impl Iterator<Item = &'a Value>) -> Vec<Value> {
     let lines: Vec<_> = inputs.map(Value::to_string).collect();
     let files = Scratch::new();
     let output = (usher().command().args(["check", "-o", "json", "--config"]))
         .arg(files.write("config.yaml", WORKLOAD_SPEC_ALONE))
         .arg(files.write("inputs.json", lines.join("\n")))
+        .args(arguments)
         .run();
     assert!(matches!(output.code, 0 | 1), "{}", output.stderr);
     let results: Vec<Value> =
@@ -60,6 +65,7 @@ fn check<'a>(inputs: impl Iterator<Item = &'a Value>) -> Vec<Value> {
         .filter_map(|result| result["findings"].as_array());
     for finding in findings.flatten() {
         assert_ne!(finding["rule"], "policy-error", "{finding}");
+        assert_ne!(finding["rule"], "unchecked-rule", "{finding}");
     }
     results
 }

@@ -11,8 +11,8 @@ use usher_testkit::Response;
 pub enum Verdict {
     Accepted,
     Refused(String),
-    /// An admission plugin refused it for the state of the cluster, such as a
-    /// missing ServiceAccount. Validation never ran, so there is nothing to compare.
+    /// It was refused for the state of the cluster, such as a missing ServiceAccount
+    /// or an address outside its range, so there is nothing to compare.
     Forbidden,
 }
 
@@ -20,7 +20,18 @@ impl From<Response> for Verdict {
     fn from(response: Response) -> Self {
         match response.status {
             200..300 => Self::Accepted,
-            403 => Self::Forbidden,
+            403 | 409 => Self::Forbidden,
+            422 if [
+                "failed to allocate",
+                "provided port is",
+                "not configured on this cluster",
+                "not configured for dual-stack",
+            ]
+            .iter()
+            .any(|it| response.body.contains(it)) =>
+            {
+                Self::Forbidden
+            }
             // Some undecodable objects get a 500, and a removed API version a 404.
             400 | 404 | 422 | 500 => {
                 let status: Value = serde_json::from_str(&response.body).unwrap_or_default();
@@ -104,7 +115,7 @@ impl fmt::Display for Tally {
         }
         write!(
             out,
-            "{} accepted, {} falsely denied; {} refused ({} in decoding), {} caught ({:.1}%); {} left to admission plugins",
+            "{} accepted, {} falsely denied; {} refused ({} in decoding), {} caught ({:.1}%); {} left to the cluster's state",
             self.accepted,
             self.false_denials.len(),
             self.refused,

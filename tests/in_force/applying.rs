@@ -49,7 +49,7 @@ fn each_fault_is_named_with_its_fix(site: &Site) {
     let faults = [
         (misspelt(), "unknown key variabels; expected one of"),
         (syntax, "validations[0]"),
-        (json!({"module": "builtin:image"}), "no such bundled policy; there are cel, images"),
+        (json!({"module": "builtin:image"}), "no such bundled policy; there are cel, "),
         (json!({"module": "builtin:selector", "limits": {"timeout": "1h"}}), "spec.limits.timeout"),
         (json!({"module": "./policy.wasm"}), "may not name a file; use builtin:NAME"),
         (json!({"module": "oci://"}), "write oci://HOST/REPOSITORY:TAG"),

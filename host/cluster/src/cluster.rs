@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use kube::Config;
 use usher_contract::KindPattern;
 use usher_kubernetes::kinds;
+use usher_kubernetes::release::Release;
 
 use crate::api::{Api, Request};
 use crate::rate_limit::RateLimit;
@@ -77,6 +78,22 @@ impl Cluster {
             url: self.url.clone(),
             cause: error.to_string(),
         })
+    }
+
+    /// The API server's version.
+    pub async fn release(&self) -> Result<Release, ConnectError> {
+        let unreachable = |cause: String| ConnectError::Unreachable {
+            url: self.url.clone(),
+            cause: format!("cannot read its version: {cause}"),
+        };
+        let api = self.api.with_timeout(PROBE_TIMEOUT);
+        let body = api
+            .read(&Request::get("/version"))
+            .await
+            .map_err(|error| unreachable(error.to_string()))?;
+        let info: serde_json::Value = serde_json::from_slice(&body).unwrap_or_default();
+        let release = info["gitVersion"].as_str().and_then(Release::of_version);
+        release.ok_or_else(|| unreachable("it is not one of Kubernetes 1".to_owned()))
     }
 
     /// Asks where a kind is served. [`ApiError::UnknownKind`] means that it is not.

@@ -15,7 +15,7 @@ use crate::json::Object;
 pub struct Resource {
     api_version: String,
     kind: String,
-    plural: String,
+    pub(crate) plural: String,
     pub(crate) namespaced: bool,
 }
 

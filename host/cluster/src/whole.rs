@@ -28,6 +28,25 @@ impl<'a> WholeObjects<'a> {
         Self(cluster)
     }
 
+    /// The CustomResourceDefinition of a kind, if it has one.
+    pub async fn definition(&self, group: &str, kind: &str) -> Result<Option<Value>, ReadError> {
+        let resource = match self
+            .0
+            .resource(&self.0.api, &KindPattern::exact(group, kind))
+            .await
+        {
+            Err(ApiError::UnknownKind) => return Ok(None),
+            resource => resource?,
+        };
+        let crd = GroupVersionKind {
+            group: "apiextensions.k8s.io".into(),
+            version: "v1".into(),
+            kind: "CustomResourceDefinition".into(),
+        };
+        self.get(&crd, "", &format!("{}.{group}", resource.plural))
+            .await
+    }
+
     /// One object, in exactly this version. A kind that is not served has none.
     pub async fn get(
         &self,

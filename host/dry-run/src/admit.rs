@@ -9,7 +9,7 @@ use usher_pipeline::{Pipeline, PolicyError, Request, RunOutcome, Verdict};
 use crate::Subject;
 
 /// The longest that an API server waits for a webhook.
-const DEADLINE: Duration = Duration::from_secs(30);
+pub(crate) const DEADLINE: Duration = Duration::from_secs(30);
 
 impl Subject {
     /// Mutates, then validates the result. The verdict's object and patch have only the mutators' changes.

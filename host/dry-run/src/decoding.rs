@@ -16,7 +16,10 @@ pub struct Decoding {
 
 impl Decoding {
     pub fn of(object: &Value, strict: bool) -> Self {
-        let faults = schema::inspect(object);
+        Self::of_faults(schema::inspect(object), strict)
+    }
+
+    pub(crate) fn of_faults(faults: Vec<Fault>, strict: bool) -> Self {
         let is_fatal = |fault: &Fault| fault.kind != FaultKind::UnknownField;
         let finding = |fault: Fault| Finding {
             policy: POLICY.into(),

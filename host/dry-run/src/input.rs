@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use serde_json::Value;
-use usher_manifest::{Document, SourceMap, Span};
+use usher_kubernetes::schema::Schema;
+use usher_manifest::Document;
 use usher_pipeline::GroupVersionKind;
 
-use crate::{Level, Note, Place};
+use crate::{Level, Note, Origin, Place};
 use usher_objects::Packed;
 
 /// An object or an AdmissionReview, as it was written.
@@ -25,25 +26,6 @@ impl Input {
 
 fn is_review(GroupVersionKind { group, kind, .. }: &GroupVersionKind) -> bool {
     group == "admission.k8s.io" && kind == "AdmissionReview"
-}
-
-/// Where a value came from.
-#[derive(Clone)]
-pub struct Origin {
-    pub file: Arc<str>,
-    /// The whole file, decoded. The map's spans point into it.
-    pub text: Arc<str>,
-    pub map: SourceMap,
-}
-
-impl Origin {
-    pub fn start(&self) -> Place {
-        self.place(self.map.span())
-    }
-
-    fn place(&self, span: Span) -> Place {
-        Place::at(&self.file, span.line, span.column)
-    }
 }
 
 /// Reads one file. What cannot be read becomes a note. A file that was only
@@ -88,6 +70,7 @@ fn accept(
         file: Arc::clone(file),
         text: Arc::clone(text),
         map: source,
+        rendering: None,
     };
     if let Some(missing) = missing_type(&value) {
         notes.push(if in_folder && !resembles_object(&value) {
@@ -103,6 +86,14 @@ fn accept(
                 format!("not a Kubernetes object: `{missing}` is not set"),
             )
         });
+        return None;
+    }
+    if in_folder && is_for_a_tool(&value) {
+        notes.push(Note::new(
+            Level::Note,
+            origin.start(),
+            "skipped: it configures a tool, not a cluster",
+        ));
         return None;
     }
     if let Some(key) = duplicates
@@ -128,6 +119,17 @@ fn accept(
         value: value.into(),
         origin,
     })
+}
+
+/// Such as a kind cluster or a Skaffold config, which have a type but are never applied.
+fn is_for_a_tool(value: &Value) -> bool {
+    let kind = GroupVersionKind::of(value);
+    let is_built_in = Schema::built_in(&kind.api_version(), &kind.kind).is_some();
+    let is_bare = value.get("metadata").is_none() && value.get("spec").is_none();
+    kind.group == "skaffold"
+        || kind.group.ends_with(".config.k8s.io")
+        || value["metadata"]["annotations"]["config.kubernetes.io/local-config"] == "true"
+        || is_bare && kind.group.contains('.') && !is_built_in && !is_review(&kind)
 }
 
 fn missing_type(value: &Value) -> Option<&'static str> {

@@ -3,7 +3,7 @@
 use serde_json::Value;
 use usher_pipeline::{Pipeline, Verdict, patch};
 
-use crate::{Checked, Decoding, Finding, Identity, Origin, Subject};
+use crate::{ApiServer, Checked, Decoding, Finding, Identity, Origin, Subject};
 
 /// A subject, and the text that it came from.
 pub(crate) struct Manifest {
@@ -17,6 +17,7 @@ pub(crate) struct Manifest {
 
 pub(crate) async fn judge(
     pipeline: &Pipeline,
+    api_server: &ApiServer,
     mut manifest: Manifest,
     wants_reusable: bool,
 ) -> Checked {
@@ -25,6 +26,12 @@ pub(crate) async fn judge(
         true => Verdict::default(),
         false => manifest.subject.admit(pipeline).await,
     };
+    if !manifest.decoding.failed {
+        let objections = api_server
+            .validate(&manifest.subject, verdict.object.as_ref())
+            .await;
+        manifest.decoding.findings.extend(objections);
+    }
     verdict
         .findings
         .splice(..0, std::mem::take(&mut manifest.decoding.findings));
@@ -36,20 +43,25 @@ pub(crate) async fn judge(
             .filter(|kept| *kept != object);
     }
     let locate = |said: usher_pipeline::Finding| {
-        let location = manifest
+        let spot = manifest
             .origin
-            .map
-            .locate(said.path.as_deref().unwrap_or_default());
-        let span = location.head();
+            .locate(said.path.as_deref().unwrap_or_default(), &manifest.written);
+        let span = spot.location.head();
         Finding {
             said,
+            file: (spot.file != manifest.origin.file).then(|| spot.file.clone()),
             line: span.line,
             column: span.column,
-            location,
+            also_in: Vec::new(),
+            is_repeat: false,
+            spot,
         }
     };
     Checked {
         source: manifest.origin.start(),
+        rendered_by: manifest.origin.rendered_by().cloned(),
+        lacks_crd: !manifest.decoding.failed
+            && api_server.lacks_definition(&manifest.subject.request.kind),
         identity,
         is_update: manifest.subject.request.old_object.is_some(),
         allowed: verdict.allowed(),
@@ -59,6 +71,7 @@ pub(crate) async fn judge(
         audit_annotations: verdict.annotations,
         span: manifest.origin.map.span(),
         text: manifest.origin.text,
+        rendering: manifest.origin.rendering,
         runs: verdict.runs,
         written: manifest.written.into(),
         object: object.into(),

@@ -6,17 +6,21 @@
 //! puts that to a pipeline, and [`DryRun`] does all of it for a set of inputs.
 
 mod admit;
+mod api_server;
 mod decoding;
 mod input;
 mod judge;
 pub mod notes;
 mod old;
+mod origin;
 mod report;
 mod run;
 mod subject;
 
+pub use api_server::ApiServer;
 pub use decoding::Decoding;
-pub use input::{Input, Origin, read};
+pub use input::{Input, read};
+pub use origin::{Origin, Rendering, Source, Spot, carry_back};
 pub use report::{Checked, Finding, Identity, Level, Note, Place, Report};
 pub use run::{Cluster, DryRun};
 pub use subject::{DEFAULT_USER, Requester, Subject, user};

@@ -70,3 +70,19 @@ pub fn unpaired(old: &Path) -> Note {
         message,
     )
 }
+
+pub fn without_crds(results: &[Checked]) -> Option<Note> {
+    let mut lacking = results.iter().filter(|it| it.lacks_crd).peekable();
+    let first = lacking.peek()?.source.clone();
+    let kinds = std::collections::BTreeSet::from_iter(lacking.map(|it| it.identity.kind.as_str()));
+    let message = format!(
+        "no CRD is at hand for {}, so only their metadata was validated; give the CRDs as inputs or in --state, or use --live",
+        Vec::from_iter(kinds).join(", ")
+    );
+    Some(Note::new(Level::Note, first, message))
+}
+
+pub fn no_api_validation() -> Note {
+    let message = "these policies leave out the API server's own validation, so an invalid object may be allowed; add --config builtin:default";
+    Note::new(Level::Note, Place::whole(&"--config".into()), message)
+}

@@ -1,13 +1,14 @@
 //! Everything that a check found out. Results and notes serialize as in `-o json`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use std::sync::Arc;
 
 use serde::Serialize;
-use usher_manifest::{Location, Span};
+use usher_manifest::Span;
 use usher_pipeline::{Action, FieldChange, Request, Run, patch};
 
+use crate::{Rendering, Spot};
 use usher_objects::Packed;
 
 #[derive(Default)]
@@ -28,10 +29,43 @@ impl Report {
         }
     }
 
-    /// Every finding, with the result that it belongs to.
+    /// Every finding but the repeats, with the result that it belongs to.
     pub fn findings(&self) -> impl Iterator<Item = (&Checked, &Finding)> {
         (self.results.iter())
-            .flat_map(|result| result.findings.iter().map(move |finding| (result, finding)))
+            .flat_map(|result| result.new_findings().map(move |finding| (result, finding)))
+    }
+
+    /// Marks the findings that an earlier overlay has too.
+    pub fn mark_repeats(&mut self) {
+        let mut first = HashMap::new();
+        for at in 0..self.results.len() {
+            let Some(overlay) = self.results[at].rendered_by.clone() else {
+                continue;
+            };
+            for index in 0..self.results[at].findings.len() {
+                let (result, finding) = (&self.results[at], &self.results[at].findings[index]);
+                let key = format!(
+                    "{} {} {} {}",
+                    result.source,
+                    result.place_of(finding),
+                    finding.said.action.as_str(),
+                    finding.said
+                );
+                let (owner, own_index) = *first.entry(key).or_insert((at, index));
+                let earlier = &mut self.results[owner];
+                if earlier.rendered_by.as_ref() != Some(&overlay)
+                    && earlier.findings[own_index].also_in.last() != Some(&overlay)
+                {
+                    earlier.findings[own_index].also_in.push(overlay.clone());
+                    self.results[at].findings[index].is_repeat = true;
+                }
+            }
+        }
+    }
+
+    /// How many custom resources were checked without their CRD.
+    pub fn without_crd(&self) -> usize {
+        self.results.iter().filter(|it| it.lacks_crd).count()
     }
 
     pub fn errors(&self) -> usize {
@@ -46,6 +80,14 @@ impl Report {
 #[derive(Serialize)]
 pub struct Checked {
     pub source: Place,
+    /// The folder of the kustomization or chart that it came from.
+    #[serde(rename = "renderedBy", skip_serializing_if = "Option::is_none")]
+    pub rendered_by: Option<Arc<str>>,
+    #[serde(skip)]
+    pub rendering: Option<Arc<Rendering>>,
+    /// Whether it is a custom resource whose fields could not be checked.
+    #[serde(rename = "withoutCrd", skip_serializing_if = "std::ops::Not::not")]
+    pub lacks_crd: bool,
     #[serde(flatten)]
     pub identity: Identity,
     #[serde(skip)]
@@ -80,18 +122,37 @@ pub struct Checked {
 
 impl Checked {
     pub fn place_of(&self, finding: &Finding) -> Place {
-        Place::at(&self.source.file, finding.line, finding.column)
+        Place::at(
+            finding.file.as_ref().unwrap_or(&self.source.file),
+            finding.line,
+            finding.column,
+        )
+    }
+
+    pub fn new_findings(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|it| !it.is_repeat)
     }
 
     /// `object: field: message`, for formats that show a finding on its own.
-    pub fn sentence(&self, Finding { said, .. }: &Finding) -> String {
-        let field = said.path.as_deref().filter(|path| !path.is_empty());
+    pub fn sentence(&self, finding: &Finding) -> String {
+        let field = finding.said.path.as_deref().filter(|path| !path.is_empty());
         let field = field.map(|path| format!("{}: ", usher_contract::pointer::to_field(path)));
+        let overlays = Vec::from_iter(
+            self.rendered_by
+                .iter()
+                .chain(&finding.also_in)
+                .map(|it| &**it),
+        );
+        let overlays = if overlays.is_empty() {
+            String::new()
+        } else {
+            format!(" (in {})", overlays.join(", "))
+        };
         format!(
-            "{}: {}{}",
+            "{}{overlays}: {}{}",
             self.identity,
             field.unwrap_or_default(),
-            said.message
+            finding.said.message
         )
     }
 
@@ -154,10 +215,19 @@ impl fmt::Display for Identity {
 pub struct Finding {
     #[serde(flatten)]
     pub said: usher_pipeline::Finding,
+    /// The patch that set the field, if it is not the object's own file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<Arc<str>>,
     pub line: u32,
     pub column: u32,
+    /// The later overlays that have the same fault from the same line.
+    #[serde(rename = "alsoIn", skip_serializing_if = "Vec::is_empty")]
+    pub also_in: Vec<Arc<str>>,
+    /// Whether it is one of those.
+    #[serde(rename = "repeated", skip_serializing_if = "std::ops::Not::not")]
+    pub is_repeat: bool,
     #[serde(skip)]
-    pub location: Location,
+    pub spot: Spot,
 }
 
 impl Finding {

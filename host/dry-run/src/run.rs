@@ -1,14 +1,18 @@
 //! A set of inputs, checked against one pipeline and one picture of the cluster.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use serde_json::Value;
-use usher_objects::{Dump, State};
-use usher_pipeline::{Lookups, Pipeline, UserInfo};
+use usher_contract::KindPattern;
+use usher_objects::{Dump, Packed, State};
+use usher_pipeline::{GroupVersionKind, Lookups, Pipeline, UserInfo};
 
+use crate::admit::DEADLINE;
 use crate::judge::{Manifest, judge};
 use crate::old::Stored;
-use crate::{Checked, Decoding, Input, Level, Note, Requester, Subject};
+use crate::subject::Additions;
+use crate::{ApiServer, Checked, Decoding, Input, Level, Note, Requester, Subject};
 
 /// What is known of the cluster that the inputs would go to.
 pub struct Cluster<'a> {
@@ -25,6 +29,8 @@ pub struct DryRun {
     state: Arc<State>,
     requester: Requester,
     stored: Stored,
+    namespace: String,
+    pub api_server: ApiServer,
     /// Whether an unknown field is a denial.
     pub strict: bool,
     /// Whether to work out what of each result can be written back to its manifest.
@@ -34,9 +40,15 @@ pub struct DryRun {
 impl DryRun {
     /// Lookups see the inputs, as if they had been applied, and then the cluster.
     pub fn new(pipeline: Pipeline, inputs: &[Input], cluster: Cluster<'_>, user: UserInfo) -> Self {
-        let given = inputs.iter().map(|it| (it.kind.clone(), it.value.clone()));
-        let dumped = cluster.dump.into_iter().flat_map(Dump::packed);
-        let state = State::of_packed(dumped.chain(given), cluster.namespace);
+        let objects = || {
+            cluster
+                .dump
+                .into_iter()
+                .flat_map(Dump::packed)
+                .chain(packed(inputs))
+        };
+        let api_server = ApiServer::new(inputs, objects());
+        let state = State::of_packed(objects(), cluster.namespace);
         let state = Arc::new(match (cluster.live, cluster.dump) {
             (Some(live), _) => state.in_front_of(live),
             (None, Some(_)) => state,
@@ -48,6 +60,8 @@ impl DryRun {
             state,
             requester: Requester::new(user),
             stored: Stored::default(),
+            namespace: cluster.namespace.to_owned(),
+            api_server,
             strict: false,
             keeps_manifests: false,
         }
@@ -58,6 +72,14 @@ impl DryRun {
         &self.pipeline
     }
 
+    /// From now on, lookups see these inputs in place of others with the same names,
+    /// as one overlay's objects do not meet their versions in another.
+    pub fn prefer(&mut self, inputs: &[Input]) {
+        let state =
+            State::of_packed(packed(inputs), &self.namespace).in_front_of(self.state.clone());
+        self.pipeline = self.pipeline.clone().with_lookups(Arc::new(state));
+    }
+
     /// Makes an UPDATE of each input that replaces one of these.
     pub async fn replace(&mut self, old: Vec<Input>) {
         self.stored = Stored::new(old, &self.state, self.requester.clone(), &self.pipeline).await;
@@ -65,9 +87,46 @@ impl DryRun {
 
     /// The request that applying a manifest would make.
     pub fn send(&mut self, manifest: &Value) -> Subject {
-        let namespace = self.state.namespace_of(manifest);
-        let old = self.stored.replaced_by(manifest, namespace);
-        self.requester.send(manifest, namespace, old)
+        let definition = self
+            .api_server
+            .definition(&GroupVersionKind::of(manifest))
+            .cloned();
+        let namespace = match &definition {
+            Some(definition) if !definition.is_namespaced => "",
+            _ => self.state.namespace_of(manifest),
+        };
+        let old = self
+            .stored
+            .replaced_by(manifest, self.state.namespace_of(manifest));
+        self.requester
+            .send(manifest, namespace, old)
+            .with(Additions {
+                definition,
+                ..Additions::default()
+            })
+    }
+
+    /// Gives a new Pod the defaults of its namespace's LimitRanges, as far as those are known.
+    async fn limit(&self, subject: Subject) -> Subject {
+        let request = &subject.request;
+        if (&*request.kind.group, &*request.kind.kind) != ("", "Pod")
+            || request.old_object.is_some()
+        {
+            return subject;
+        }
+        let (kind, deadline) = (
+            KindPattern::exact("", "LimitRange"),
+            Instant::now() + DEADLINE,
+        );
+        let ranges = self
+            .pipeline
+            .lookups()
+            .list(&kind, &request.namespace, None, deadline)
+            .await;
+        subject.with(Additions {
+            definition: None,
+            limit_ranges: ranges.unwrap_or_default(),
+        })
     }
 
     /// Checks a manifest, or an AdmissionReview as it stands.
@@ -80,9 +139,20 @@ impl DryRun {
                 subject.map_err(|error| Note::new(Level::Error, origin.start(), error))?;
             written = written["request"]["object"].take();
             origin.map = origin.map.below("/request/object");
-            (subject, Decoding::default())
+            let definition = self.api_server.definition(&subject.request.kind).cloned();
+            (
+                subject.with(Additions {
+                    definition,
+                    ..Additions::default()
+                }),
+                Decoding::default(),
+            )
         } else {
-            (self.send(&written), Decoding::of(&written, self.strict))
+            let subject = self.send(&written);
+            (
+                self.limit(subject).await,
+                self.api_server.decode(&written, self.strict),
+            )
         };
         let manifest = Manifest {
             subject,
@@ -90,6 +160,16 @@ impl DryRun {
             origin,
             decoding,
         };
-        Ok(judge(&self.pipeline, manifest, self.keeps_manifests).await)
+        Ok(judge(
+            &self.pipeline,
+            &self.api_server,
+            manifest,
+            self.keeps_manifests,
+        )
+        .await)
     }
+}
+
+fn packed(inputs: &[Input]) -> impl Iterator<Item = (GroupVersionKind, Packed)> {
+    inputs.iter().map(|it| (it.kind.clone(), it.value.clone()))
 }

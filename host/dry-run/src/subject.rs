@@ -1,12 +1,14 @@
 //! From an object to the request that the API server would make of it.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use usher_contract::{Operation, WorkloadKind};
+use usher_kubernetes::custom::Definition;
 use usher_kubernetes::workloads::built_in_kind;
-use usher_kubernetes::{defaults, server};
+use usher_kubernetes::{defaults, limit_range, server};
 use usher_pipeline::{Request, ReviewError, UserInfo, controller_of};
 
 /// Who policies are told is asking, unless someone else is named.
@@ -21,6 +23,14 @@ const AUDIT_UID: &str = "00000000-0000-8000-8000-000000000000";
 pub struct Subject {
     pub request: Request,
     form: Form,
+    additions: Additions,
+}
+
+/// What a cluster has that changes an object before any webhook sees it.
+#[derive(Clone, Default)]
+pub(crate) struct Additions {
+    pub definition: Option<Arc<Definition>>,
+    pub limit_ranges: Vec<Arc<Value>>,
 }
 
 /// How far an object had come when it was given.
@@ -41,7 +51,11 @@ impl Subject {
     /// A request that an API server has made.
     pub fn of_request(request: Request) -> Self {
         let form = Form::Received;
-        Self { request, form }
+        Self {
+            request,
+            form,
+            additions: Additions::default(),
+        }
     }
 
     /// The request that would create an object that exists, sent by its controller if it has one.
@@ -82,7 +96,11 @@ impl Subject {
         let mut request = Request::for_object(uid, namespace, object, old);
         request.user_info = user;
         request.options = json!({"apiVersion": "meta.k8s.io/v1", "kind": options});
-        Self { request, form }
+        Self {
+            request,
+            form,
+            additions: Additions::default(),
+        }
     }
 
     /// The second request that a recreated Pod needs, if the `stored` one has debug containers.
@@ -131,10 +149,39 @@ impl Subject {
             ..
         } = &self.request;
         prepare(self.form, object, namespace, old_object.as_ref());
+        if let Some(definition) = &self.additions.definition {
+            definition.decode(object);
+        }
+        for range in &self.additions.limit_ranges {
+            limit_range::apply(range, object);
+        }
+    }
+
+    /// The same, in a cluster that has these.
+    pub(crate) fn with(mut self, additions: Additions) -> Self {
+        if additions.definition.is_none() && additions.limit_ranges.is_empty() {
+            return self;
+        }
+        self.additions = additions;
+        let mut old = self.request.old_object.clone();
+        if let Some((definition, old)) = self.additions.definition.as_ref().zip(old.as_mut()) {
+            definition.decode(old);
+        }
+        let object = self.after(self.request.object().as_deref());
+        self.request = self.request.with_objects(object, old);
+        self
     }
 
     /// Adds what the API server generates for a new object between the two webhooks.
     pub(crate) fn generate(&self, object: &mut Value) {
+        if let Some(definition) = self
+            .additions
+            .definition
+            .as_ref()
+            .filter(|_| self.request.sub_resource.is_empty())
+        {
+            definition.keep_status(object, self.request.old_object.as_ref());
+        }
         if self.form == Form::Manifest && self.request.operation == Operation::Create {
             server::generate(object, &uid_from(&self.request.uid));
         }

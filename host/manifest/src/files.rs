@@ -85,7 +85,7 @@ fn children(folder: &Path, seen: &mut HashSet<PathBuf>) -> io::Result<Vec<PathBu
     Ok(children)
 }
 
-fn has_manifest_extension(path: &Path) -> bool {
+pub fn has_manifest_extension(path: &Path) -> bool {
     path.extension().is_some_and(|extension| {
         EXTENSIONS
             .iter()

@@ -96,7 +96,8 @@ impl SourceMap {
             .unwrap_or_else(|| Self::leaf(self.locate(path).head()))
     }
 
-    pub(crate) fn leaf(span: Span) -> Self {
+    /// The map of a value whose parts have no places of their own.
+    pub fn leaf(span: Span) -> Self {
         Self {
             span,
             children: Children::None,

@@ -10,7 +10,7 @@ use usher_contract::{KindPattern, Operation};
 use crate::spec::null_as_default;
 
 /// The type of an object.
-#[derive(Clone, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, Eq, Hash, PartialEq, Serialize)]
 pub struct GroupVersionKind {
     #[serde(default)]
     pub group: String,

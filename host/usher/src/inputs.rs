@@ -18,15 +18,24 @@ pub fn read(paths: &[PathBuf], notes: &mut Vec<Note>) -> Vec<Input> {
                 "holds no .yaml, .yml or .json files",
             ));
         }
-        for entry in entries {
-            let (file, in_folder) = (entry.name().into(), matches!(entry, Entry::Found(_)));
-            match entry.load() {
-                Ok(text) => inputs.extend(usher_dry_run::read(file, text.into(), in_folder, notes)),
-                Err(problem) => notes.push(Note::new(Level::Error, Place::whole(&file), problem)),
-            }
-        }
+        inputs.extend(
+            entries
+                .into_iter()
+                .flat_map(|entry| read_entry(entry, notes)),
+        );
     }
     inputs
+}
+
+pub fn read_entry(entry: Entry, notes: &mut Vec<Note>) -> Vec<Input> {
+    let (file, in_folder) = (entry.name().into(), matches!(entry, Entry::Found(_)));
+    match entry.load() {
+        Ok(text) => usher_dry_run::read(file, text.into(), in_folder, notes),
+        Err(problem) => {
+            notes.push(Note::new(Level::Error, Place::whole(&file), problem));
+            Vec::new()
+        }
+    }
 }
 
 /// Refuses a command line that names standard input twice.

@@ -30,6 +30,7 @@ pub fn replace(path: &Path, checked: &str, edited: &str) -> Result<(), Refusal> 
     if bytes != usher_manifest::encode_like(checked, &bytes) {
         return Err(Refusal::Changed);
     }
+    let _uninterrupted = crate::scratch::uninterrupted()?;
     let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
     file.write_all(&usher_manifest::encode_like(edited, &bytes))?;
     // Only root may give a file away, and an editor would not keep the owner either.

@@ -6,6 +6,7 @@ mod install;
 mod limits;
 mod logging;
 mod memory;
+mod release;
 mod services;
 mod shutdown;
 mod source;
@@ -108,6 +109,7 @@ async fn serve(options: Options) -> Outcome {
         (installed.clone()).map(|(cluster, installation)| LastGood::new(cluster, installation));
     let mut inputs = Inputs::open(&options.config, last_good.as_ref()).await?;
     if let Some(cluster) = source.cluster() {
+        release::follow(cluster.clone());
         inputs.read_config_maps(cluster, options.source.namespace(cluster));
     }
     if options.watch_policies {

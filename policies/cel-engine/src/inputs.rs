@@ -14,6 +14,9 @@ pub enum Input {
     Params,
     Authorizer,
     Exceptions,
+    /// The value that a rule of a CRD is on.
+    Own,
+    OldOwn,
     PodSpec,
     Container,
     ContainerType,
@@ -40,6 +43,8 @@ impl Input {
             Self::Params => ("params", Some(PARAMS)),
             Self::Authorizer => ("authorizer", None),
             Self::Exceptions => ("exceptions", None),
+            Self::Own => ("self", None),
+            Self::OldOwn => ("oldSelf", None),
             Self::PodSpec => ("podSpec", Some("template:/spec")),
             Self::Container => ("container", Some(CONTAINER_PREFIX)),
             Self::ContainerType => ("containerType", None),

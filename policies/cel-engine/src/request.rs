@@ -1,12 +1,13 @@
 //! An admission request, as the inputs of expressions.
 
-use usher_sdk::{Lookup, Node, Request};
+use usher_sdk::rule::UNKNOWN_NAMESPACE_RULE;
+use usher_sdk::{Lookup, Node, Reply, Request, Unknown};
 
 use crate::library::authorizer;
 use crate::{Dialect, Host, Input, Map, Outcome, Value};
 
 /// What Usher adds to the AdmissionRequest for its guests.
-const NOT_IN_THE_REQUEST: [&str; 3] = ["now", "podTemplate", "recheck"];
+const NOT_IN_THE_REQUEST: [&str; 4] = ["kubernetesMinor", "now", "podTemplate", "recheck"];
 
 /// Gives the inputs that every policy has. The others are null until they are [set](crate::Activation::set).
 pub struct RequestHost<'a> {
@@ -45,21 +46,38 @@ impl RequestHost<'_> {
             .collect()
     }
 
-    /// Null for an object that is in no namespace.
-    fn namespace(&self) -> Outcome {
+    /// Null for an object that is in no namespace. None if only its name is known.
+    pub fn namespace(&self) -> Outcome<Option<Value>> {
         let (request, name) = (self.request, self.request.namespace());
         if name.is_empty() || (request.group(), request.kind()) == ("", "Namespace") {
-            return Ok(Value::Null);
+            return Ok(Some(Value::Null));
         }
         match request.lookup("Namespace").get_confirmed(name) {
-            Lookup::Found(namespace) => Ok(self.value(namespace.node())),
-            Lookup::Absent => Err(format!("there is no Namespace {name:?}").into()),
+            Lookup::Found(namespace) => Ok(Some(self.value(namespace.node()))),
+            Lookup::Absent | Lookup::Unknown(Unknown::NoSource) => Ok(None),
             Lookup::Unknown(reason) => Err(format!(
                 "the Namespace {name:?} could not be looked up ({})",
                 reason.as_str()
             )
             .into()),
         }
+    }
+
+    /// What is true of the request's Namespace whatever it is like.
+    pub fn bare_namespace(&self) -> Value {
+        let name = Value::from(self.request.namespace());
+        let labels = Map::from_iter([("kubernetes.io/metadata.name", name.clone())]);
+        let metadata = Map::from_iter([("name", name), ("labels", labels.into())]);
+        Map::from_iter([("metadata", metadata.into())]).into()
+    }
+
+    /// Says that a verdict rests on the [bare Namespace](Self::bare_namespace).
+    pub fn report_bare_namespace(&self, reply: &mut Reply) {
+        let message = format!(
+            "the Namespace {:?} is not known, so the policy saw only its name; supply it with --state or a cluster",
+            self.request.namespace()
+        );
+        reply.advise(UNKNOWN_NAMESPACE_RULE, "", message);
     }
 }
 
@@ -70,7 +88,7 @@ impl Host for RequestHost<'_> {
             Input::Object => self.value(request.object()),
             Input::OldObject => self.optional(request.old_object()),
             Input::Request => self.admission_request().into(),
-            Input::Namespace => self.namespace()?,
+            Input::Namespace => self.namespace()?.unwrap_or_else(|| self.bare_namespace()),
             Input::Authorizer => authorizer::of(request),
             Input::PodSpec => self.optional(
                 request
@@ -78,9 +96,12 @@ impl Host for RequestHost<'_> {
                     .or(request.old_workload())
                     .map(|it| it.pod_spec()),
             ),
-            Input::Params | Input::Exceptions | Input::Container | Input::ContainerType => {
-                Value::Null
-            }
+            Input::Own
+            | Input::OldOwn
+            | Input::Params
+            | Input::Exceptions
+            | Input::Container
+            | Input::ContainerType => Value::Null,
         })
     }
 

@@ -1,6 +1,6 @@
 //! `lookup.get`, `lookup.list` and `lookup.where`: other objects, in expressions.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 
 use usher_cel::library::{Library, Overload, no_overload};
@@ -115,6 +115,7 @@ pub struct Host<'a> {
     pub request: &'a Request<'a>,
     /// The kinds that were taken to have no such object, for want of anywhere to look.
     guessed: RefCell<BTreeSet<String>>,
+    is_namespace_guessed: Cell<bool>,
 }
 
 impl<'a> Host<'a> {
@@ -122,6 +123,7 @@ impl<'a> Host<'a> {
         Self {
             request,
             guessed: RefCell::default(),
+            is_namespace_guessed: Cell::new(false),
         }
     }
 
@@ -169,6 +171,9 @@ impl<'a> Host<'a> {
 
     /// Says so if the verdict rests on a guess.
     pub fn report(&self, reply: &mut Reply) {
+        if self.is_namespace_guessed.get() {
+            self.of_request().report_bare_namespace(reply);
+        }
         for kind in self.guessed.borrow().iter() {
             let message = format!(
                 "it looked for a {kind} among the inputs alone, and found none; supply the others with --state or a cluster"
@@ -180,7 +185,13 @@ impl<'a> Host<'a> {
 
 impl usher_cel::Host for Host<'_> {
     fn input(&self, input: Input) -> Outcome {
-        self.of_request().input(input)
+        let host = self.of_request();
+        if input != Input::Namespace {
+            return host.input(input);
+        }
+        let known = host.namespace()?;
+        self.is_namespace_guessed.set(known.is_none());
+        Ok(known.unwrap_or_else(|| host.bare_namespace()))
     }
 
     fn call(&self, function: &str, arguments: &[Value]) -> Outcome {

@@ -2,8 +2,7 @@
 
 use std::cell::{Cell, OnceCell};
 
-use usher_cel::{Dialect, Host, Input, Map, Outcome, RequestHost, Value};
-use usher_sdk::rule::UNKNOWN_NAMESPACE_RULE;
+use usher_cel::{Dialect, Host, Input, Outcome, RequestHost, Value};
 use usher_sdk::{Lookup, Node, Object, Reply, Request, Unknown};
 
 use crate::selector::{Selector, label};
@@ -95,20 +94,13 @@ impl<'a> Facts<'a> {
         if let Some(namespace) = self.namespace()? {
             return Ok(Value::of_node(namespace, true));
         }
-        let name = Value::from(self.request.namespace());
-        let labels = Map::from_iter([(NAME_LABEL, name.clone())]);
-        let metadata = Map::from_iter([("name", name), ("labels", labels.into())]);
-        Ok(Map::from_iter([("metadata", metadata.into())]).into())
+        Ok(self.of_request().bare_namespace())
     }
 
     /// Says so if the verdict rests on a guess.
     pub fn report(&self, reply: &mut Reply) {
         if self.is_guessed.get() {
-            let message = format!(
-                "the Namespace {:?} is not known, so the policy saw only its name; supply it with --state or a cluster",
-                self.request.namespace()
-            );
-            reply.advise(UNKNOWN_NAMESPACE_RULE, "", message);
+            self.of_request().report_bare_namespace(reply);
         }
     }
 

@@ -47,6 +47,15 @@ impl<'a> Pod<'a> {
             && (self.spec.find(["os", "name"])).is_some_and(|os| os.text() == "windows")
     }
 
+    /// Whether its root is not the node's, in a standard that takes account of that.
+    pub fn has_own_users(&self) -> bool {
+        self.version >= 35
+            && self
+                .spec
+                .find(["hostUsers"])
+                .is_some_and(|it| it.as_bool() == Some(false))
+    }
+
     /// Whether a container may leave a required field to the Pod, whose value
     /// is good, or is bad and has a finding of its own.
     pub fn answers_for(&self, inherited: Option<Node>, is_good: fn(Node) -> bool) -> bool {

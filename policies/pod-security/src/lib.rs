@@ -8,11 +8,13 @@ use usher_sdk::prelude::*;
 use crate::check::{Level, Pod};
 
 /// The minor version of the newest standard that is known here.
-const LATEST: u32 = 34;
+const NEWEST: u32 = 37;
+/// What `latest` means where the version of Kubernetes is not known.
+const DEFAULT: u32 = 34;
 
 /// Enforces the Pod Security Standards on Pods, pod templates and debug containers.
 ///
-/// The verdict is that of Kubernetes 1.34's PodSecurity admission, with one
+/// The verdict is that of Kubernetes' PodSecurity admission, with one
 /// finding for each field at fault. When debug containers are added to a Pod,
 /// only they are judged.
 ///
@@ -36,15 +38,15 @@ const LATEST: u32 = 34;
 /// | `volume-types` | restricted | volumes that reach storage other than by a claim or CSI |
 ///
 /// From v1.25, restricted asks no capabilities, seccomp profile or
-/// `allowPrivilegeEscalation` of a Pod with `os.name: windows`. As in a default
-/// 1.34 cluster, `hostUsers: false` relaxes nothing.
+/// `allowPrivilegeEscalation` of a Pod with `os.name: windows`. From v1.35, one
+/// with `hostUsers: false` may run as root and, at baseline, unmask `/proc`.
 #[derive(Deserialize, JsonSchema)]
 struct PodSecurity {
     /// The standard to meet.
     #[serde(default)]
     level: Level,
-    /// The Kubernetes version whose standard applies, such as `v1.34`.
-    /// `latest`, and any newer version, is `v1.34`.
+    /// The Kubernetes version whose standard applies, up to `v1.37`. `latest` is
+    /// the cluster's, or that of `--kubernetes-version`, or else `v1.34`.
     #[serde(default = "latest")]
     version: String,
     #[serde(skip)]
@@ -82,16 +84,16 @@ impl Policy for PodSecurity {
                 self.version
             )
         })?;
-        self.minor = minor.min(LATEST);
+        self.minor = minor.min(NEWEST);
         let mut needs = Needs::workloads()
             .rules(RULES)
             .subresources(["ephemeralcontainers"])
-            .reads(["template:/spec/os/name"])
+            .reads(["template:/spec/os/name", "template:/spec/hostUsers"])
             .reads_containers(["name"]);
-        if minor > LATEST {
+        if minor > NEWEST {
             let version = &self.version;
             needs = needs.caution("/version", format!(
-                "the newest standard known here is v1.{LATEST}, so what {version} added is not checked; write v1.{LATEST}, or upgrade Usher"
+                "the newest standard known here is v1.{NEWEST}, so what {version} added is not checked; write v1.{NEWEST}, or upgrade Usher"
             ));
         }
         let mut all = Vec::new();
@@ -107,7 +109,11 @@ impl Policy for PodSecurity {
         else {
             return;
         };
-        let pod = Pod::new(workload, self.level, self.minor, request.is_debugging());
+        let minor = match self.version == "latest" {
+            true => request.kubernetes_minor().unwrap_or(DEFAULT),
+            false => self.minor,
+        };
+        let pod = Pod::new(workload, self.level, minor, request.is_debugging());
         if !pod.is_debugged {
             let context = pod.spec.find(["securityContext"]);
             checks::each(
@@ -137,7 +143,7 @@ impl Policy for PodSecurity {
 
 fn minor_of(version: &str) -> Option<u32> {
     if version == "latest" {
-        return Some(LATEST);
+        return Some(NEWEST);
     }
     let digits = version.strip_prefix("v1.")?;
     let minor: u32 = digits.parse().ok()?;

@@ -1,3 +1,6 @@
+mod limit_range;
+
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
 use usher_sdk::prelude::*;
@@ -20,6 +23,9 @@ use usher_sdk::quantity::{Quantity, check_resource_name};
 /// `resources` stand in for what a container leaves out, and must then be
 /// within the bounds. Bounds apply to what is written: to cap a resource, list
 /// it under `limits` too.
+///
+/// What a LimitRange of the namespace gives by default is not required of a
+/// template, but it must be within the bounds. A Pod has been given it already.
 ///
 /// The rules are `request-required`, `limit-required`, `below-minimum`,
 /// `above-maximum` and `invalid-quantity`.
@@ -72,6 +78,7 @@ impl Policy for Resources {
                 "invalid-quantity",
             ])
             .subresources(["resize"])
+            .looks_up(LookupNeed::kind("LimitRange").reads(["/spec/limits"]))
             .reads([
                 "template:/spec/resources",
                 "template:/spec/containers/*/name",
@@ -87,8 +94,14 @@ impl Policy for Resources {
         };
         let pod = workload.pod_spec();
         let containers = workload.init_containers().chain(workload.containers());
+        // Looked up only if something is missing. Where that fails, nothing is supplied.
+        let ranges = LazyCell::new(|| match workload.is_pod() {
+            true => Vec::new(),
+            false => request.lookup("LimitRange").list().unwrap_or_default(),
+        });
+        let supplied = |list: &str, resource: &str| limit_range::default(&ranges, list, resource);
         for container in containers.clone() {
-            self.require(container, pod, reply);
+            self.require(container, pod, &supplied, reply);
         }
         for bounds in &self.bounds {
             for list in ["requests", "limits"] {
@@ -124,19 +137,42 @@ impl Resources {
         }
     }
 
-    fn require(&self, container: Node, pod: Node, reply: &mut Reply) {
+    fn require(
+        &self,
+        container: Node,
+        pod: Node,
+        supplied: &dyn Fn(&str, &str) -> Option<Quantity>,
+        reply: &mut Reply,
+    ) {
+        let is_supplied = |list, resource: &str| {
+            let bounds = self.bounds.iter().find(|it| it.resource == resource);
+            let fits = |it| {
+                bounds.is_none_or(|own| {
+                    own.min.is_none_or(|min| min <= it) && own.max.is_none_or(|max| it <= max)
+                })
+            };
+            !amount(container, list, resource).exists()
+                && supplied(list, resource).is_some_and(fits)
+        };
         let name = container.get("name").text();
         let limited =
             |resource| ([container, pod].iter()).any(|o| !is_unset(amount(*o, "limits", resource)));
         for resource in &self.requests {
             let place = amount(container, "requests", resource);
-            if !place.exists() && !amount(pod, "requests", resource).exists() && !limited(resource)
+            if !place.exists()
+                && !amount(pod, "requests", resource).exists()
+                && !limited(resource)
+                && !is_supplied("requests", resource)
             {
                 let message = format!("set a {resource} request for container {name:?}");
                 reply.deny("request-required", place, message);
             }
         }
-        for resource in self.limits.iter().filter(|resource| !limited(resource)) {
+        for resource in self
+            .limits
+            .iter()
+            .filter(|resource| !limited(resource) && !is_supplied("limits", resource))
+        {
             let message = format!("set a {resource} limit above zero for container {name:?}");
             reply.deny(
                 "limit-required",

@@ -171,6 +171,15 @@ impl<'a> Request<'a> {
         self.context().at("userInfo/groups").items().map(Node::text)
     }
 
+    /// The 34 of Kubernetes 1.34, if the cluster's version or `--kubernetes-version` is known.
+    pub fn kubernetes_minor(&self) -> Option<u32> {
+        self.context()
+            .get("kubernetesMinor")
+            .as_i64()?
+            .try_into()
+            .ok()
+    }
+
     /// Whether the API server will discard the result.
     pub fn is_dry_run(&self) -> bool {
         self.context().get("dryRun").is_true()

@@ -37,7 +37,7 @@ pub fn check_labels(rule: &str, labels: Node, reply: &mut Reply) {
     }
 }
 
-fn check_annotations(annotations: Node, reply: &mut Reply) {
+pub fn check_annotations(annotations: Node, reply: &mut Reply) {
     check_map("annotation", annotations, reply);
     let mut bytes = 0;
     for (key, value) in annotations.entries() {

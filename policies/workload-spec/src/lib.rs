@@ -7,6 +7,7 @@ mod job;
 mod labels;
 mod metadata;
 mod names;
+mod others;
 mod pod;
 mod restart_policy;
 mod selector;
@@ -20,8 +21,14 @@ use usher_sdk::prelude::*;
 /// at once.
 ///
 /// It earns its keep in `usher check`. In a cluster the API server validates
-/// first, so this policy only sees what has passed. It has no settings.
-/// It follows Kubernetes 1.34, and allows what depends on a feature gate.
+/// first, so this policy only sees what has passed. It follows Kubernetes 1.34,
+/// and allows what depends on a feature gate.
+///
+/// `usher check` also runs it as `object-metadata` and `object-spec`, for the
+/// kinds that are not workloads. The first has the first six rules. The second
+/// has `immutable` and one for each kind: `service`, `ingress`, `config-map`,
+/// `secret`, `claim`, `autoscaler`, `disruption-budget`, `network-policy`,
+/// `rbac`, `namespace`, `limit-range` and `quota`.
 ///
 /// | Rule | Requires |
 /// |---|---|
@@ -76,7 +83,21 @@ use usher_sdk::prelude::*;
 /// | `pod-annotation` | Valid values for the pod annotations that Kubernetes reads. |
 /// | `pod-update` | An update of a Pod that only changes images, shortens the deadline, adds tolerations, lifts gates or narrows a gated Pod's nodes. |
 #[derive(Deserialize, JsonSchema)]
-struct WorkloadSpec {}
+struct WorkloadSpec {
+    /// What to judge: `workloads`, the `metadata` of all other kinds, or the `specs` of the common ones.
+    #[serde(default)]
+    objects: Objects,
+}
+
+#[derive(Clone, Copy, Default, Deserialize, JsonSchema, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+#[schemars(inline)]
+enum Objects {
+    #[default]
+    Workloads,
+    Metadata,
+    Specs,
+}
 
 /// One area of validation.
 struct Topic {
@@ -157,19 +178,26 @@ const RULES: [&str; 50] = [
 
 impl Policy for WorkloadSpec {
     fn configure(&mut self) -> Result<Needs, String> {
-        Ok(TOPICS.iter().fold(
-            Needs::workloads_of(WorkloadKind::ALL).rules(RULES),
-            |needs, topic| {
-                (needs.reads(topic.reads.iter().copied())).reads_containers(topic.container_reads)
-            },
-        ))
+        let declare = |needs: Needs, topic: &Topic| {
+            (needs.reads(topic.reads.iter().copied())).reads_containers(topic.container_reads)
+        };
+        Ok(match self.objects {
+            Objects::Workloads => TOPICS
+                .iter()
+                .fold(Needs::workloads_of(WorkloadKind::ALL).rules(RULES), declare),
+            Objects::Metadata => others::metadata::needs().rules(RULES.into_iter().take(6)),
+            Objects::Specs => others::needs(),
+        })
     }
 
     fn evaluate(&self, request: &Request, reply: &mut Reply) {
-        if let Some(workload) = request.workload() {
-            for topic in &TOPICS {
-                (topic.check)(request, workload, reply);
-            }
+        match (self.objects, request.workload()) {
+            (Objects::Workloads, Some(workload)) => TOPICS
+                .iter()
+                .for_each(|topic| (topic.check)(request, workload, reply)),
+            (Objects::Workloads, None) => {}
+            (Objects::Metadata, _) => others::metadata::check(request, reply),
+            (Objects::Specs, _) => others::check(request, reply),
         }
     }
 }

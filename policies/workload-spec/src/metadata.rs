@@ -17,11 +17,17 @@ pub const TOPIC: Topic = Topic {
 
 const OWN_FINALIZERS: [&str; 3] = ["kubernetes", "orphan", "foregroundDeletion"];
 
-fn check(request: &Request, workload: Workload, reply: &mut Reply) {
-    let finalizers = workload.metadata().get("finalizers");
-    check_finalizers(finalizers, reply);
-    check_owners(workload.metadata().get("ownerReferences"), reply);
-    if let Some(old) = request.old_workload().map(Workload::metadata)
+fn check(request: &Request, _: Workload, reply: &mut Reply) {
+    check_metadata(request, true, reply);
+}
+
+/// Only some kinds want a prefix on each finalizer.
+pub fn check_metadata(request: &Request, needs_prefix: bool, reply: &mut Reply) {
+    let metadata = request.object().get("metadata");
+    let finalizers = metadata.get("finalizers");
+    check_finalizers("finalizer", finalizers, needs_prefix, reply);
+    check_owners(metadata.get("ownerReferences"), reply);
+    if let Some(old) = request.old_object().map(|it| it.get("metadata"))
         && old.get("deletionTimestamp").exists()
     {
         let is_new = |finalizer: &Node| !lists(old.get("finalizers"), finalizer.text());
@@ -36,19 +42,22 @@ fn lists(list: Node, text: &str) -> bool {
     list.items().any(|item| item.text() == text)
 }
 
-fn check_finalizers(finalizers: Node, reply: &mut Reply) {
+pub fn check_finalizers(rule: &str, finalizers: Node, needs_prefix: bool, reply: &mut Reply) {
     for finalizer in finalizers.items() {
         let name = finalizer.text();
-        if name.contains('/') {
-            QUALIFIED_NAME.check("finalizer", "finalizer", finalizer, reply);
+        if name.contains('/') || !needs_prefix {
+            QUALIFIED_NAME.check(rule, "finalizer", finalizer, reply);
         } else if !OWN_FINALIZERS.contains(&name) {
             let message = format!("give {} a prefix such as example.com/", quoted(name));
-            reply.deny("finalizer", finalizer, message);
+            reply.deny(rule, finalizer, message);
         }
     }
     if lists(finalizers, "orphan") && lists(finalizers, "foregroundDeletion") {
-        let message = "keep only one of orphan and foregroundDeletion";
-        reply.deny("finalizer", finalizers, message);
+        reply.deny(
+            rule,
+            finalizers,
+            "keep only one of orphan and foregroundDeletion",
+        );
     }
 }
 

@@ -21,22 +21,31 @@ const KEPT_OF_PREFIX: usize = 58;
 const RANDOM_SUFFIX: usize = 5;
 
 fn check(request: &Request, workload: Workload, reply: &mut Reply) {
-    let namespace = workload.metadata().get("namespace");
-    if !namespace.is_empty() {
-        DNS_LABEL.check("namespace", "namespace", namespace, reply);
-    }
-    // Names cannot change, and a stored one may be older than today's rules.
-    if request.operation() == Operation::Create {
-        check_name(workload, reply);
-    }
-}
-
-fn check_name(workload: Workload, reply: &mut Reply) {
     let syntax = match workload.kind() {
         WorkloadKind::StatefulSet => &DNS_LABEL,
         _ => &DNS_SUBDOMAIN,
     };
-    let [name, prefix] = ["name", "generateName"].map(|key| workload.metadata().get(key));
+    if let Some((place, length)) = check_names(request, syntax, reply) {
+        check_length(workload, place, length, reply);
+    }
+}
+
+/// Returns where a new object's name comes from, and how long it will be.
+pub fn check_names<'a>(
+    request: &'a Request,
+    syntax: &Syntax,
+    reply: &mut Reply,
+) -> Option<(Node<'a>, usize)> {
+    let metadata = request.object().get("metadata");
+    let [namespace, name, prefix] =
+        ["namespace", "name", "generateName"].map(|key| metadata.get(key));
+    if !namespace.is_empty() {
+        DNS_LABEL.check("namespace", "namespace", namespace, reply);
+    }
+    // Names cannot change, and a stored one may be older than today's rules.
+    if request.operation() != Operation::Create {
+        return None;
+    }
     if !prefix.is_empty() && !is_valid_prefix(syntax, prefix.text(), name.is_empty()) {
         reply.deny(
             "name",
@@ -46,18 +55,21 @@ fn check_name(workload: Workload, reply: &mut Reply) {
     }
     if !name.is_empty() {
         syntax.check("name", "name", name, reply);
-        check_length(workload, name, name.text().len(), reply);
+        Some((name, name.text().len()))
     } else if !prefix.is_empty() {
-        let length = prefix.text().len().min(KEPT_OF_PREFIX) + RANDOM_SUFFIX;
-        check_length(workload, prefix, length, reply);
+        Some((
+            prefix,
+            prefix.text().len().min(KEPT_OF_PREFIX) + RANDOM_SUFFIX,
+        ))
     } else {
         reply.deny("name", name, "set metadata.name or metadata.generateName");
+        None
     }
 }
 
 fn is_valid_prefix(syntax: &Syntax, prefix: &str, is_used: bool) -> bool {
     if !prefix.is_ascii() {
-        return false;
+        return (syntax.accepts)(prefix);
     }
     // Kubernetes allows a last '-' by putting one letter in place of the last two bytes.
     let masked = match prefix.len() > 1 && prefix.ends_with('-') {

@@ -13,7 +13,7 @@ pub const TOPIC: Topic = Topic {
 
 const RULE: &str = "strategy";
 
-fn check(_: &Request, workload: Workload, reply: &mut Reply) {
+fn check(request: &Request, workload: Workload, reply: &mut Reply) {
     let kind = workload.kind();
     let (key, other_type) = match kind {
         WorkloadKind::Deployment => ("strategy", "Recreate"),
@@ -28,6 +28,10 @@ fn check(_: &Request, workload: Workload, reply: &mut Reply) {
             WorkloadKind::DaemonSet => check_daemon_set(rolling, reply),
             // Its maxUnavailable is behind a feature gate.
             _ => check_not_negative(rolling, &["partition"], reply),
+        }
+    } else if kind == WorkloadKind::StatefulSet && written.text() == "Recreate" {
+        if request.kubernetes_minor().is_some_and(|it| it < 37) {
+            reply.deny(RULE, written, "use RollingUpdate or OnDelete: Recreate came in 1.37, which --kubernetes-version can choose");
         }
     } else if written.text() != other_type {
         reply.deny(RULE, written, format!("use RollingUpdate or {other_type}"));
@@ -67,19 +71,29 @@ fn check_can_progress(
 
 /// The number in a count or a percentage, or nothing if it was denied.
 fn amount(node: Node, default: u64, is_capped: bool, reply: &mut Reply) -> Option<u64> {
+    count_or_percentage(RULE, node, default, is_capped, reply)
+}
+
+pub fn count_or_percentage(
+    rule: &str,
+    node: Node,
+    default: u64,
+    is_capped: bool,
+    reply: &mut Reply,
+) -> Option<u64> {
     if !node.exists() {
         return Some(default);
     }
     let digits = node.text().strip_suffix('%');
     let percent = (digits.filter(|digits| !digits.starts_with('+'))).and_then(|d| d.parse().ok());
     if is_capped && percent > Some(100) {
-        reply.deny(RULE, node, "use at most 100%");
+        reply.deny(rule, node, "use at most 100%");
         return None;
     }
     let amount = percent.or_else(|| node.as_i64()?.try_into().ok());
     if amount.is_none() {
         let message = "use 0 or more without quotes, or a percentage such as 25%";
-        reply.deny(RULE, node, message);
+        reply.deny(rule, node, message);
     }
     amount
 }

@@ -44,6 +44,16 @@ pub const PORT_NAME: Syntax = Syntax {
     wanted: "use at most 15 lower-case letters, digits and single inner '-', with at least one letter",
 };
 
+pub const LETTER_LABEL: Syntax = Syntax {
+    accepts: |text| label::is_dns_label(text) && text.starts_with(|c: char| c.is_ascii_lowercase()),
+    wanted: "use at most 63 lower-case letters, digits and '-', from a letter to a letter or digit",
+};
+
+pub const PATH_SEGMENT: Syntax = Syntax {
+    accepts: |text| !matches!(text, "." | "..") && !text.contains(['/', '%']),
+    wanted: "use a name without '/' or '%', other than '.' and '..'",
+};
+
 impl Syntax {
     /// The message for `text`, which was meant to be a `noun`.
     pub fn complaint(&self, noun: &str, text: &str) -> String {

@@ -14,7 +14,7 @@ metadata:
 rules:
   # What the default policies look up. A ConfigMap may also hold a Policy's module.
   - apiGroups: [""]
-    resources: [configmaps, namespaces, nodes, persistentvolumeclaims, serviceaccounts]
+    resources: [configmaps, limitranges, namespaces, nodes, persistentvolumeclaims, serviceaccounts]
     verbs: [get, list, watch]
   {{- if .Values.rbac.readSecrets }}
   - apiGroups: [""]

@@ -10,6 +10,9 @@ pub(crate) trait Fields {
     /// unless the field is a pointer.
     fn fill_zero(&mut self, key: &str, default: impl Into<Value>);
 
+    /// Gives the map in a field those members of `defaults` that it lacks.
+    fn fill_members(&mut self, key: &str, defaults: &Value);
+
     /// The map in a field, made if it is absent.
     fn ensure(&mut self, key: &str) -> Option<&mut Value>;
 
@@ -45,6 +48,14 @@ impl Fields for Value {
             self[key] = default;
         } else {
             self.fill(key, default);
+        }
+    }
+
+    fn fill_members(&mut self, key: &str, defaults: &Value) {
+        for (name, default) in defaults.as_object().into_iter().flatten() {
+            if let Some(map) = self.ensure(key) {
+                map.fill(name, default.clone());
+            }
         }
     }
 

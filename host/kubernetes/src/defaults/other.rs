@@ -10,14 +10,31 @@ const RBAC: &str = "rbac.authorization.k8s.io";
 pub(super) fn apply(object: &mut Value) {
     let text = |key: &str| object[key].as_str().unwrap_or_default();
     match (text("apiVersion"), text("kind")) {
+        ("v1", "LimitRange") => object.each("spec/limits/*", &mut limits),
         ("v1", "Namespace") => namespace(object),
         ("v1", "PersistentVolumeClaim") => volume::stored_claim(object),
         ("v1", "Secret") => secret(object),
         ("v1", "Service") => service(object),
+        ("autoscaling/v1", "HorizontalPodAutoscaler") => {
+            object.each("spec", &mut |spec| spec.fill("minReplicas", 1))
+        }
         ("autoscaling/v2", "HorizontalPodAutoscaler") => object.each("spec", &mut autoscaler),
         ("networking.k8s.io/v1", "NetworkPolicy") => object.each("spec", &mut network_policy),
         ("rbac.authorization.k8s.io/v1", "RoleBinding" | "ClusterRoleBinding") => binding(object),
         _ => {}
+    }
+}
+
+fn limits(item: &mut Value) {
+    if item["type"] != "Container" {
+        return;
+    }
+    for (from, to) in [
+        ("max", "default"),
+        ("default", "defaultRequest"),
+        ("min", "defaultRequest"),
+    ] {
+        item.fill_members(to, &item[from].clone());
     }
 }
 

@@ -103,7 +103,7 @@ impl<'a> Shape<'a> {
             Self::Known(Type::Map(value)) if key != EACH => Step::Into(Self::Known(value)),
             Self::Known(Type::Struct(known)) if !is_any => match known.field(key) {
                 Some(field) => Step::Into(Self::Known(&field.shape)),
-                None => Step::Missing(known.fields().iter().map(|field| field.name).collect()),
+                None => Step::Missing(known.fields().map(|field| field.name).collect()),
             },
             Self::Known(Type::Scalar(_)) if !is_any => Step::Missing(Vec::new()),
             Self::Known(_) => Step::Open,

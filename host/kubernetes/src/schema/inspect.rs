@@ -6,6 +6,7 @@ use usher_contract::pointer;
 use super::scalar::Scalar;
 use super::table::{Struct, Type};
 use super::versions;
+use crate::release::Release;
 
 /// The longest value that a message quotes.
 const MAX_QUOTED: usize = 64;
@@ -32,6 +33,22 @@ pub enum FaultKind {
     RemovedVersion,
     /// A kind or version that it never served, and that no CRD can add.
     UnknownKind,
+    /// A Secret whose values do not suit its type, or may not change.
+    SecretValue,
+}
+
+impl Fault {
+    pub(crate) fn new(
+        kind: FaultKind,
+        path: impl Into<String>,
+        message: impl Into<String>,
+    ) -> Self {
+        Self {
+            kind,
+            path: path.into(),
+            message: message.into(),
+        }
+    }
 }
 
 impl FaultKind {
@@ -42,6 +59,7 @@ impl FaultKind {
             Self::UnknownField => "unknown-field",
             Self::RemovedVersion => "removed-version",
             Self::UnknownKind => "unknown-kind",
+            Self::SecretValue => "secret-value",
         }
     }
 }
@@ -53,7 +71,9 @@ pub fn inspect(object: &Value) -> Vec<Fault> {
         may_quote: object["kind"] != "Secret",
         faults: Vec::new(),
     };
-    if let Some(shape) = Type::of(object) {
+    if let Some(fault) = versions::too_new(object) {
+        walk.faults.push(fault);
+    } else if let Some(shape) = Type::of(object) {
         walk.value(object, &shape);
     } else if let Some(fault) = versions::fault(object) {
         walk.faults.push(fault);
@@ -155,7 +175,19 @@ fn advice(scalar: Scalar, value: &Value) -> &'static str {
 
 /// A field is usually misspelled, or indented one level too little.
 fn unknown(key: &str, known: &Struct) -> String {
-    let fields = known.fields().iter();
+    if let Some((field, Release(chosen))) = known.field_of_any_release(key).zip(Release::chosen()) {
+        return match field.releases.start > chosen {
+            true => format!(
+                "unknown field in Kubernetes 1.{chosen}; it came in 1.{}, which --kubernetes-version can choose",
+                field.releases.start
+            ),
+            false => format!(
+                "unknown field; Kubernetes 1.{} removed it",
+                field.releases.end
+            ),
+        };
+    }
+    let fields = known.fields();
     let parent = fields.clone().find_map(|field| match &field.shape {
         Type::Struct(inner) if field.name != "status" => inner.field(key).map(|_| field.name),
         _ => None,

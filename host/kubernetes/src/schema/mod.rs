@@ -1,4 +1,4 @@
-//! Decoding as kube-apiserver 1.34 does it: what it refuses, and what is left
+//! Decoding as kube-apiserver does it: what it refuses, and what is left
 //! of an object once it has been through the server's Go types.
 
 mod fields;

@@ -4,26 +4,37 @@
 //! apps.Deployment`), or a struct and its fields (`name:type`). A type is a
 //! scalar, a struct, `any`, or a list `[]` or map `{}` of one. A mark after it
 //! says what Go makes of a field with no value: see [`Empty`].
+//!
+//! `releases.txt` adds to that or overrides it, for other releases. There a kind is
+//! followed by the first release that has it, and a field by `@FIRST` and `<GONE`.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::{LazyLock, OnceLock};
 
 use serde_json::Value;
 
 use super::scalar::Scalar;
+use crate::release::Release;
 
 /// The rest of each line, by its first word.
 static LINES: LazyLock<BTreeMap<&str, Struct>> = LazyLock::new(|| {
-    let lines = include_str!("types.txt").lines();
-    let entries = lines.filter_map(|line| line.split_once(' ').filter(|(name, _)| *name != "#"));
-    let unparsed = |name, text| Struct {
-        name,
-        text,
-        fields: OnceLock::new(),
-    };
-    entries
-        .map(|(name, text)| (name, unparsed(name, text)))
-        .collect()
+    let mut all = BTreeMap::new();
+    for (at, file) in [include_str!("types.txt"), include_str!("releases.txt")]
+        .into_iter()
+        .enumerate()
+    {
+        let lines = file.lines().filter_map(|line| line.split_once(' '));
+        for (name, text) in lines.filter(|(name, _)| *name != "#") {
+            let unparsed = || Struct {
+                name,
+                texts: [""; 2],
+                fields: OnceLock::new(),
+            };
+            all.entry(name).or_insert_with(unparsed).texts[at] = text;
+        }
+    }
+    all
 });
 
 pub(super) enum Type {
@@ -36,7 +47,8 @@ pub(super) enum Type {
 
 pub(super) struct Struct {
     pub name: &'static str,
-    text: &'static str,
+    /// From each of the two files.
+    texts: [&'static str; 2],
     fields: OnceLock<Vec<Field>>,
 }
 
@@ -44,6 +56,8 @@ pub(super) struct Field {
     pub name: &'static str,
     pub shape: Type,
     pub empty: Empty,
+    /// The minor releases that have it.
+    pub releases: Range<u32>,
 }
 
 /// How the server writes a field that is absent, or holds its type's zero.
@@ -68,7 +82,7 @@ impl Type {
 
     /// The type of a built-in kind that is named as in `apps/v1/Deployment`.
     pub fn named(kind: &str) -> Option<Self> {
-        Some(Self::parse(LINES.get(kind)?.text))
+        Some(Self::parse(LINES.get(kind)?.texts[0]))
     }
 
     /// The type of `metadata`, which custom resources have too.
@@ -90,14 +104,33 @@ impl Type {
 }
 
 impl Struct {
-    /// Sorted by name.
-    pub fn fields(&self) -> &[Field] {
-        self.fields
-            .get_or_init(|| self.text.split(' ').filter_map(Field::parse).collect())
+    /// Those of every release, sorted by name.
+    fn all_fields(&self) -> &[Field] {
+        self.fields.get_or_init(|| {
+            let fields = self
+                .texts
+                .iter()
+                .flat_map(|it| it.split(' '))
+                .filter_map(Field::parse);
+            let mut by_name = BTreeMap::new();
+            by_name.extend(fields.map(|it| (it.name, it)));
+            by_name.into_values().collect()
+        })
+    }
+
+    pub fn fields(&self) -> impl Iterator<Item = &Field> + Clone {
+        self.all_fields()
+            .iter()
+            .filter(|it| it.is_in_chosen_release())
     }
 
     pub fn field(&self, name: &str) -> Option<&Field> {
-        let fields = self.fields();
+        self.field_of_any_release(name)
+            .filter(|it| it.is_in_chosen_release())
+    }
+
+    pub fn field_of_any_release(&self, name: &str) -> Option<&Field> {
+        let fields = self.all_fields();
         let index = fields.binary_search_by(|field| field.name.cmp(name)).ok()?;
         Some(&fields[index])
     }
@@ -106,6 +139,8 @@ impl Struct {
 impl Field {
     fn parse(text: &'static str) -> Option<Self> {
         let (name, shape) = text.split_once(':')?;
+        let (shape, gone) = shape.split_once('<').unwrap_or((shape, ""));
+        let (shape, first) = shape.split_once('@').unwrap_or((shape, ""));
         let empty = match shape.chars().last()? {
             '~' => Empty::Dropped,
             '!' => Empty::Zero,
@@ -113,8 +148,26 @@ impl Field {
             _ => Empty::Kept,
         };
         let shape = Type::parse(shape.trim_end_matches(['~', '!', '?']));
-        Some(Self { name, shape, empty })
+        let releases = first.parse().unwrap_or(0)..gone.parse().unwrap_or(u32::MAX);
+        Some(Self {
+            name,
+            shape,
+            empty,
+            releases,
+        })
     }
+
+    fn is_in_chosen_release(&self) -> bool {
+        Release::chosen().is_none_or(|it| self.releases.contains(&it.0))
+    }
+}
+
+/// The first release that serves a kind, if that is after the oldest that is known.
+pub(super) fn first_release(api_version: &str, kind: &str) -> Option<Release> {
+    LINES.get(&*format!("{api_version}/{kind}"))?.texts[1]
+        .parse()
+        .ok()
+        .map(Release)
 }
 
 /// The `apiVersion` and `kind` of everything that the server serves by default.

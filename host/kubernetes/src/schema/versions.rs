@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::inspect::{Fault, FaultKind, closest};
 use super::table;
+use crate::release::Release;
 
 /// An `apiVersion`, its kinds (none for all), and the release that removed them.
 /// The first row that fits counts.
@@ -41,14 +42,7 @@ const REMOVED: &[(&str, &[&str], &str)] = &[
 /// What is wrong with the type of an object that is not in the table.
 pub(super) fn fault(object: &Value) -> Option<Fault> {
     let (api_version, kind) = (object["apiVersion"].as_str()?, object["kind"].as_str()?);
-    let fault = |kind, path: &str, message| {
-        let path = path.to_owned();
-        Some(Fault {
-            kind,
-            path,
-            message,
-        })
-    };
+    let fault = |kind, path: &str, message: String| Some(Fault::new(kind, path, message));
     let served = served_in(kind, group(api_version));
     if let Some(release) = removed_in(api_version, kind) {
         let remedy = match served {
@@ -72,11 +66,22 @@ pub(super) fn fault(object: &Value) -> Option<Fault> {
     fault(FaultKind::UnknownKind, path, message)
 }
 
+/// The fault of an object whose type came after the chosen release.
+pub(super) fn too_new(object: &Value) -> Option<Fault> {
+    let (api_version, kind) = (object["apiVersion"].as_str()?, object["kind"].as_str()?);
+    let (first, chosen) = (table::first_release(api_version, kind)?, Release::chosen()?);
+    let message = format!("Kubernetes {chosen} has no {kind} in {api_version}; it came in {first}");
+    (first > chosen).then(|| Fault::new(FaultKind::UnknownKind, "/apiVersion", message))
+}
+
 fn removed_in(api_version: &str, kind: &str) -> Option<&'static str> {
     let row = REMOVED.iter().find(|(version, kinds, _)| {
         *version == api_version && (kinds.is_empty() || kinds.contains(&kind))
     });
-    row.map(|(_, _, release)| *release)
+    let has_happened = |release: &&str| {
+        Release::chosen().is_none_or(|it| Release::of_version(release) <= Some(it))
+    };
+    row.map(|(_, _, release)| *release).filter(has_happened)
 }
 
 /// The newest version that has this kind, in the same group if there is one.

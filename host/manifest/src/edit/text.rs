@@ -79,7 +79,57 @@ pub(super) fn end(text: &str, node: &SourceMap) -> usize {
         true => None,
         false => last_child_end(text, node),
     };
-    inner.unwrap_or_else(|| text[..node.span.end as usize].trim_end().len())
+    inner.unwrap_or_else(|| scalar_end(text, node))
+}
+
+/// Blank lines belong to a block scalar if it keeps them with `+`, or if they are indented beyond its text.
+fn scalar_end(text: &str, node: &SourceMap) -> usize {
+    let mut end = text[..node.span.end as usize].trim_end().len();
+    let Some((header, indent)) = block_header(text, node) else {
+        return end;
+    };
+    let mut at = end;
+    for line in text[end..]
+        .split_inclusive('\n')
+        .take_while(|it| it.trim().is_empty())
+    {
+        let spaces = line.trim_end_matches(['\r', '\n']).len();
+        if header.contains('+') || spaces > indent {
+            end = at + spaces;
+        }
+        at += line.len();
+    }
+    end
+}
+
+/// The `|+` or the like of a block scalar, and the indentation of its text.
+fn block_header<'a>(text: &'a str, node: &SourceMap) -> Option<(&'a str, usize)> {
+    let is_header = |word: &&str| {
+        word.len() <= 3
+            && word.starts_with(['|', '>'])
+            && word[1..].chars().all(|c| "+-123456789".contains(c))
+    };
+    let start = node.span.start as usize;
+    let own = text[start..].split_whitespace().next().filter(is_header);
+    let before = text[..start].trim_end();
+    let above = || {
+        before[line_start(before, before.len())..]
+            .split_whitespace()
+            .take_while(|it| !it.starts_with('#'))
+            .last()
+            .filter(is_header)
+    };
+    let body = if own.is_some() {
+        line_end(text, start)
+    } else {
+        before.len()
+    };
+    let first = text[body..]
+        .lines()
+        .skip(1)
+        .find(|it| !it.trim().is_empty())
+        .unwrap_or_default();
+    Some((own.or_else(above)?, first.len() - first.trim_start().len()))
 }
 
 pub(super) fn last_child_end(text: &str, node: &SourceMap) -> Option<usize> {

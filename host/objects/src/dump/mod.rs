@@ -147,7 +147,15 @@ impl Dump {
         let Some(Value::Object(metadata)) = object.get_mut("metadata") else {
             return Some(());
         };
-        metadata.shift_remove("managedFields");
+        // They are most of an object's size. Only `drift` reads them, for what was applied to other kinds.
+        match metadata.get_mut("managedFields") {
+            Some(Value::Array(entries))
+                if !is_workload && entries.iter().any(|it| it["operation"] == "Apply") =>
+            {
+                entries.retain(|it| it["operation"] == "Apply")
+            }
+            _ => drop(metadata.shift_remove("managedFields")),
+        }
         let text = |value: Option<&Value>| {
             Box::<str>::from(value.and_then(Value::as_str).unwrap_or_default())
         };

@@ -6,6 +6,7 @@ use std::time::{Instant, UNIX_EPOCH};
 use serde::Serialize;
 use serde_json::Value;
 use usher_contract::{KindPattern, Unknown, resolve_path};
+use usher_kubernetes::release::Release;
 
 use super::owners::Owner;
 use crate::guards::secrets;
@@ -37,6 +38,9 @@ struct Context<'a> {
     /// Nanoseconds since 1970.
     #[serde(skip_serializing_if = "Option::is_none")]
     now: Option<u128>,
+    /// The 34 of 1.34.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    kubernetes_minor: Option<u32>,
 }
 
 fn to_json(value: &impl Serialize) -> String {
@@ -102,6 +106,7 @@ impl<'a> Caller<'a> {
                     request,
                     pod_template,
                     recheck: self.recheck,
+                    kubernetes_minor: Release::chosen().map(|it| it.0),
                     now: reads_clock.then(|| UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos()),
                 })
             });

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use usher_cluster::{Cluster, ConnectError};
 use usher_dry_run::DEFAULT_USER;
+use usher_kubernetes::release::Release;
 
 use super::render::Format;
 use usher_manifest::files;
@@ -13,7 +14,7 @@ use usher_manifest::files;
 #[derive(clap::Args)]
 #[command(mut_arg("cluster_policies", |it| it.requires("live")))]
 pub struct Args {
-    /// Manifests or AdmissionReviews; `-`, or none, reads standard input
+    /// Manifests, kustomizations, charts or AdmissionReviews; `-`, or none, reads standard input
     #[arg(value_name = "FILE|DIR|-")]
     pub paths: Vec<PathBuf>,
 
@@ -28,6 +29,13 @@ pub struct Args {
     /// The objects as they are now: an input that replaces one is checked as an UPDATE
     #[arg(long, value_name = "FILE|DIR")]
     pub old: Vec<PathBuf>,
+
+    #[command(flatten)]
+    pub sources: crate::sources::Args,
+
+    /// The Kubernetes version to judge for, from 1.29 to 1.37 [default: 1.34, or the cluster's with --live]
+    #[arg(long, value_name = "VERSION")]
+    pub kubernetes_version: Option<Release>,
 
     /// Look objects up in a cluster too
     #[arg(long)]
@@ -71,6 +79,10 @@ pub struct Args {
     /// What to print
     #[arg(short, long, value_name = "FORMAT", value_enum, default_value_t)]
     pub output: Format,
+
+    /// Print findings and errors only
+    #[arg(short, long, conflicts_with = "explain")]
+    pub quiet: bool,
 
     /// Show each policy: why it ran or not, what it looked up, changed and logged, and its time
     #[arg(long)]

@@ -12,7 +12,8 @@ use usher_dry_run::{Checked, Level, Note, Place, Report};
 pub fn files(report: &mut Report) {
     for results in report
         .results
-        .chunk_by(|a, b| a.source.file == b.source.file)
+        .chunk_by(|a, b| a.source.file == b.source.file && a.rendered_by == b.rendered_by)
+        .filter(|it| it[0].rendered_by.is_none())
     {
         let file = &results[0].source.file;
         let (level, message) = match rewrite(Path::new(&**file), results) {

@@ -80,6 +80,7 @@ pub async fn all(
         };
         report.results.push(Compared {
             source: input.origin.start(),
+            rendered_by: input.origin.rendered_by().cloned(),
             identity,
             status,
             differences,
@@ -103,12 +104,13 @@ async fn one(
         ));
         return (Status::Unknown, Vec::new());
     }
+    let applied = super::applied::Applied::of(&live);
     server::decode(&mut live, &request.namespace);
     let verdict = subject.mutate(pipeline).await;
     let [defaulted, plain] =
         [verdict.object.as_ref(), None].map(|it| subject.after(it).unwrap_or_default());
     let mut differences = diff::between(&defaulted, &plain, &live);
-    let owned = Owned::new(&request.kind, written, &live);
+    let owned = Owned::new(&request.kind, written, &live, applied);
     differences.retain(|difference| !owned.covers(difference));
     if differences.is_empty() {
         return (Status::Equivalent, differences);

@@ -1,5 +1,6 @@
 //! `usher drift`: how clusters differ from their manifests.
 
+mod applied;
 mod compare;
 mod diff;
 mod owned;
@@ -23,7 +24,7 @@ use target::Target;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Manifests; `-` reads standard input
+    /// Manifests, kustomizations or charts; `-` reads standard input
     #[arg(value_name = "FILE|DIR|-", required = true)]
     paths: Vec<PathBuf>,
 
@@ -45,6 +46,9 @@ pub struct Args {
 
     #[command(flatten)]
     cluster: ClusterArgs,
+
+    #[command(flatten)]
+    sources: crate::sources::Args,
 
     /// The namespace of objects that name none [default: each context's, or `default`]
     #[arg(short, long, value_parser = NonEmptyStringValueParser::new())]
@@ -87,7 +91,13 @@ async fn drift(args: &Args) -> Fallible<Report> {
         &set.workload_types(),
     )?;
     let mut notes = Vec::new();
-    let mut inputs = inputs::read(&args.paths, &mut notes);
+    let mut inputs = crate::sources::read(
+        &args.paths,
+        &args.sources,
+        namespace.unwrap_or("default"),
+        &mut notes,
+    )?
+    .inputs;
     inputs.retain(|input| compare::is_comparable(input, &mut notes));
     let catalog = set::catalog(&inputs, Some(&dump));
     let shared = match args.cluster.cluster_policies {

@@ -4,6 +4,7 @@ use serde_json::Value;
 use usher_contract::WorkloadKind;
 use usher_pipeline::GroupVersionKind;
 
+use super::applied::Applied;
 use super::diff::{Difference, DifferenceKind};
 
 // In these lists, a name that ends in `*` stands for all that start so.
@@ -95,10 +96,16 @@ pub struct Owned<'a> {
     kind: Option<&'a str>,
     written: &'a Value,
     live: &'a Value,
+    applied: Applied,
 }
 
 impl<'a> Owned<'a> {
-    pub fn new(kind: &'a GroupVersionKind, written: &'a Value, live: &'a Value) -> Self {
+    pub fn new(
+        kind: &'a GroupVersionKind,
+        written: &'a Value,
+        live: &'a Value,
+        applied: Applied,
+    ) -> Self {
         let api_version = written["apiVersion"].as_str().unwrap_or_default();
         let is_known = WorkloadKind::find(&kind.group, &kind.kind).is_some()
             || KNOWN_KINDS.contains(&(api_version, kind.kind.as_str()));
@@ -106,6 +113,7 @@ impl<'a> Owned<'a> {
             kind: is_known.then_some(kind.kind.as_str()),
             written,
             live,
+            applied,
         }
     }
 
@@ -144,8 +152,10 @@ impl<'a> Owned<'a> {
             [.., "metadata", "annotations", key] => among(ADDED_ANNOTATIONS, key),
             _ => match self.kind {
                 Some(kind) => self.added_to(kind, path, value),
-                // A field may be a default, but a list's item is not.
-                None => path.last().is_some_and(|step| !step.contains('=')),
+                // A field may be a default, unless it was applied. A list's item is not.
+                None => {
+                    path.last().is_some_and(|step| !step.contains('=')) && !self.applied.has(path)
+                }
             },
         }
     }

@@ -54,7 +54,15 @@ fn details(report: &Report, palette: Palette) -> String {
     let mut text = String::new();
     for cluster in &report.clusters {
         for result in (cluster.results.iter()).filter(|result| !result.differences.is_empty()) {
-            let heading = format!("{}: {} ({})", cluster.name, result.identity, result.source);
+            let overlay = result
+                .rendered_by
+                .as_ref()
+                .map(|it| format!(", in {it}"))
+                .unwrap_or_default();
+            let heading = format!(
+                "{}: {} ({}{overlay})",
+                cluster.name, result.identity, result.source
+            );
             text += &format!("\n{}\n", palette.paint(BOLD, heading));
             text.extend(result.differences.iter().map(|one| field(one, palette)));
         }

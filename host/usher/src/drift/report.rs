@@ -101,6 +101,8 @@ impl ClusterReport {
 #[derive(Serialize)]
 pub struct Compared {
     pub source: Place,
+    #[serde(rename = "renderedBy", skip_serializing_if = "Option::is_none")]
+    pub rendered_by: Option<std::sync::Arc<str>>,
     #[serde(flatten)]
     pub identity: Identity,
     pub status: Status,

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde_json::Value;
 use usher_cluster_policies::{Member, Notice, Uncovered};
@@ -9,12 +10,13 @@ use usher_contract::Phase;
 use usher_dry_run::{Input, Subject};
 use usher_lint::Catalog;
 use usher_loader::{Config, Loader, PolicyDocument};
-use usher_pipeline::{NoLookups, Pipeline, Policy, PolicySpec};
+use usher_pipeline::{Existing, GroupVersionKind, NoLookups, Pipeline, Policy, PolicySpec};
 
 use super::{Listed, Listing, LoadError, Set};
 
 /// The bundled policy that repeats the API server's own validation of workloads.
 const WORKLOAD_SPEC: &str = "workload-spec";
+const CUSTOM_RESOURCE: &str = "custom-resource";
 
 /// Namespaces by name, each with its labels if those are about to change.
 type Namespaces = BTreeMap<String, Option<Value>>;
@@ -90,17 +92,73 @@ impl LoadedSet {
         if self.set.cluster.is_none() || self.members.iter().any(is_it) {
             return Ok(());
         }
+        let policies = [
+            self.pipeline.policies(),
+            &[self.load(WORKLOAD_SPEC, spec).await?],
+        ]
+        .concat();
+        self.pipeline = pipeline(&self.set, policies);
+        self.stand_ins.push(WORKLOAD_SPEC);
+        Ok(())
+    }
+
+    async fn load(&self, name: &str, spec: PolicySpec) -> Result<Arc<Policy>, LoadError> {
         let document = PolicyDocument {
-            name: WORKLOAD_SPEC.to_owned(),
+            name: name.to_owned(),
             spec,
             source: Default::default(),
         };
         let loaded = self.loader.load(&document).await;
-        let loaded = loaded.map_err(|error| LoadError::Policies(vec![error.to_string()]))?;
-        let policies = [self.pipeline.policies(), &[loaded.policy]].concat();
-        self.pipeline = pipeline(&self.set, policies);
-        self.stand_ins.push(WORKLOAD_SPEC);
-        Ok(())
+        Ok(loaded
+            .map_err(|error| LoadError::Policies(vec![error.to_string()]))?
+            .policy)
+    }
+
+    /// The Policy that does the API server's validation, if the set has one.
+    pub fn api_validation(&self) -> Option<&PolicySpec> {
+        let module = PolicySpec::new(format!("builtin:{WORKLOAD_SPEC}")).module;
+        self.pipeline
+            .policies()
+            .iter()
+            .map(|it| it.spec())
+            .find(|it| it.module == module && it.settings.is_empty())
+    }
+
+    /// That Policy for the other kinds, with its mode, namespaces and exceptions.
+    pub async fn validation_of_other_kinds(&self) -> Result<Option<Pipeline>, LoadError> {
+        let Some(spec) = self
+            .api_validation()
+            .filter(|it| it.matches.kinds.is_empty())
+        else {
+            return Ok(None);
+        };
+        let mut policies = Vec::new();
+        for (name, objects) in [("object-metadata", "metadata"), ("object-spec", "specs")] {
+            let mut spec = spec.clone();
+            spec.settings.insert("objects".to_owned(), objects.into());
+            policies.push(self.load(name, spec).await?);
+        }
+        Ok(Some(pipeline(&self.set, policies)))
+    }
+
+    /// The validation that a CRD's schema asks for. Its rules are anyone's code, so they run in the sandbox.
+    pub async fn validation_by_schema(
+        &self,
+        kind: &GroupVersionKind,
+        schema: &Value,
+    ) -> Result<Pipeline, LoadError> {
+        let mut spec = PolicySpec::new(format!("builtin:{CUSTOM_RESOURCE}"));
+        spec.existing = Existing::Strict;
+        (spec.limits.timeout.0, spec.limits.memory.0) = (Duration::from_secs(10), 256 << 20);
+        spec.settings.insert(
+            "kinds".to_owned(),
+            [format!("{}/{}", kind.group, kind.kind)].as_slice().into(),
+        );
+        spec.settings.insert("schema".to_owned(), schema.clone());
+        Ok(Pipeline::new(
+            vec![self.load(CUSTOM_RESOURCE, spec).await?],
+            Arc::new(NoLookups),
+        ))
     }
 
     /// Keeps the policies out of those of these namespaces that the cluster's webhooks leave out.
@@ -149,10 +207,7 @@ pub fn namespaces_of(inputs: &[Input], default: &str) -> Namespaces {
             object = sent.or(request.old_object).unwrap_or_default();
             default = request.namespace;
         }
-        let (kind, metadata) = (
-            usher_pipeline::GroupVersionKind::of(&object),
-            &object["metadata"],
-        );
+        let (kind, metadata) = (GroupVersionKind::of(&object), &object["metadata"]);
         let text = |field| metadata[field].as_str().filter(|it: &&str| !it.is_empty());
         if kind.group.is_empty() && kind.kind == "Namespace" {
             let name = text("name").unwrap_or_default().to_owned();

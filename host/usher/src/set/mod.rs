@@ -84,6 +84,11 @@ impl Set {
         cluster: Option<&Arc<Cluster>>,
         args: &ClusterArgs,
     ) -> Result<Hint, JoinError> {
+        if let Some(cluster) = cluster
+            && let Ok(release) = cluster.release().await
+        {
+            release.choose();
+        }
         let Some(cluster) = cluster.filter(|_| args.cluster_policies) else {
             return Ok(Hint(cluster.map(LeftOut::ask)));
         };

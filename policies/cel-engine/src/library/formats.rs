@@ -40,6 +40,11 @@ pub(super) const LIBRARY: Library = overloads! {
 const NAMES: &str = "dns1123Label dns1123Subdomain dns1035Label dns1123LabelPrefix dns1123SubdomainPrefix \
     dns1035LabelPrefix qualifiedName labelValue uri uuid byte date datetime";
 
+/// Whether a text has one of the named formats.
+pub fn has_format(format: &str, text: &str) -> bool {
+    faults(format, text).is_ok_and(|it| it.is_empty())
+}
+
 fn named(name: &str) -> Value {
     Value::record(TYPE, Map::from_iter([("name", name.into())]))
 }

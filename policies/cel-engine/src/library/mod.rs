@@ -35,6 +35,7 @@ mod url;
 mod version;
 
 pub(crate) use convert::to_text;
+pub use formats::has_format;
 pub(crate) use lists::sort_by;
 pub use net::Cidr;
 pub(crate) use pattern::FUNCTIONS as PATTERN_FUNCTIONS;
@@ -131,4 +132,16 @@ pub fn no_overload(name: &str, operands: &[Value]) -> Error {
         "no such overload: `{}` does not take {types}",
         name.trim_matches(['_', '@'])
     ))
+}
+
+/// What a function such as `timestamp` makes of a text.
+pub fn convert_text(function: &str, text: &str) -> Option<Value> {
+    let overloads = KUBERNETES
+        .iter()
+        .copied()
+        .flatten()
+        .filter(|it| it.name == function && it.arity == 1 && !it.is_method);
+    overloads
+        .filter_map(|it| it.body)
+        .find_map(|body| body(&[text.into()]).ok()?)
 }

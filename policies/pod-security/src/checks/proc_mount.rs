@@ -2,16 +2,17 @@
 
 use usher_sdk::prelude::*;
 
-use crate::check::{Check, Pod};
+use crate::check::{Check, Level, Pod};
 
 pub const CHECK: Check = Check {
     context: Some((&["procMount"], context)),
     ..Check::BASELINE
 };
 
-fn context(_: &Pod, context: Node, reply: &mut Reply) {
+fn context(pod: &Pod, context: Node, reply: &mut Reply) {
     if let Some(field) = context.find(["procMount"])
         && field.text() != "Default"
+        && !(pod.level == Level::Baseline && pod.has_own_users())
     {
         reply.deny(
             "proc-mount",

@@ -10,9 +10,10 @@ pub const CHECK: Check = Check {
     ..Check::RESTRICTED
 };
 
-fn context(_: &Pod, context: Node, reply: &mut Reply) {
+fn context(pod: &Pod, context: Node, reply: &mut Reply) {
     if let Some(field) = context.find(["runAsNonRoot"])
         && !field.is_true()
+        && !pod.has_own_users()
     {
         reply.deny(
             "run-as-non-root",
@@ -25,6 +26,7 @@ fn context(_: &Pod, context: Node, reply: &mut Reply) {
 fn container(pod: &Pod, container: Node, reply: &mut Reply) {
     let keys = ["securityContext", "runAsNonRoot"];
     if container.find(keys).is_none()
+        && !pod.has_own_users()
         && !pod.answers_for(pod.spec.find(keys), |value| value.is_true())
     {
         let message = "running as root must be ruled out; set runAsNonRoot: true, here or in the Pod's securityContext";

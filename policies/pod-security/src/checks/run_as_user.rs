@@ -10,9 +10,10 @@ pub const CHECK: Check = Check {
     ..Check::RESTRICTED
 };
 
-fn context(_: &Pod, context: Node, reply: &mut Reply) {
+fn context(pod: &Pod, context: Node, reply: &mut Reply) {
     if let Some(field) = context.find(["runAsUser"])
         && field.as_i64() == Some(0)
+        && !pod.has_own_users()
     {
         reply.deny(
             "run-as-user",

@@ -33,6 +33,7 @@ fn safe_since(name: &str) -> Option<u32> {
         "tcp_fin_timeout" | "tcp_keepalive_intvl" => Some(29),
         "tcp_keepalive_probes" | "tcp_keepalive_time" => Some(29),
         "tcp_rmem" | "tcp_wmem" => Some(32),
+        "tcp_notsent_lowat" | "tcp_slow_start_after_idle" => Some(37),
         _ => None,
     }
 }

@@ -11,7 +11,7 @@ use crate::syntax::{DNS_LABEL, DNS_SUBDOMAIN, Syntax};
 
 pub const HUGE_PAGES: &str = "hugepages-";
 
-const RESOURCE_NAME: Syntax = Syntax {
+pub const RESOURCE_NAME: Syntax = Syntax {
     accepts: |name| match name {
         "cpu" | "memory" | "ephemeral-storage" => true,
         _ if is_extended(name) => {
@@ -25,7 +25,7 @@ const RESOURCE_NAME: Syntax = Syntax {
         example.com/gpu",
 };
 
-fn is_extended(name: &str) -> bool {
+pub fn is_extended(name: &str) -> bool {
     name.contains('/') && !name.contains("kubernetes.io/")
 }
 

@@ -12,6 +12,8 @@ use usher_dry_run::{Checked, Note, Report};
 struct Output<'a> {
     results: Vec<Entry<'a>>,
     notes: &'a [Note],
+    #[serde(rename = "withoutCrd")]
+    without_crd: usize,
     #[serde(flatten)]
     listing: &'a Listing,
 }
@@ -38,6 +40,7 @@ pub fn render(
     let output = Output {
         results: results.collect(),
         notes: &report.notes,
+        without_crd: report.without_crd(),
         listing,
     };
     serde_json::to_writer_pretty(&mut *out, &output)?;

@@ -18,7 +18,7 @@ use crate::set::Listing;
 use crate::style::Palette;
 pub use crate::style::escape;
 pub use text::notes;
-use usher_dry_run::Report;
+use usher_dry_run::{Level, Note, Place, Report};
 
 /// What `-o` takes.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq, clap::ValueEnum)]
@@ -41,9 +41,11 @@ pub enum Format {
 }
 
 /// Writes the format to standard output, and what it has no room for to standard error.
-pub fn print(report: &Report, listing: &Listing, format: Format, explain: bool) -> io::Result<()> {
+pub fn print(report: &Report, listing: &Listing, args: &super::Args) -> io::Result<()> {
+    let (format, explain) = (args.output, args.explain);
     let palette = Palette::of(&io::stdout());
     let printed = write_to(io::stdout().lock(), |out| match format {
+        Format::Text if args.quiet => text::findings(report, palette, out),
         Format::Text => text::render(report, listing, explain, palette, out),
         Format::Json => json::render(report, listing, explain, out),
         Format::Yaml => yaml::render(report, out),
@@ -57,18 +59,31 @@ pub fn print(report: &Report, listing: &Listing, format: Format, explain: bool) 
         match format {
             Format::Text | Format::Json => {}
             _ if explain => text::render(report, listing, explain, palette, out)?,
+            Format::Github if args.quiet => {}
             Format::Github => text::policies(listing, palette, out)?,
+            _ if args.quiet => text::findings(report, palette, out)?,
             _ => {
                 text::findings(report, palette, out)?;
                 text::policies(listing, palette, out)?;
             }
         }
-        if !explain {
+        if !explain && !args.quiet {
             text::logs(report, palette, out)?;
         }
         notes(&report.notes, palette, out)
     });
     printed.and(noted)
+}
+
+/// Tells code scanning that nothing was checked. An empty file would not.
+pub fn print_failure(message: &str) {
+    let notes = vec![Note::new(Level::Error, Place::whole(&"".into()), message)];
+    let report = Report {
+        notes,
+        results: Vec::new(),
+    };
+    // The error itself is about to be reported.
+    write_to(io::stdout().lock(), |out| sarif::render(&report, out)).ok();
 }
 
 /// A reader that has seen enough, such as `head`, is not a failure.

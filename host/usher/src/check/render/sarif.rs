@@ -99,7 +99,7 @@ fn results<S: Serializer>(report: &&Report, serializer: S) -> Result<S::Ok, S::E
 
 fn result(checked: &Checked, finding: &Finding) -> Value {
     let mut location = location(&checked.place_of(finding));
-    if let Some(end) = snippet::end_column(checked, finding) {
+    if let Some(end) = snippet::end_column(finding) {
         location["physicalLocation"]["region"]["endColumn"] = end.into();
     }
     location["logicalLocations"] =
@@ -116,7 +116,7 @@ fn notification(note: &Note) -> Value {
     json!({
         "level": note.level,
         "message": {"text": escape_lines(&note.message)},
-        "locations": [location(&note.source)],
+        "locations": Value::from_iter((!note.source.file.is_empty()).then(|| location(&note.source))),
     })
 }
 

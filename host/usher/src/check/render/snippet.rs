@@ -11,7 +11,7 @@ use usher_contract::pointer;
 use usher_pipeline::Action;
 
 use crate::style::{Palette, escape};
-use usher_dry_run::{Checked, Finding};
+use usher_dry_run::{Checked, Finding, Spot};
 
 /// The most bytes shown on each side of the marked text.
 const MARGIN: usize = 40;
@@ -24,14 +24,14 @@ pub fn render(result: &Checked, finding: &Finding, palette: Palette) -> Option<S
     if result.identity.kind.eq_ignore_ascii_case("Secret") {
         return None;
     }
-    let mark = mark(result, finding)?;
-    let mut line = before(result, mark.start)?;
+    let (mark, spot) = (mark(finding)?, &finding.spot);
+    let mut line = before(spot, mark.start)?;
     let start = line.len();
-    line += &shown(result.text.get(mark.clone())?);
+    line += &shown(spot.text.get(mark.clone())?);
     let annotation = AnnotationKind::Primary
         .span(start..line.len())
         .label(label(finding));
-    line += &after(result, mark.end)?;
+    line += &after(spot, mark.end)?;
 
     let level = match finding.said.action {
         Action::Deny => Level::ERROR,
@@ -54,38 +54,39 @@ pub fn render(result: &Checked, finding: &Finding, palette: Palette) -> Option<S
 }
 
 /// The column after the last one marked.
-pub fn end_column(result: &Checked, finding: &Finding) -> Option<usize> {
-    let marked = result.text.get(mark(result, finding)?)?;
+pub fn end_column(finding: &Finding) -> Option<usize> {
+    let marked = finding.spot.text.get(mark(finding)?)?;
     Some(finding.column as usize + marked.chars().count())
 }
 
 /// The field's key, and its value if that starts on the same line.
-fn mark(result: &Checked, finding: &Finding) -> Option<Range<usize>> {
-    let (location, object) = (finding.location, result.span.range());
+fn mark(finding: &Finding) -> Option<Range<usize>> {
+    let spot = &finding.spot;
+    let (location, object) = (spot.location, spot.document.range());
     let (head, value) = (location.head(), location.value);
     // An alias can lead into another object of a List.
-    if head == result.span || !object.contains(&head.range().start) {
+    if head == spot.document || !object.contains(&head.range().start) {
         return None;
     }
     let has_value = location.exact && value.line == head.line && value.end > head.end;
     let start = head.range().start;
     let end = if has_value { value } else { head }.range().end;
-    let end = result
+    let end = spot
         .text
         .floor_char_boundary(end.min(object.end).min(start + MAX_MARK));
-    let first_line = result.text.get(start..end)?.split(LINE_ENDS).next()?;
+    let first_line = spot.text.get(start..end)?.split(LINE_ENDS).next()?;
     Some(start..start + first_line.trim_end().len())
 }
 
-fn before(result: &Checked, end: usize) -> Option<String> {
-    let text = &*result.text;
+fn before(spot: &Spot, end: usize) -> Option<String> {
+    let text = &*spot.text;
     let from = text.ceil_char_boundary(end.saturating_sub(MARGIN));
     let line_start = text
         .get(from..end)?
         .rfind(LINE_ENDS)
         .map(|at| from + at + 1);
     let start = line_start.unwrap_or(from);
-    let own = start.max(result.span.range().start);
+    let own = start.max(spot.document.range().start);
     let is_indent = text.get(start..own)?.trim_matches([' ', '-']).is_empty();
     Some(if is_indent && (line_start.is_some() || from == 0) {
         shown(text.get(start..end)?)
@@ -94,12 +95,12 @@ fn before(result: &Checked, end: usize) -> Option<String> {
     })
 }
 
-fn after(result: &Checked, start: usize) -> Option<String> {
-    let object_end = result.span.range().end;
-    let end = result
+fn after(spot: &Spot, start: usize) -> Option<String> {
+    let object_end = spot.document.range().end;
+    let end = spot
         .text
         .floor_char_boundary(object_end.min(start + MARGIN));
-    let rest = result.text.get(start..end)?;
+    let rest = spot.text.get(start..end)?;
     Some(match rest.split_once(LINE_ENDS) {
         Some((line, _)) => shown(line),
         None if end == object_end => shown(rest),
@@ -117,7 +118,7 @@ fn label(finding: &Finding) -> Option<String> {
         .said
         .path
         .as_deref()
-        .filter(|_| !finding.location.exact)?;
+        .filter(|_| !finding.spot.location.exact)?;
     let name = pointer::segments(path)
         .filter(|segment| pointer::index(segment).is_none())
         .last()?;

@@ -52,7 +52,7 @@ pub fn findings(report: &Report, palette: Palette, out: &mut dyn Write) -> io::R
     for result in report
         .results
         .iter()
-        .filter(|result| !result.findings.is_empty())
+        .filter(|result| result.new_findings().next().is_some())
     {
         heading(result, palette, out)?;
         findings_of(result, palette, out)?;
@@ -106,9 +106,16 @@ fn heading(result: &Checked, palette: Palette, out: &mut dyn Write) -> io::Resul
     };
     writeln!(
         out,
-        "{}: {}: {verdict}",
+        "{}: {}{}: {verdict}",
         escape(source),
-        palette.paint(BOLD, &result.identity)
+        palette.paint(BOLD, &result.identity),
+        escape(
+            result
+                .rendered_by
+                .as_ref()
+                .map(|it| format!(" (in {it})"))
+                .unwrap_or_default()
+        )
     )
 }
 
@@ -125,10 +132,20 @@ fn changes_of(result: &Checked, palette: Palette, out: &mut dyn Write) -> io::Re
 }
 
 fn findings_of(result: &Checked, palette: Palette, out: &mut dyn Write) -> io::Result<()> {
-    for finding in &result.findings {
+    if let repeats @ 1.. = result.findings.len() - result.new_findings().count() {
+        writeln!(
+            out,
+            "  {} shown above, for another overlay",
+            count(repeats, "finding")
+        )?;
+    }
+    for finding in result.new_findings() {
         writeln!(out, "\n  {}", title(finding, palette))?;
         for line in finding.said.message.lines() {
             writeln!(out, "    {}", escape(line))?;
+        }
+        if !finding.also_in.is_empty() {
+            writeln!(out, "    also in {}", escape(finding.also_in.join(", ")))?;
         }
         // The arrow stands over the snippet's gutter.
         let gutter = " ".repeat(finding.line.to_string().len());
@@ -172,13 +189,12 @@ pub fn summary(report: &Report) -> String {
         .filter(|result| !result.patch.is_empty())
         .count();
     let denied = results.iter().filter(|result| !result.allowed).count();
-    let warnings = results
-        .iter()
-        .flat_map(|result| &result.findings)
-        .filter(|finding| finding.is_warning())
-        .count();
+    let warnings = report.findings().filter(|it| it.1.is_warning()).count();
     let (objects, warnings) = (count(results.len(), "object"), count(warnings, "warning"));
-    let checked = format!("{objects} checked: {changed} changed, {denied} denied, {warnings}");
+    let mut checked = format!("{objects} checked: {changed} changed, {denied} denied, {warnings}");
+    if let lacking @ 1.. = report.without_crd() {
+        checked += &format!("; {} had no CRD", count(lacking, "custom resource"));
+    }
     match report.errors() {
         0 => checked,
         errors => format!("{checked}; {} could not be checked", count(errors, "input")),

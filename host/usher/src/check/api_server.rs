@@ -1,0 +1,88 @@
+//! Gives a dry run what the API server would know: its version, CRDs and validation.
+
+use usher_cluster::{Cluster, WholeObjects};
+use usher_dry_run::{ApiServer, Input, Level, Note, Place, Subject};
+use usher_kubernetes::release::Release;
+
+use crate::cli::Fallible;
+use crate::set::LoadedSet;
+
+pub async fn choose_release(
+    given: Option<Release>,
+    live: Option<&Cluster>,
+    notes: &mut Vec<Note>,
+) -> Fallible<()> {
+    let release = match (given, live) {
+        (None, Some(cluster)) => cluster.release().await?,
+        (given, _) => given.unwrap_or(Release::DEFAULT),
+    };
+    release.choose();
+    if release != release.nearest_known() {
+        let message = format!(
+            "the cluster runs Kubernetes {release}, and is judged as {}, the nearest that Usher knows",
+            release.nearest_known()
+        );
+        notes.push(Note::new(
+            Level::Warning,
+            Place::whole(&"--live".into()),
+            message,
+        ));
+    }
+    Ok(())
+}
+
+/// Loads only what these inputs need.
+pub async fn prepare(
+    server: &mut ApiServer,
+    inputs: &[Input],
+    loaded: &LoadedSet,
+    live: Option<&Cluster>,
+    notes: &mut Vec<Note>,
+) -> Fallible<()> {
+    let kind_of = |input: &Input| {
+        let review = input
+            .is_review()
+            .then(|| Subject::of_review(&input.value.unpack()).ok());
+        review
+            .flatten()
+            .map_or_else(|| input.kind.clone(), |it| it.request.kind)
+    };
+    let mut seen = std::collections::HashSet::new();
+    let kinds = Vec::from_iter(
+        inputs
+            .iter()
+            .map(kind_of)
+            .filter(|it| seen.insert(it.clone())),
+    );
+    if kinds
+        .iter()
+        .any(|it| usher_contract::WorkloadKind::find(&it.group, &it.kind).is_none())
+    {
+        server.other_kinds = loaded.validation_of_other_kinds().await?;
+    }
+    for kind in kinds {
+        if let Some(cluster) = live.filter(|_| server.lacks_definition(&kind)) {
+            match WholeObjects::new(cluster)
+                .definition(&kind.group, &kind.kind)
+                .await
+            {
+                Ok(crd) => crd.into_iter().for_each(|it| server.define(it)),
+                Err(error) => {
+                    let message = format!("cannot read the CRD of {}: {error}", kind.kind);
+                    notes.push(Note::new(
+                        Level::Warning,
+                        Place::whole(&"--live".into()),
+                        message,
+                    ));
+                }
+            }
+        }
+        if let Some(definition) = server.definition(&kind) {
+            let pipeline = loaded
+                .validation_by_schema(&kind, &definition.schema)
+                .await?;
+            server.custom_kinds.insert(kind, pipeline);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,126 @@
+//! Which files and folders a kustomization uses. What it does with them is for Kustomize to say.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde_json::Value;
+
+pub const NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+const INCLUDES: [&str; 6] = [
+    "resources",
+    "bases",
+    "components",
+    "generators",
+    "transformers",
+    "validators",
+];
+const PATCHES: [&str; 3] = ["patchesStrategicMerge", "patches", "patchesJson6902"];
+
+pub fn has_its_name(path: &Path) -> bool {
+    NAMES.iter().any(|name| path.ends_with(name))
+}
+
+/// Its paths are canonical.
+pub struct Kustomization {
+    pub folder: PathBuf,
+    pub file: PathBuf,
+    pub is_component: bool,
+    includes: Vec<PathBuf>,
+    /// Each file, and its `target` or null.
+    pub patches: Vec<(PathBuf, Value)>,
+    /// Every file that it names, and its own.
+    pub files: BTreeSet<PathBuf>,
+}
+
+impl Kustomization {
+    /// One that cannot be parsed names nothing, and Kustomize will say why.
+    fn read(folder: &Path) -> Option<Self> {
+        let file = NAMES
+            .iter()
+            .map(|name| folder.join(name))
+            .find(|it| it.is_file())?;
+        let value = usher_manifest::read_value(&super::text_of(&file)).unwrap_or_default();
+        // Flux has an object of the same kind.
+        if value["apiVersion"]
+            .as_str()
+            .is_some_and(|it| it.contains("fluxcd.io/"))
+        {
+            return None;
+        }
+        let listed = |keys: &'static [&str]| {
+            keys.iter()
+                .filter_map(|key| value[key].as_array())
+                .flatten()
+        };
+        let resolve = |name: &Value| folder.join(name.as_str()?).canonicalize().ok();
+        let mut files = BTreeSet::from([file.clone()]);
+        named_files(&value, folder, &mut files);
+        Some(Self {
+            folder: folder.to_owned(),
+            is_component: value["kind"] == "Component",
+            includes: listed(&INCLUDES)
+                .filter_map(resolve)
+                .filter(|it| it.is_dir())
+                .collect(),
+            patches: listed(&PATCHES)
+                .filter_map(|it| {
+                    Some((resolve(it.get("path").unwrap_or(it))?, it["target"].clone()))
+                })
+                .collect(),
+            file,
+            files,
+        })
+    }
+}
+
+fn named_files(value: &Value, folder: &Path, files: &mut BTreeSet<PathBuf>) {
+    match value {
+        Value::Array(items) => items.iter().for_each(|it| named_files(it, folder, files)),
+        Value::Object(members) => members
+            .values()
+            .for_each(|it| named_files(it, folder, files)),
+        // A generator's file may be written `key=path`.
+        Value::String(text) => {
+            let path = folder.join(text.split_once('=').map_or(text.as_str(), |it| it.1));
+            files.extend(path.canonicalize().ok().filter(|it| it.is_file()));
+        }
+        _ => {}
+    }
+}
+
+/// Kustomizations by their canonical folder, each read once.
+#[derive(Default)]
+pub struct Kustomizations(HashMap<PathBuf, Option<Arc<Kustomization>>>);
+
+impl Kustomizations {
+    pub fn get(&mut self, folder: &Path) -> Option<Arc<Kustomization>> {
+        self.0
+            .entry(folder.to_owned())
+            .or_insert_with(|| Kustomization::read(folder).map(Arc::new))
+            .clone()
+    }
+
+    /// All that it includes, however indirectly, in the order that they are applied. In a cycle, that has itself.
+    pub fn below(&mut self, root: &Kustomization) -> Vec<Arc<Kustomization>> {
+        let mut all = Vec::new();
+        self.descend(root, &mut HashSet::new(), &mut all);
+        all
+    }
+
+    fn descend(
+        &mut self,
+        parent: &Kustomization,
+        seen: &mut HashSet<PathBuf>,
+        all: &mut Vec<Arc<Kustomization>>,
+    ) {
+        for folder in &parent.includes {
+            if seen.insert(folder.clone())
+                && let Some(child) = self.get(folder)
+            {
+                self.descend(&child, seen, all);
+                all.push(child);
+            }
+        }
+    }
+}

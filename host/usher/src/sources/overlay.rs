@@ -1,0 +1,255 @@
+//! Renders a kustomization, and traces each object to its base and patches.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+use usher_dry_run::{Input, Origin, Rendering, Source};
+use usher_pipeline::GroupVersionKind;
+
+use super::kustomization::{Kustomization, NAMES};
+use super::plan::Names;
+use super::text_of;
+use super::tool::{self, RenderError};
+use crate::scratch;
+
+const ORIGIN: &str = "config.kubernetes.io/origin";
+
+/// A kustomization that no other includes.
+pub struct Overlay {
+    pub name: Arc<str>,
+    below: Vec<Arc<Kustomization>>,
+    root: Arc<Kustomization>,
+}
+
+/// Plugins and exec functions stay off, as they are by default.
+fn kustomize(folder: &Path) -> Result<String, RenderError> {
+    match tool::run("kustomize", |it| it.arg("build").arg(folder)) {
+        Err(RenderError::Missing(_)) => {
+            match tool::run("kubectl", |it| it.arg("kustomize").arg(folder)) {
+                Err(RenderError::Missing(_)) => Err(RenderError::Missing("kustomize or kubectl")),
+                output => output,
+            }
+        }
+        output => output,
+    }
+}
+
+/// Kustomize names each object's file only if a kustomization asks, so one is put on top.
+fn build(folder: &Path) -> Result<String, RenderError> {
+    let top = scratch::Folder::new()?;
+    let to_root = PathBuf::from_iter(top.path().components().skip(1).map(|_| ".."));
+    let relative = to_root.join(from_root(folder));
+    let text =
+        json!({"resources": [relative.to_string_lossy()], "buildMetadata": ["originAnnotations"]});
+    top.write(NAMES[0].as_ref(), text.to_string().as_bytes())?;
+    match kustomize(top.path()) {
+        // Without it, the message is about the user's files alone.
+        Err(RenderError::Failed(..)) => kustomize(folder),
+        output => output,
+    }
+}
+
+fn from_root(path: &Path) -> PathBuf {
+    path.components()
+        .skip_while(|it| !matches!(it, std::path::Component::Normal(_)))
+        .collect()
+}
+
+/// Hands over each object, with the local file that it came from.
+fn each_object(output: &str, mut take: impl FnMut(Value, Option<&str>)) -> Result<(), RenderError> {
+    let read = usher_manifest::read_each(output, |document| {
+        let mut object = document.value;
+        let mut origin = Value::Null;
+        if let Some(Value::Object(metadata)) = object.get_mut("metadata")
+            && let Some(Value::Object(annotations)) = metadata.get_mut("annotations")
+            && let Some(Value::String(text)) = annotations.shift_remove(ORIGIN)
+        {
+            origin = usher_manifest::read_value(&text).unwrap_or_default();
+            if annotations.is_empty() {
+                metadata.shift_remove("annotations");
+            }
+        }
+        let file = origin["path"].as_str().or(origin["configuredIn"].as_str());
+        take(object, file.filter(|_| origin["repo"].is_null()));
+    });
+    read.map_err(|error| RenderError::Unreadable(error.problem.to_string()))
+}
+
+impl Overlay {
+    pub(super) fn new(
+        name: &Path,
+        below: Vec<Arc<Kustomization>>,
+        root: Arc<Kustomization>,
+    ) -> Self {
+        Self {
+            name: name.to_string_lossy().into(),
+            below,
+            root,
+        }
+    }
+
+    pub(super) fn file(&self) -> &Path {
+        &self.root.file
+    }
+
+    fn layers(&self) -> impl DoubleEndedIterator<Item = &Arc<Kustomization>> {
+        self.below.iter().chain([&self.root])
+    }
+
+    pub(super) fn render(&self) -> Result<String, RenderError> {
+        build(&self.root.folder)
+    }
+
+    /// What it would render to if these files, by canonical path, had these texts.
+    pub fn render_edited(&self, edits: &HashMap<&Path, &str>) -> Result<Vec<Value>, RenderError> {
+        let copy = scratch::Folder::new()?;
+        for file in self.layers().flat_map(|it| &it.files) {
+            match edits.get(&**file) {
+                Some(text) => copy.write(&from_root(file), text.as_bytes())?,
+                None => copy.write(&from_root(file), &std::fs::read(file)?)?,
+            }
+        }
+        let mut objects = Vec::new();
+        each_object(
+            &build(&copy.path().join(from_root(&self.root.folder)))?,
+            |object, _| objects.push(object),
+        )?;
+        Ok(objects)
+    }
+
+    pub fn uses(&self, file: &Path) -> bool {
+        self.layers().any(|it| it.files.contains(file))
+    }
+
+    pub(super) fn objects(
+        &self,
+        output: &str,
+        names: &Names,
+        documents: &mut Documents,
+    ) -> Result<Vec<Input>, RenderError> {
+        // By kind, and by name unless a target chooses. Each has its place in the order.
+        let mut patches = HashMap::<[String; 2], Vec<(usize, Arc<Input>)>>::new();
+        for (at, (file, target)) in self.layers().flat_map(|it| &it.patches).enumerate() {
+            for ([kind, name], found) in &documents.of(file, names).by_name {
+                let text = |key: &str| target[key].as_str().unwrap_or_default().to_owned();
+                let key = if target.is_null() {
+                    [kind.clone(), name.clone()]
+                } else {
+                    [text("kind"), String::new()]
+                };
+                patches
+                    .entry(key)
+                    .or_default()
+                    .extend(found.iter().map(|it| (at, it.clone())));
+            }
+        }
+        let mut inputs = Vec::new();
+        each_object(output, |object, file| {
+            let file = file
+                .map(|it| Path::new("/").join(from_root(it.as_ref())))
+                .filter(|it| self.uses(it));
+            let file = documents.of(file.as_deref().unwrap_or(self.file()), names);
+            let kind = GroupVersionKind::of(&object);
+            let name = object["metadata"]["name"].as_str().unwrap_or_default();
+            let (base_name, base) = file.base_of(&kind.kind, name, &object).unzip();
+            let keys = [
+                [&*kind.kind, name],
+                [&kind.kind, base_name.unwrap_or(name)],
+                [&kind.kind, ""],
+                ["", ""],
+            ];
+            let mut own = Vec::from_iter(
+                keys.iter()
+                    .filter_map(|key| patches.get(&key.map(str::to_owned)))
+                    .flatten(),
+            );
+            own.sort_by_key(|it| std::cmp::Reverse(it.0));
+            let origin = base.as_ref().map_or(&file.whole, |it| &it.origin).clone();
+            let source = Source::Kustomize {
+                base,
+                patches: own.into_iter().map(|it| it.1.clone()).collect(),
+            };
+            let rendering = Some(Arc::new(Rendering {
+                by: self.name.clone(),
+                source,
+            }));
+            inputs.push(Input {
+                kind,
+                value: object.into(),
+                origin: Origin {
+                    rendering,
+                    ..origin
+                },
+            });
+        })?;
+        Ok(inputs)
+    }
+}
+
+/// The bases and patches, each read once however many overlays use it.
+#[derive(Default)]
+pub(super) struct Documents(HashMap<PathBuf, File>);
+
+struct File {
+    whole: Origin,
+    by_name: HashMap<[String; 2], Vec<Arc<Input>>>,
+}
+
+impl Documents {
+    fn of(&mut self, path: &Path, names: &Names) -> &File {
+        self.0.entry(path.to_owned()).or_insert_with(|| {
+            let whole = Origin::somewhere_in(names.of(path), text_of(path).into());
+            let mut by_name = HashMap::<_, Vec<_>>::new();
+            // Kustomize has accepted the file, so a part that is not read here costs only a line number.
+            let _ = usher_manifest::read_each(&whole.text, |document| {
+                let kind = GroupVersionKind::of(&document.value);
+                let key = [
+                    &kind.kind,
+                    document.value["metadata"]["name"]
+                        .as_str()
+                        .unwrap_or_default(),
+                ]
+                .map(str::to_owned);
+                let origin = Origin {
+                    map: document.source,
+                    ..whole.clone()
+                };
+                by_name.entry(key).or_default().push(Arc::new(Input {
+                    kind,
+                    value: document.value.into(),
+                    origin,
+                }));
+            });
+            File { whole, by_name }
+        })
+    }
+}
+
+impl File {
+    /// An overlay may have put a prefix and a suffix on the name, so the longest part that is here counts.
+    fn base_of<'a>(
+        &self,
+        kind: &str,
+        name: &'a str,
+        object: &Value,
+    ) -> Option<(&'a str, Arc<Input>)> {
+        let lengths = (1..=name.len().min(253)).rev();
+        let mut parts = lengths.flat_map(|length| {
+            (0..=(name.len() - length).min(253)).filter_map(move |at| name.get(at..at + length))
+        });
+        let (name, found) = parts
+            .find_map(|part| Some((part, self.by_name.get(&[kind, part].map(str::to_owned))?)))?;
+        let is_in_namespace = |it: &&Arc<Input>| {
+            it.value.unpack()["metadata"]["namespace"] == object["metadata"]["namespace"]
+        };
+        let chosen = found
+            .iter()
+            .filter(|_| found.len() > 1)
+            .take(64)
+            .find(is_in_namespace)
+            .or(found.first())?;
+        Some((name, chosen.clone()))
+    }
+}

@@ -1,0 +1,221 @@
+//! Decides what to do with each file of a tree.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use usher_dry_run::{Level, Note};
+use usher_manifest::files::{self, Entry};
+
+use super::kustomization::{self, Kustomization, Kustomizations};
+use super::walk::{self, Excluded};
+use super::{Overlay, chart, note};
+
+pub enum Job {
+    File(Entry),
+    Overlay(Overlay),
+    Chart(PathBuf),
+}
+
+pub struct Plan {
+    pub jobs: Vec<Job>,
+    pub names: Names,
+}
+
+/// What the user calls each file that was given or found, by its canonical path.
+#[derive(Default)]
+pub struct Names(HashMap<PathBuf, Arc<str>>);
+
+impl Names {
+    pub fn of(&self, path: &Path) -> Arc<str> {
+        self.0.get(path).cloned().unwrap_or_else(|| {
+            let here = Path::new(".").canonicalize().unwrap_or_default();
+            path.strip_prefix(here)
+                .unwrap_or(path)
+                .to_string_lossy()
+                .into()
+        })
+    }
+
+    pub fn has(&self, path: &Path) -> bool {
+        self.0.contains_key(path)
+    }
+}
+
+fn folder_of(file: &Path) -> &Path {
+    file.parent()
+        .filter(|it| !it.as_os_str().is_empty())
+        .unwrap_or(Path::new("."))
+}
+
+/// With its folder's links resolved, but not its own.
+fn absolute(file: &Path) -> PathBuf {
+    folder_of(file)
+        .canonicalize()
+        .unwrap_or_default()
+        .join(file.file_name().unwrap_or_default())
+}
+
+fn entries(paths: &[PathBuf], excluded: &Excluded, notes: &mut Vec<Note>) -> Vec<Entry> {
+    let mut all = Vec::new();
+    for path in paths.iter().filter(|it| !excluded.has(it, it, it.is_dir())) {
+        let found = match path.is_dir() {
+            true => walk::folder(path, excluded),
+            false => files::expand(path),
+        };
+        if found.is_empty() {
+            notes.push(match files::expand(path).is_empty() {
+                true => note(Level::Note, path, "holds no .yaml, .yml or .json files"),
+                false => note(
+                    Level::Warning,
+                    path,
+                    "nothing in it was checked: .gitignore or --exclude leaves out every file",
+                ),
+            });
+        }
+        all.extend(found);
+    }
+    all
+}
+
+/// The kustomizations and charts among the entries, and what they use.
+#[derive(Default)]
+struct Tree {
+    known: Kustomizations,
+    /// By file.
+    kustomizations: HashMap<PathBuf, Arc<Kustomization>>,
+    /// The folders of those that another includes.
+    included: HashSet<PathBuf>,
+    used_files: HashSet<PathBuf>,
+    charts: HashSet<PathBuf>,
+    /// The files that have been given a job, since two paths may lead to one.
+    rendered: HashSet<PathBuf>,
+}
+
+impl Plan {
+    pub fn new(paths: &[PathBuf], excluded: &Excluded, notes: &mut Vec<Note>) -> Self {
+        let entries = entries(paths, excluded, notes);
+        let (mut tree, mut names) = (Tree::default(), Names::default());
+        let mut placed = Vec::new();
+        for entry in entries {
+            let file = match &entry {
+                Entry::Named(path) | Entry::Found(path) if path.is_file() => Some(absolute(path)),
+                _ => None,
+            };
+            if let Some(file) = &file {
+                names.0.insert(file.clone(), entry.name().into());
+                tree.learn(file);
+            }
+            placed.push((entry, file));
+        }
+        let jobs = placed.into_iter().filter_map(|(entry, file)| match file {
+            Some(file) => tree.job(entry, &file, &names, notes),
+            None => Some(Job::File(entry)),
+        });
+        Self {
+            jobs: jobs.collect(),
+            names,
+        }
+    }
+}
+
+impl Tree {
+    fn learn(&mut self, file: &Path) {
+        if file.ends_with(chart::FILE) && chart::is_one(file) {
+            self.charts.insert(folder_of(file).to_owned());
+        } else if kustomization::has_its_name(file)
+            && let Some(own) = self.known.get(folder_of(file))
+        {
+            let below = self.known.below(&own);
+            self.used_files.extend(
+                below
+                    .iter()
+                    .chain([&own])
+                    .flat_map(|it| it.files.iter().cloned()),
+            );
+            let is_in_a_cycle = below.iter().any(|it| it.folder == own.folder);
+            if !own.is_component && !is_in_a_cycle {
+                self.included
+                    .extend(below.iter().map(|it| it.folder.clone()));
+            }
+            self.kustomizations.insert(file.to_owned(), own);
+        }
+    }
+
+    fn job(
+        &mut self,
+        entry: Entry,
+        file: &Path,
+        names: &Names,
+        notes: &mut Vec<Note>,
+    ) -> Option<Job> {
+        let name = PathBuf::from(entry.name());
+        let mut skip = |level, why: String| {
+            notes.push(note(level, &name, why));
+            None
+        };
+        let chart = file
+            .ancestors()
+            .skip(1)
+            .filter(|it| self.charts.contains(*it))
+            .last();
+        if let Some(own) = self.kustomizations.get(file).cloned() {
+            return match (
+                self.included.contains(&own.folder) || !self.rendered.insert(own.file.clone()),
+                own.is_component,
+            ) {
+                (true, _) => None,
+                (_, true) => skip(
+                    Level::Note,
+                    "skipped: no kustomization here includes this Component".into(),
+                ),
+                _ => Some(Job::Overlay(Overlay::new(
+                    folder_of(&name),
+                    self.known.below(&own),
+                    own,
+                ))),
+            };
+        }
+        if let Some(chart) = chart {
+            return match (file == chart.join(chart::FILE) && self.rendered.insert(file.to_owned()))
+                .then(|| chart::is_library(file))?
+            {
+                true => skip(Level::Note, "skipped: it is a library chart".into()),
+                false => Some(Job::Chart(folder_of(&name).to_owned())),
+            };
+        }
+        let is_found = matches!(entry, Entry::Found(_));
+        if self.used_files.contains(file) {
+            return None;
+        }
+        for folder in file.ancestors().skip(1) {
+            let whole = |what| {
+                format!(
+                    "it is {what}, not an object; check the folder {} instead",
+                    names.of(folder)
+                )
+            };
+            if file.starts_with(folder.join("templates"))
+                && chart::is_one(&folder.join(chart::FILE))
+            {
+                return skip(Level::Error, whole("a Helm template"));
+            }
+            let Some(own) = self.known.get(folder) else {
+                continue;
+            };
+            if own.patches.iter().any(|it| it.0 == file) {
+                return skip(Level::Error, whole("a Kustomize patch"));
+            }
+            if is_found && self.kustomizations.contains_key(&own.file) {
+                return skip(
+                    Level::Note,
+                    format!(
+                        "skipped: {} does not use it; name the file to check it alone",
+                        names.of(&own.file)
+                    ),
+                );
+            }
+        }
+        Some(Job::File(entry))
+    }
+}

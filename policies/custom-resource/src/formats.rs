@@ -1,0 +1,62 @@
+//! The formats of strings. Kubernetes ignores one that it does not know, and so does this.
+
+use std::net::Ipv6Addr;
+
+use usher_cel::Value;
+use usher_cel::library::has_format;
+use usher_expressions::pattern::prepare;
+use usher_sdk::label;
+
+const BYTE: &str = "0*(25[0-5]|2[0-4][0-9]|1?[0-9]?[0-9])";
+const WORD: &str = r"[a-zA-Z0-9\x{80}-\x{10ffff}$+<=>^`|~]";
+
+/// Where Kubernetes' rule is intricate, this one is looser.
+pub fn conforms(format: &str, text: &str) -> bool {
+    let is = |pattern: &str, text: &str| {
+        prepare(&format!("^(?:{pattern})$")).is_ok_and(|it| it.is_match(text))
+    };
+    let is_v4 = |text: &str| is(&format!(r"({BYTE}\.){{3}}{BYTE}"), text);
+    let is_v6 = |text: &str| text.parse::<Ipv6Addr>().is_ok();
+    match &*format.replace('-', "") {
+        name @ ("byte" | "date" | "datetime" | "uri" | "uuid") => has_format(name, text),
+        "uuid3" | "uuid4" | "uuid5" => has_format("uuid", text),
+        "ipv4" => is_v4(text) || is_v6(text) && text.contains('.'),
+        "ipv6" => is_v6(text),
+        "cidr" => text.split_once('/').is_some_and(|(start, length)| {
+            length
+                .parse::<u8>()
+                .is_ok_and(|it| it <= 32 && is_v4(start) || it <= 128 && is_v6(start))
+        }),
+        "hostname" => {
+            let is_part = |it: &str| it.len() <= 63 && is(&format!("{WORD}({WORD}|-)*"), it);
+            text.len() <= 255 && text.split('.').all(is_part)
+        }
+        "email" => is(r".*[^@\s]@[^@\s]+", text),
+        "mac" => is(
+            "([0-9a-fA-F]{2}[:-]){5,19}[0-9a-fA-F]{2}|([0-9a-fA-F]{4}[.]){2,9}[0-9a-fA-F]{4}",
+            text,
+        ),
+        "duration" => {
+            text == "0"
+                || is(
+                    r"(?s).*[0-9]\s*(?i:ns|us|µs|nano|micro|milli|sec|min|h|day|w|(ms|s|m|d)([^a-z]|$)).*",
+                    text,
+                )
+        }
+        "k8sshortname" => label::is_dns_label(text),
+        "k8slongname" => label::is_subdomain(text),
+        _ => true,
+    }
+}
+
+/// A string as CEL sees it under a format.
+pub fn convert(format: &str, text: &str) -> Option<Value> {
+    use base64::prelude::{BASE64_STANDARD, Engine};
+    match format {
+        "byte" => Some(Value::Bytes(BASE64_STANDARD.decode(text).ok()?.into())),
+        "date" => usher_cel::library::convert_text("timestamp", &format!("{text}T00:00:00Z")),
+        "date-time" => usher_cel::library::convert_text("timestamp", text),
+        "duration" => usher_cel::library::convert_text("duration", text),
+        _ => None,
+    }
+}
