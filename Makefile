@@ -38,7 +38,7 @@ bench: ## Measure Usher beside OPA; ARGS="peers --seconds 5" narrows it, ARGS=--
 soak: ## Keep two replicas under load through restarts, a CA rotation and reloads
 	@scripts/measure --profile $(PROFILE) --bench soak -- $(ARGS)
 
-lint: ## Run rustfmt, clippy, shellcheck, opa check, ruff and mypy
+lint: ## Run rustfmt, clippy, shellcheck, opa check, ruff, mypy and the CI recipes' linters
 	@scripts/lint
 
 manifests: ## Generate deploy/manifests from the chart

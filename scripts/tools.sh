@@ -6,7 +6,7 @@ tools=$PWD/.tools
 guest_target=wasm32-unknown-unknown
 conda_rust=1.96.0
 kubernetes=1.34.3
-python_packages=(componentize-py==0.25.1 ruff==0.17.8 mypy==2.5.0)
+python_packages=(componentize-py==0.25.1 ruff==0.17.8 mypy==2.5.0 "check-jsonschema==0.*" "pre-commit==4.*")
 
 have() { command -v "$1" >/dev/null 2>&1; }
 
@@ -148,9 +148,13 @@ set_up_linters() {
     conda_install shellcheck shellcheck || die "Linting needs shellcheck."
     export PATH=$PATH:$tools/shellcheck/bin
   fi
+  if ! have actionlint; then
+    conda_install actionlint actionlint=1.7 || die "Linting needs actionlint."
+    export PATH=$PATH:$tools/actionlint/bin
+  fi
 }
 
-# Puts componentize-py, ruff and mypy on PATH, from PyPI by way of .tools/python.
+# Puts componentize-py and the linters that are written in Python on PATH, from PyPI by way of .tools/python.
 set_up_python() {
   local prefix=$tools/python python=python3
   if [[ $(cat "$prefix/.packages" 2>/dev/null) != "${python_packages[*]}" ]]; then

@@ -182,9 +182,9 @@ fn the_bundled_sets_and_every_policy_in_the_manual_are_sound() {
         for block in blocks.filter(|it| it.contains("kind: Policy") && it.contains("builtin:")) {
             // A recipe goes on with the manifests that pass and fail.
             let documents = block
-                .split("---\n")
+                .split("\n---")
                 .filter(|it| it.contains("kind: Policy") || it.contains("kind: WorkloadKind"));
-            files.write("example.yaml", Vec::from_iter(documents).join("---\n"));
+            files.write("example.yaml", Vec::from_iter(documents).join("\n---"));
             run(&files, &["config", "check", "example.yaml"]).success();
             count += 1;
         }

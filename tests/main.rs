@@ -1,6 +1,7 @@
 //! Every integration test, in one binary.
 
 mod agreement;
+mod api_server;
 mod audit;
 mod authoring;
 mod cel;
@@ -35,6 +36,7 @@ mod released;
 mod reload;
 mod serve;
 mod sets;
+mod source_trees;
 pub mod support;
 mod testing;
 mod updates;

@@ -209,3 +209,36 @@ fn the_corpus_is_written_with_every_comment_and_nothing_left_to_default() {
         );
     }
 }
+
+#[test]
+fn a_key_goes_after_the_blank_lines_that_a_block_scalar_keeps() {
+    let start = "apiVersion: batch/v1\nkind: Job\nmetadata: {name: a, labels: {app: a}}\nspec:\n  template:\n    spec:\n      containers:\n      - name: a\n        image: a\n        args:\n";
+    for scalar in [
+        "- |+\n          a\n\n",
+        "- >+  # kept\n          a\n\n\n",
+        "- |\n          a\n            \n",
+        "- |-\n          a\n\n",
+    ] {
+        for line_end in ["\n", "\r\n"] {
+            let (files, text) = (
+                Scratch::new(),
+                format!("{start}        {scalar}  backoffLimit: 2\n").replace('\n', line_end),
+            );
+            let file = files.write("job.yaml", &text);
+            usher()
+                .command()
+                .args(["check", "--write", "-n", "a"])
+                .arg(&file)
+                .run()
+                .success();
+            let [old, new] = [text, std::fs::read_to_string(file).unwrap()].map(|it| {
+                usher_manifest::read_value(&it).unwrap()["spec"]["template"]["spec"].take()
+            });
+            assert_eq!(
+                (&new["containers"], &new["restartPolicy"]),
+                (&old["containers"], &"OnFailure".into()),
+                "{scalar:?}"
+            );
+        }
+    }
+}

@@ -22,7 +22,7 @@ spec:
             type: object
             required: [source, keep]
             x-kubernetes-validations:
-            - {rule: "self.keep >= self.keep__dash__least", messageExpression: "'keep at least ' + string(self.keep__dash__least)", fieldPath: .keep}
+            - {rule: "self.keep >= self.keep__dash__least", messageExpression: "'keep at least %d'.format([self.keep__dash__least])", fieldPath: .keep}
             - {rule: "has(self.at) != has(self.every)", message: give at or every}
             - {rule: "!has(self.every) || self.every >= duration('1m')"}
             - {rule: "!has(self.at) || self.at > timestamp('2020-01-01T00:00:00Z')"}
@@ -36,7 +36,7 @@ spec:
               class: {type: string, enum: [hot, cold], x-kubernetes-validations: [{rule: self == oldSelf, message: immutable}]}
               at: {type: string, format: date-time}
               every: {type: string, format: duration}
-              ratio: {type: number, multipleOf: 0.5, minimum: 0, exclusiveMinimum: true}
+              ratio: {type: number, minimum: 0, exclusiveMinimum: true}
               paused: {type: boolean}
               port: {x-kubernetes-int-or-string: true, anyOf: [{type: integer}, {type: string}], pattern: "^[a-z]+$"}
               source:
@@ -61,7 +61,7 @@ spec:
                     zone: {type: string, default: a, maxLength: 10}
                     primary: {type: boolean, default: false}
                     size: {type: string, maxLength: 20, x-kubernetes-validations: [{rule: isQuantity(self)}, {rule: self == oldSelf}]}
-              limits: {type: object, maxProperties: 2, minProperties: 1, additionalProperties: {type: integer, minimum: 0}}
+              limits: {type: object, maxProperties: 2, minProperties: 1, additionalProperties: {type: integer, minimum: 0, multipleOf: 5}}
               extra: {type: object, x-kubernetes-preserve-unknown-fields: true, properties: {level: {type: integer}}}
               template: {type: object, x-kubernetes-embedded-resource: true, x-kubernetes-preserve-unknown-fields: true}
 ---
@@ -82,7 +82,7 @@ spec:
         properties:
           spec:
             type: object
-            default: {}
+            default: {v4: 192.0.2.9}
             anyOf: [{required: [v4]}, {required: [v6]}]
             allOf: [{properties: {id: {minLength: 1}}}]
             properties:

@@ -89,3 +89,29 @@ fn a_manifest_with_no_name_is_an_error() {
     let output = drift(&job, &job, "json").expect_code(2);
     assert_eq!(output.failure("no metadata.name").json()["partial"], true);
 }
+
+#[test]
+fn a_zero_that_the_server_drops_is_no_drift() {
+    let stored = json!({"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "metadata": {"name": "a"}, "value": 1});
+    let mut manifest = stored.clone();
+    manifest["globalDefault"] = false.into();
+    assert_eq!(fields(&manifest, &stored), [""; 0]);
+}
+
+#[test]
+fn a_field_that_was_applied_to_a_custom_resource_and_is_now_gone_is_drift() {
+    let manifest = json!({"apiVersion": "example.com/v1", "kind": "Backup", "metadata": {"name": "a", "namespace": "default"}, "spec": {"at": 3}});
+    let last_applied = json!({"spec": {"at": 3, "paused": true}}).to_string();
+    let managed = |manager, field: &str| json!({"manager": manager, "operation": "Apply", "fieldsV1": {"f:spec": {field: {}}}});
+    for metadata in [
+        json!({"annotations": {"kubectl.kubernetes.io/last-applied-configuration": last_applied}}),
+        json!({"managedFields": [managed("kubectl", "f:paused"), managed("backup-operator", "f:keep")]}),
+    ] {
+        let mut stored = manifest.clone();
+        json_patch::merge(
+            &mut stored,
+            &json!({"metadata": metadata, "spec": {"paused": true, "keep": 7}}),
+        );
+        assert_eq!(fields(&manifest, &stored), ["Backup/a spec.paused added"]);
+    }
+}

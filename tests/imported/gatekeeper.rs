@@ -203,7 +203,7 @@ fn the_inventory_has_the_other_objects_or_says_that_it_lacks_them() {
         ("data.inventory.namespace[msg][_][_].two", "other"),
         (
             "own := data.inventory.namespace[input.review.namespace]; not own[`policy/v1`].PodDisruptionBudget; msg := `none`",
-            "none",
+            "warn unknown-inventory: it looked for a PodDisruptionBudget in data.inventory, and saw none; supply those with --state or a cluster none",
         ),
         (
             "object.get(data.inventory, [`namespace`, input.review.namespace, `v1`, `Service`], {})[msg]",

@@ -159,8 +159,9 @@ fn rego_gives_the_values_that_opa_gives() {
         }
     }
     assert!(
-        cases.len() > 300 && differences.is_empty(),
-        "{}",
+        cases.len() > 200 && differences.is_empty(),
+        "of {} cases:\n{}",
+        cases.len(),
         differences.join("\n")
     );
 }

@@ -44,12 +44,20 @@ impl Report {
             };
             for index in 0..self.results[at].findings.len() {
                 let (result, finding) = (&self.results[at], &self.results[at].findings[index]);
+                // An overlay may move an item within its list.
+                let said = &finding.said;
+                let field = said
+                    .path
+                    .as_deref()
+                    .unwrap_or_default()
+                    .replace(|c: char| c.is_ascii_digit(), "");
                 let key = format!(
-                    "{} {} {} {}",
+                    "{} {} {} {} {} {field}",
                     result.source,
                     result.place_of(finding),
-                    finding.said.action.as_str(),
-                    finding.said
+                    finding.id(),
+                    said.action.as_str(),
+                    said.message
                 );
                 let (owner, own_index) = *first.entry(key).or_insert((at, index));
                 let earlier = &mut self.results[owner];

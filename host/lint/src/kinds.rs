@@ -198,7 +198,7 @@ fn subresources(check: &mut Check) {
         );
     }
     // An imported policy for every kind lists them all, though nobody wrote them.
-    let is_written = !policy.covered_kinds().iter().any(|it| it.kind.is_none());
+    let is_written = !policy.spec().settings.contains_key("documents");
     for name in &policy.needs().subresources {
         if is_written && !connects && matches!(&**name, "attach" | "exec" | "portforward" | "proxy")
         {

@@ -62,10 +62,10 @@ state: [{apiVersion: v1, kind: Namespace, metadata: {name: shop, labels: {env: p
 object: {apiVersion: v1, kind: ConfigMap, metadata: {name: web, namespace: shop}}
 expect: {rules: []}
 ---
-name: a Namespace that cannot be looked up is an error
-settings: {validations: [{name: env, expression: has(namespaceObject.metadata.labels)}]}
+name: a Namespace that is not known has only its name, and a warning says so
+settings: {validations: [{name: env, expression: "namespaceObject.metadata.labels == {'kubernetes.io/metadata.name': 'shop'}"}]}
 object: {apiVersion: v1, kind: ConfigMap, metadata: {name: web, namespace: shop}}
-expect: {error: could not be looked up, allowed: false, messages: ['env could not be evaluated: the Namespace "shop" could not be looked up']}
+expect: {rules: [unknown-namespace]}
 ---
 name: a variable's error matters only where it is used, and hides no violation
 settings:

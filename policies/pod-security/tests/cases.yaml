@@ -251,3 +251,15 @@ object:
 expect:
   allowed: false
   rules: [capabilities, privilege-escalation, seccomp]
+---
+name: from v1.35 a Pod with users of its own may be root, but restricted still masks /proc
+settings: {level: restricted, version: v1.35}
+object:
+  apiVersion: v1
+  kind: Pod
+  metadata: {name: a}
+  spec:
+    hostUsers: false
+    securityContext: {runAsUser: 0, seccompProfile: {type: RuntimeDefault}}
+    containers: [{name: a, image: a, securityContext: {procMount: Unmasked, allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}}]
+expect: {allowed: false, rules: [proc-mount]}

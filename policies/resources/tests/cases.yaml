@@ -44,3 +44,10 @@ name: what is not a quantity is not within bounds
 settings: {requests: [], limits: [], min: {cpu: 0.1}, max: {cpu: 2, memory: 1Gi}}
 object: {apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {template: {spec: {containers: [{name: app, resources: {limits: {memory: 1GB}}}]}}}}
 expect: {allowed: false, rules: [invalid-quantity], messages: [512Mi]}
+---
+name: what a LimitRange supplies is not required, unless it is out of bounds
+settings: {max: {cpu: 1}}
+object: {apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {template: {spec: {containers: [{name: app}]}}}}
+state:
+- {apiVersion: v1, kind: LimitRange, metadata: {name: a}, spec: {limits: [{type: Container, defaultRequest: {cpu: 2}, default: {memory: 1Gi}}]}}
+expect: {allowed: false, rules: [request-required], messages: [set a cpu request]}

@@ -1,8 +1,12 @@
 //! Gives a dry run what the API server would know: its version, CRDs and validation.
 
+use std::collections::{HashMap, HashSet};
+use std::hash::{BuildHasher, RandomState};
+
 use usher_cluster::{Cluster, WholeObjects};
 use usher_dry_run::{ApiServer, Input, Level, Note, Place, Subject};
 use usher_kubernetes::release::Release;
+use usher_pipeline::GroupVersionKind;
 
 use crate::cli::Fallible;
 use crate::set::LoadedSet;
@@ -47,7 +51,7 @@ pub async fn prepare(
             .flatten()
             .map_or_else(|| input.kind.clone(), |it| it.request.kind)
     };
-    let mut seen = std::collections::HashSet::new();
+    let mut seen = HashSet::new();
     let kinds = Vec::from_iter(
         inputs
             .iter()
@@ -60,6 +64,7 @@ pub async fn prepare(
     {
         server.other_kinds = loaded.validation_of_other_kinds().await?;
     }
+    notes.extend(rival_crds(inputs, &kinds));
     for kind in kinds {
         if let Some(cluster) = live.filter(|_| server.lacks_definition(&kind)) {
             match WholeObjects::new(cluster)
@@ -85,4 +90,33 @@ pub async fn prepare(
         }
     }
     Ok(())
+}
+
+/// Of two CRDs for one kind the later counts, which may not be the one that is installed.
+fn rival_crds(inputs: &[Input], kinds: &[GroupVersionKind]) -> Vec<Note> {
+    let (mut latest, mut notes, hasher) = (HashMap::new(), Vec::new(), RandomState::new());
+    for input in inputs
+        .iter()
+        .filter(|it| it.kind.kind == "CustomResourceDefinition")
+    {
+        let spec = &input.value.unpack()["spec"];
+        let Some(kind) = kinds
+            .iter()
+            .find(|it| spec["group"] == it.group && spec["names"]["kind"] == it.kind)
+        else {
+            continue;
+        };
+        let hash = hasher.hash_one(&spec["versions"]);
+        if let Some((_, earlier)) = latest
+            .insert(kind, (hash, input.origin.start()))
+            .filter(|it| it.0 != hash)
+        {
+            let message = format!(
+                "this CRD of {} is used in place of a different one, in {earlier}; --exclude can choose",
+                kind.kind
+            );
+            notes.push(Note::new(Level::Warning, input.origin.start(), message));
+        }
+    }
+    notes
 }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde_json::Value;
 use usher_dry_run::{Input, Level, Note, Origin, Place, Rendering, Source};
 use usher_kubernetes::release::Release;
+use usher_kubernetes::schema;
 
 use super::tool::{self, RenderError};
 use super::{Args, text_of};
@@ -41,6 +42,11 @@ pub fn render(folder: &Path, args: &Args, namespace: &str) -> Result<String, Ren
             "--kube-version",
             &format!("{release}.0"),
         ]);
+        // Helm's own list lacks some, and a chart would fall back on a version that is gone.
+        let served = schema::kinds()
+            .flat_map(|(version, kind)| [version.to_owned(), format!("{version}/{kind}")]);
+        helm.arg("--api-versions")
+            .arg(Vec::from_iter(served).join(","));
         for file in &args.values {
             helm.arg("--values").arg(file);
         }

@@ -29,8 +29,11 @@ pub fn check(request: &Request, reply: &mut Reply) {
         _ if group.ends_with(".openshift.io") => &PATH_SEGMENT,
         _ => &DNS_SUBDOMAIN,
     };
-    check_names(request, syntax, reply);
     let metadata = request.object().get("metadata");
+    // The API server names a LimitRange that has no name.
+    if (group, kind) != ("", "LimitRange") || metadata.get("name").exists() {
+        check_names(request, syntax, reply);
+    }
     check_labels("label", metadata.get("labels"), reply);
     check_annotations(metadata.get("annotations"), reply);
     let needs_prefix = matches!(group, "" | "autoscaling" | "networking.k8s.io" | RBAC);

@@ -87,7 +87,20 @@ pub fn check(request: &Request, rule: &mut Rule) {
             _ => rule.forbid(values, "this operator takes none"),
         }
     }
-    keep(request, "spec/scopes", rule.reply);
+    let scopes = |object: Node| {
+        std::collections::BTreeSet::from_iter(
+            object
+                .at("spec/scopes")
+                .items()
+                .map(|it| it.text().to_owned()),
+        )
+    };
+    if request
+        .old_object()
+        .is_some_and(|old| scopes(old) != scopes(request.object()))
+    {
+        keep(request, "spec/scopes", rule.reply);
+    }
 }
 
 fn check_scopes(spec: Node, scopes: &[Node], rule: &mut Rule) {

@@ -4,12 +4,22 @@ use usher_sdk::prelude::*;
 use usher_sdk::quantity::Quantity;
 
 use super::keep;
-use crate::pod::claim_template::check_spec;
+use crate::pod::claim_template::{check_data_sources, check_request};
 use crate::pod::rule::Rule;
 
 pub fn check(request: &Request, rule: &mut Rule) {
     let spec = request.object().get("spec");
-    check_spec(spec, rule);
+    check_request(spec, rule);
+    // Any other `dataSource` is dropped, unless `dataSourceRef` repeats it.
+    let source = ["dataSource/apiGroup", "dataSource/kind"].map(|it| spec.at(it).text());
+    if spec.get("dataSourceRef").exists()
+        || matches!(
+            source,
+            ["", "PersistentVolumeClaim"] | ["snapshot.storage.k8s.io", "VolumeSnapshot"]
+        )
+    {
+        check_data_sources(spec, rule);
+    }
     let Some(old) = request.old_object() else {
         return;
     };

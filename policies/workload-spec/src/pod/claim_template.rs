@@ -50,6 +50,11 @@ fn check_metadata(metadata: Node, rule: &mut Rule) {
 }
 
 pub fn check_spec(spec: Node, rule: &mut Rule) {
+    check_request(spec, rule);
+    check_data_sources(spec, rule);
+}
+
+pub fn check_request(spec: Node, rule: &mut Rule) {
     check_access_modes(spec.get("accessModes"), rule);
     let storage = spec.at("resources/requests/storage");
     if rule.require(storage) && rule.quantity(storage) == Some(Quantity::ZERO) {
@@ -59,7 +64,6 @@ pub fn check_spec(spec: Node, rule: &mut Rule) {
     rule.form(spec.get("storageClassName"), &DNS_SUBDOMAIN);
     rule.form(spec.get("volumeAttributesClassName"), &DNS_SUBDOMAIN);
     rule.choice_if_present(spec.get("volumeMode"), &["Filesystem", "Block"]);
-    check_data_sources(spec, rule);
 }
 
 fn check_access_modes(modes: Node, rule: &mut Rule) {
@@ -73,7 +77,7 @@ fn check_access_modes(modes: Node, rule: &mut Rule) {
     }
 }
 
-fn check_data_sources(spec: Node, rule: &mut Rule) {
+pub fn check_data_sources(spec: Node, rule: &mut Rule) {
     let [old, new] = ["dataSource", "dataSourceRef"].map(|key| spec.get(key));
     for source in [old, new].into_iter().filter(|source| source.exists()) {
         let [group, kind] = ["apiGroup", "kind"].map(|key| source.get(key));

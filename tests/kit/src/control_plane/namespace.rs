@@ -65,7 +65,15 @@ impl<'a> Namespace<'a> {
 
     /// The URL path of all objects of this object's kind.
     pub fn collection(&self, object: &Value) -> String {
-        collection_path(object, Some(&self.name))
+        let group = object["apiVersion"]
+            .as_str()
+            .and_then(|it| it.split_once('/'))
+            .map_or("", |it| it.0);
+        let is_cluster_scoped = usher_kubernetes::kinds::is_cluster_scoped(
+            group,
+            object["kind"].as_str().unwrap_or_default(),
+        );
+        collection_path(object, (!is_cluster_scoped).then_some(&self.name))
     }
 
     /// The URL path of this object.
