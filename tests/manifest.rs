@@ -115,3 +115,16 @@ fn the_defaults_are_the_api_servers_for_the_corpus() {
     assert_eq!(differences, []);
     assert!(compared >= 50, "only {compared} workloads were accepted");
 }
+
+#[test]
+fn a_list_that_would_take_hundreds_of_times_its_size_is_refused() {
+    let list = |items| format!("{{\"spec\": [{}0]}}", "0,".repeat(items));
+    assert!(usher_manifest::parse(&list(100_000)).is_ok());
+    let error = usher_manifest::parse(&list(200_000))
+        .unwrap_err()
+        .to_string();
+    assert!(
+        error.contains("more than the limit of 112500 items"),
+        "{error}"
+    );
+}

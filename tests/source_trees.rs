@@ -370,3 +370,85 @@ fn drift_compares_what_an_overlay_renders_to() {
         json!([["./prod", "equivalent"], ["./test", "missing"]])
     );
 }
+
+#[test]
+fn what_is_excluded_or_may_be_a_patch_is_not_changed() {
+    let base = WEB.replace(", name: http", "");
+    let Some(tree) = Tree::with_overlays(&base) else {
+        return;
+    };
+    let patch =
+        "{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {replicas: 2}}";
+    tree.files.write("shared/count.yaml", patch);
+    tree.files.write(
+        "prod/kustomization.yaml",
+        "{resources: [../base], patches: [{path: ../shared/count.yaml}]}",
+    );
+    tree.usher("check . --exclude prod --write").run().success();
+    tree.usher("check shared/count.yaml --write")
+        .run()
+        .expect_code(2)
+        .failure("it may be a patch");
+    assert_eq!(
+        [tree.read("base/web.yaml"), tree.read("shared/count.yaml")],
+        [&base, patch]
+    );
+}
+
+#[test]
+fn each_overlay_has_its_own_old_objects_and_crds() {
+    let crd = |most| {
+        format!(
+            "{{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {{name: caps.a.example}}, spec: {{group: a.example, names: {{kind: Cap}}, versions: [{{name: v1, served: true, schema: {{openAPIV3Schema: {{type: object, properties: {{size: {{type: integer, maximum: {most}}}}}}}}}}}]}}}}"
+        )
+    };
+    let Some(tree) = Tree::new(&[]) else { return };
+    for (overlay, most) in [("a", 5), ("b", 10)] {
+        let web = WEB.replace("app: web", &format!("app: {overlay}"));
+        let cap = "{apiVersion: a.example/v1, kind: Cap, metadata: {name: a}, size: 7}";
+        for (root, all) in [
+            ("old", web.clone()),
+            ("new", format!("{web}---\n{cap}\n---\n{}", crd(most))),
+        ] {
+            tree.files.write(
+                &format!("{root}/{overlay}/kustomization.yaml"),
+                "resources: [all.yaml]",
+            );
+            tree.files.write(&format!("{root}/{overlay}/all.yaml"), all);
+        }
+    }
+    assert_eq!(
+        tree.places("new --old old"),
+        ["custom-resource/schema new/a/all.yaml:19"]
+    );
+}
+
+#[test]
+fn a_finding_follows_a_renamed_object_and_an_inline_patch() {
+    let service = |name, port| {
+        format!(
+            "{{apiVersion: v1, kind: Service, metadata: {{name: {name}}}, spec: {{ports: [{{port: {port}}}]}}}}\n"
+        )
+    };
+    let Some(tree) = Tree::new(&[
+        (
+            "all.yaml",
+            &[service("api", 70_000), service("api-v2", 80)].join("---\n"),
+        ),
+        (
+            "kustomization.yaml",
+            "nameSuffix: -v2\nresources: [all.yaml]\npatches:\n- target: {name: api-v2}\n  patch: '[{op: add, path: /spec/type, value: Odd}]'\n",
+        ),
+    ]) else {
+        return;
+    };
+    let mut places = tree.places(".");
+    places.sort();
+    assert_eq!(
+        places,
+        [
+            "object-spec/service all.yaml:1",
+            "object-spec/service kustomization.yaml:5"
+        ]
+    );
+}

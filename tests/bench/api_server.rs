@@ -48,14 +48,21 @@ pub fn run() -> Result<()> {
 
     println!("\n{CREATES} Pods created through the API server, one at a time, on all cores\n");
     println!("| Admission | p50 | p99 | Added to p50 |\n|---|--:|--:|--:|");
-    let mut floor = None;
+    let (mut floor, mut costs) = (None, Vec::new());
     for (name, _, mut latencies) in rows {
         let latencies = latencies.split_off(WARM_UP);
         let timings = Timings::new(latencies.iter().sum::<Duration>(), latencies);
         let [p50, p99] = [50, 99].map(|percent| milliseconds(timings.percentile(percent)));
         let added = p50 - *floor.get_or_insert(p50);
         println!("| {name} | {p50:.2} ms | {p99:.2} ms | {added:.2} ms |");
+        costs.push(added);
     }
+    let over_built_in = (
+        "Added by both webhooks, over the ValidatingAdmissionPolicy",
+        costs[3] / costs[1],
+        crate::measure::Target::AtMost(3.0),
+    );
+    crate::measure::print_targets(&[over_built_in]);
     Ok(())
 }
 

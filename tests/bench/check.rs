@@ -1,13 +1,16 @@
 //! How `usher check` grows with its input.
 
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use usher_testkit::Scratch;
+use serde_json::{Value, json};
+use usher_testkit::{Scratch, program};
 
-use crate::{Result, process};
+use crate::measure::Target::AtLeast;
+use crate::measure::print_targets;
+use crate::{Result, configs, process};
 
 /// A Deployment that most of the default policies have something to say about.
 const MANIFEST: &str = "\
@@ -34,7 +37,73 @@ spec:
 ";
 
 pub fn run() -> Result<()> {
-    growth("`usher check -o json`", "Manifests", measure).map(drop)
+    growth("`usher check -o json`", "Manifests", measure)?;
+    beside_kyverno()
+}
+
+/// Both run one ValidatingAdmissionPolicy, and must refuse every Deployment.
+fn beside_kyverno() -> Result<()> {
+    let files = Scratch::new();
+    let mut spec: Value = configs::cel_rules()
+        .to_string()
+        .replace("object.spec", "object.spec.template.spec")
+        .parse()?;
+    spec["matchConstraints"] = json!({"resourceRules": [{"apiGroups": ["apps"], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["deployments"]}]});
+    let typed = |kind, spec| json!({"apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": {"name": "five"}, "spec": spec});
+    let binding = typed(
+        "ValidatingAdmissionPolicyBinding",
+        json!({"policyName": "five", "validationActions": ["Deny"]}),
+    );
+    let policy = files.write(
+        "policy.yaml",
+        format!(
+            "---\n{}\n---\n{binding}",
+            typed("ValidatingAdmissionPolicy", spec)
+        ),
+    );
+    let input = manifests(&files, 1000);
+    let (mut own, mut other) = (
+        Command::new(process::USHER),
+        Command::new(program("kyverno").ok_or("this part needs kyverno")?),
+    );
+    own.env("USHER_CACHE_DIR", process::warm_cache())
+        .args(["check", "--config"])
+        .arg(&policy)
+        .arg(&input);
+    other
+        .arg("apply")
+        .arg(&policy)
+        .arg("--resource")
+        .arg(&input);
+    let quickest = |command: &mut Command, expected: &str| -> Result<Duration> {
+        let mut least = Duration::MAX;
+        for _ in 0..2 {
+            let (start, output) = (Instant::now(), command.output()?);
+            least = least.min(start.elapsed());
+            if !String::from_utf8_lossy(&output.stdout).contains(expected) {
+                return Err(format!("{command:?} did not print {expected}").into());
+            }
+        }
+        Ok(least)
+    };
+    let (own, other) = (
+        quickest(&mut own, "1000 denied")?,
+        quickest(&mut other, "fail: 1000")?,
+    );
+    println!(
+        "\n1,000 Deployments and five CEL checks: `usher check` {own:.2?}, `kyverno apply` {other:.2?}"
+    );
+    print_targets(&[(
+        "Speed, over Kyverno's",
+        other.div_duration_f64(own),
+        AtLeast(20.0),
+    )]);
+    Ok(())
+}
+
+fn manifests(files: &Scratch, count: u32) -> PathBuf {
+    let manifests = (0..count).map(|index| MANIFEST.replace("NAME", &format!("web-{index}")));
+    files.write("manifests.yaml", manifests.collect::<String>())
 }
 
 /// Prints a command's cost on 1,000 to 10,000 objects. Returns the last time and peak memory.
@@ -58,9 +127,7 @@ pub fn growth(
 }
 
 fn measure(files: &Scratch, count: u32) -> Result<(Duration, f64)> {
-    let manifests = (0..count).map(|index| MANIFEST.replace("NAME", &format!("web-{index}")));
-    let input = files.write("manifests.yaml", manifests.collect::<String>());
-    timed(&["check", "-o", "json"], &input)
+    timed(&["check", "-o", "json"], &manifests(files, count))
 }
 
 /// The time and peak memory of a command that prints much and denies nothing.

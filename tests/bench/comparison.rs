@@ -10,6 +10,7 @@ pub fn run(cores: &Cores, options: &Options) -> Result<()> {
     let usher = |name, config: Option<&str>, scenario| {
         Row::new(name, peers::usher(cores, config), scenario)
     };
+    let idle = serde_json::json!({"kinds": ["ConfigMap"], "validations": [{"expression": "true"}]});
     let mut rows = vec![
         Row::new(
             "OPA, five checks in Rego",
@@ -33,26 +34,45 @@ pub fn run(cores: &Cores, options: &Options) -> Result<()> {
             peers::cold_usher(cores).start(),
             scenarios::deployments(),
         ),
+        usher(
+            "The floor: the same server, with no policy for Pods",
+            Some(&configs::policy("idle", "cel", &idle)),
+            scenarios::unjudged_pods(),
+        ),
     ];
     for url in &options.peer {
         let peer = Remote::new(url, options.peer_ca.as_deref())?;
         rows.push(Row::new(url.as_str(), peer, scenarios::pods(url.path())));
     }
     let measured = table("Beside OPA, over TLS", &rows, cores, options)?;
-    let [opa, validate, cel, mutate, defaults, cold, others @ ..] = &measured[..] else {
+    let [
+        opa,
+        validate,
+        cel,
+        mutate,
+        defaults,
+        cold,
+        floor,
+        others @ ..,
+    ] = &measured[..]
+    else {
         unreachable!("each row is measured");
     };
 
     let memory = resident(mutate)?.max(resident(defaults)?) / resident(opa)?;
     #[rustfmt::skip]
     print_targets(&[
-        ("`/validate` restricted, requests/s over OPA's", speed(validate, opa), AtLeast(4.0)),
-        ("`/validate` restricted, p99 over OPA's", tail(validate, opa), AtMost(1.0 / 3.0)),
+        ("`/validate` restricted, requests/s over OPA's", speed(validate, opa), AtLeast(6.0)),
+        ("`/validate` restricted, p99 over OPA's", tail(validate, opa), AtMost(0.25)),
         ("`cel`, requests/s over OPA's", speed(cel, opa), AtLeast(2.0)),
-        ("`/mutate`, requests/s over OPA's", speed(mutate, opa), AtLeast(2.0)),
+        ("`/mutate`, requests/s over OPA's", speed(mutate, opa), AtLeast(3.5)),
         ("Default set, RSS over OPA's", memory, AtMost(1.0)),
         ("The same after a cold start", resident(cold)? / resident(opa)?, AtMost(1.0)),
     ]);
+    println!(
+        "\nThe floor has {:.1} times OPA's requests/s.",
+        speed(floor, opa)
+    );
     for (url, other) in options.peer.iter().zip(others) {
         let (speed, tail) = (speed(validate, other), tail(validate, other));
         println!(

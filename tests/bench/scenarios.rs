@@ -117,6 +117,15 @@ pub fn labelled_pods() -> Scenario {
     }
 }
 
+/// Those Pods where no policy is for Pods, so that each gets the same reply.
+pub fn unjudged_pods() -> Scenario {
+    Scenario {
+        path: "/validate".to_owned(),
+        cases: pod_cases(|answer| answer.allowed),
+        controls: Vec::new(),
+    }
+}
+
 /// A Pod that passes every check.
 pub fn good_pod() -> Value {
     pod(1, review::recorded("pod-create-owned"))

@@ -1,10 +1,11 @@
-//! `usher check` of one file, beside `opa eval`.
+//! `usher check` of one file, beside `opa eval`, and how `usher serve` starts.
 
 use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use usher_testkit::{Scratch, repository};
+use serde_json::json;
+use usher_testkit::{Scratch, ServerBuilder, repository};
 
 use crate::measure::Target::AtMost;
 use crate::measure::{milliseconds, print_targets};
@@ -38,11 +39,74 @@ pub fn run() -> Result<()> {
         "`usher check`, default set, first run",
         cold.collect::<Result<_>>()?,
     );
+    let [cold_serve, warm_serve] = [Path::new(""), &warm_cache].map(|cache| {
+        let name = if cache == warm_cache {
+            "warm cache"
+        } else {
+            "no cache"
+        };
+        median(
+            &format!("`usher serve`, default set, until ready, {name}"),
+            (0..7).map(|_| until_ready(cache)).collect(),
+        )
+    });
+    let [cold_many, warm_many] = [Path::new(""), &warm_cache].map(many_rules_peak_mib);
     print_targets(&[
         ("Warm, over OPA's", warm.div_duration_f64(opa), AtMost(1.0)),
-        ("Seconds for the first run", cold.as_secs_f64(), AtMost(2.0)),
+        (
+            "First run, over a warm one",
+            cold.div_duration_f64(warm),
+            AtMost(3.0),
+        ),
+        (
+            "Milliseconds for a cold `serve`",
+            milliseconds(cold_serve),
+            AtMost(milliseconds(5 * warm_serve).max(300.0)),
+        ),
+        (
+            "Peak MiB of 60 CEL policies, cold",
+            cold_many?,
+            AtMost(80.0),
+        ),
+        ("The same, warm", warm_many?, AtMost(80.0)),
     ]);
     Ok(())
+}
+
+fn serve(cache: &Path) -> ServerBuilder {
+    ServerBuilder::new(usher_testkit::Command::new(process::USHER).arg("serve"))
+        .env("USHER_CACHE_DIR", cache)
+}
+
+fn until_ready(cache: &Path) -> Duration {
+    let (builder, start) = (serve(cache), Instant::now());
+    let server = builder.spawn();
+    while !server.is_ready() {
+        assert!(
+            start.elapsed() < Duration::from_secs(60),
+            "the server did not become ready"
+        );
+        std::thread::sleep(Duration::from_millis(2));
+    }
+    start.elapsed()
+}
+
+fn many_rules_peak_mib(cache: &Path) -> Result<f64> {
+    let rule = |at| {
+        let rule = json!({"expression": format!("object.metadata.name != 'pod-{at}'")});
+        configs::policy(
+            &format!("rule-{at}"),
+            "cel",
+            &json!({"kinds": ["Pod"], "validations": [rule]}),
+        )
+    };
+    let config = String::from_iter((0..60).map(rule));
+    drop(serve(cache).config(&config).start());
+    let server = serve(cache).config(&config).start();
+    for _ in 0..100 {
+        server.validate(&scenarios::good_pod()).expect_allowed();
+    }
+    Ok(process::memory(server.id())?.peak_mib)
 }
 
 fn median(name: &str, mut times: Vec<Duration>) -> Duration {

@@ -96,3 +96,26 @@ fn a_cache_that_cannot_be_written_is_done_without() {
         .run()
         .success();
 }
+
+/// Code that is compiled here differs with the processor and the purpose. What was built in does not.
+#[test]
+fn bundled_policies_are_not_compiled_again() {
+    let (folder, usher) = (Scratch::new(), crate::support::usher());
+    let [checked, served] = ["check", "serve"].map(|name| folder.path().join(name));
+    usher
+        .command()
+        .arg("check")
+        .env("USHER_CACHE_DIR", &checked)
+        .stdin(pod().to_string())
+        .run();
+    drop(usher.serve().env("USHER_CACHE_DIR", &served).start());
+    let code = |cache: &Path| {
+        Vec::from_iter(
+            entries(cache, "compiled")
+                .iter()
+                .map(|it| fs::read(it).unwrap().split_off(4)),
+        )
+    };
+    let (checked, served) = (code(&checked), code(&served));
+    assert!(!checked.is_empty() && checked.iter().all(|it| served.contains(it)));
+}

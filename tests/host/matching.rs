@@ -112,3 +112,22 @@ fn each_key_of_match_narrows_the_requests() {
         "{unknown:?}"
     );
 }
+
+#[test]
+fn a_policy_is_not_run_without_a_field_that_it_said_it_needs() {
+    let needs = json!({"kinds": ["*"], "reads": ["/spec"], "onlyWith": ["/metadata/labels/pin"]});
+    let spinning = json!({"limits": {"timeout": "20ms"}, "settings": {"always": [["spin"]]}});
+    let server =
+        super::server_with(&[super::policy("v", "rogue-validator", needs, spinning)]).start();
+    let (plain, mut pinned) = (super::pod(), super::pod());
+    pinned["metadata"]["labels"] = json!({"pin": "a"});
+    server
+        .validate(&usher_testkit::review::create(&plain))
+        .expect_allowed();
+    server
+        .validate(&usher_testkit::review::create(&pinned))
+        .expect_denied("timed out");
+    server
+        .validate(&usher_testkit::review::update(&pinned, &plain))
+        .expect_denied("timed out");
+}

@@ -155,3 +155,27 @@ fn the_timeout_bounds_a_request_that_waits_for_a_policy() {
     Answer::new(&review, &response).expect_denied("hung failed: it timed out waiting");
     assert_eq!(metric(&server, IN_FLIGHT), Some(33.0));
 }
+
+#[test]
+fn waiting_behind_other_calls_is_not_a_timeout_nor_a_lack_of_memory() {
+    let rule = "lists.range(100000).size() > 0 && lists.range(150).all(a, lists.range(150).all(b, b >= 0))";
+    let spec = json!({"module": "builtin:cel", "settings": {"kinds": ["Pod"], "validations": [{"expression": rule}]}});
+    let config = json!({"apiVersion": "usher.dev/v1alpha1", "kind": "Policy", "metadata": {"name": "slow"}, "spec": spec});
+    let server = crate::support::usher()
+        .serve()
+        .config(&config.to_string())
+        .arg("--max-inflight-bytes=4Mi")
+        .start();
+    let review = creating("web", json!({}));
+    std::thread::scope(|scope| {
+        for _ in 0..48 {
+            scope.spawn(|| {
+                let response = server
+                    .client(Protocol::Http1)
+                    .post("/validate?timeout=30s", &review);
+                Answer::new(&review, &response).expect_allowed();
+            });
+        }
+    });
+    wait_for(&server, "usher_in_flight_bytes", |bytes| bytes == 0.0);
+}

@@ -1,7 +1,10 @@
 //! `make soak`: two replicas from the chart, under load through everything that
 //! happens to them in a cluster. Any failed or wrong answer fails the run.
+//! Before that, one server is put under more than it can take.
 
+mod growth;
 mod load;
+mod pressure;
 mod service;
 mod trial;
 
@@ -9,7 +12,7 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use clap::Parser;
-use usher_testkit::ControlPlane;
+use usher_testkit::{Command, ControlPlane};
 
 use trial::Trial;
 
@@ -26,9 +29,25 @@ struct Options {
     /// The least time between reloads, in seconds.
     #[arg(long, default_value_t = 2)]
     pace: u64,
+    /// Stop after the overload, before the replicas start.
+    #[arg(long)]
+    overload_only: bool,
     /// Passed by `cargo bench`, and not by `cargo test --all-targets`.
     #[arg(long, hide = true)]
     bench: bool,
+}
+
+fn usher() -> Command {
+    Command::new(env!("CARGO_BIN_EXE_usher"))
+}
+
+/// Prints a figure, and says whether it is under its bound.
+fn under(what: &str, figure: f64, bound: f64) -> bool {
+    println!(
+        "{what}: {figure:.1}, {} {bound}",
+        if figure < bound { "under" } else { "NOT UNDER" }
+    );
+    figure < bound
 }
 
 fn main() -> ExitCode {
@@ -36,6 +55,13 @@ fn main() -> ExitCode {
     if !options.bench {
         println!("The soak is not a test: run `make soak`.");
         return ExitCode::SUCCESS;
+    }
+    let is_fair = ControlPlane::private()
+        .start()
+        .is_some_and(|plane| pressure::fresh_lookups(&plane));
+    let withstands_overload = is_fair & pressure::run() & growth::run();
+    if options.overload_only {
+        return ExitCode::from(u8::from(!withstands_overload));
     }
     let Some(mut trial) = ControlPlane::private().start().and_then(Trial::start) else {
         eprintln!("The soak needs a control plane and helm: see docs/development.md.");
@@ -66,7 +92,7 @@ fn main() -> ExitCode {
     let last = trial.memory();
     step("done");
 
-    let mut sound = load.finish();
+    let mut sound = load.finish() && withstands_overload;
     println!("slowest reload: {slowest:.1?}");
     sound &= slowest <= RELOAD_TARGET;
     for (before, after) in settled.iter().zip(&last) {

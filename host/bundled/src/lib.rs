@@ -1,7 +1,15 @@
 //! The policies in `policies/`, compiled by this crate's build.
 
+use usher_sandbox::Precompiled;
+
 /// Each bundled policy's name and module, sorted by name.
 pub static MODULES: &[(&str, &[u8])] = &include!(concat!(env!("OUT_DIR"), "/guests.rs"));
+
+/// Their native code.
+#[allow(unsafe_code, reason = "wasmtime cannot check native code")]
+// SAFETY: the build script wrote each entry as `Sandbox::precompile` returned it.
+pub static PRECOMPILED: Precompiled =
+    unsafe { Precompiled::new(&include!(concat!(env!("OUT_DIR"), "/native.rs"))) };
 
 /// The module of `builtin:NAME`.
 pub fn module(name: &str) -> Option<&'static [u8]> {

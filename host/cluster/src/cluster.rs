@@ -26,7 +26,8 @@ enum Discovered {
 /// A cluster. As `Lookups` it keeps no objects: each lookup is a request.
 pub struct Cluster {
     pub(crate) api: Api,
-    pub(crate) rate_limit: RateLimit,
+    pub(crate) rate_limit: Arc<RateLimit>,
+    pub(crate) readings: crate::lookups::Readings,
     pub(crate) pull_secrets: crate::pull_secrets::PullSecrets,
     url: String,
     default_namespace: String,
@@ -56,7 +57,8 @@ impl Cluster {
             api: connect::open(config)?,
             discovered: Mutex::default(),
             pull_secrets: Default::default(),
-            rate_limit: RateLimit::new(Instant::now()),
+            rate_limit: RateLimit::new(Instant::now()).into(),
+            readings: Default::default(),
         })
     }
 

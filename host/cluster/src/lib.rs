@@ -19,6 +19,7 @@ mod error;
 mod events;
 mod items;
 mod json;
+mod keyed;
 mod list;
 mod lookups;
 mod object;

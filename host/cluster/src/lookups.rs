@@ -10,20 +10,23 @@ use usher_objects::name_of;
 use usher_pipeline::{Lookups, PullSecret};
 
 use crate::api::{Api, within};
+use crate::keyed::Keyed;
 use crate::resource::is_segment;
 use crate::{ApiError, Cluster, ObjectApi, access, list};
+
+/// The latest reading of each object that is being asked for, and when it began.
+pub(crate) type Readings =
+    Keyed<(KindPattern, String, String), Option<(Instant, Option<Arc<Value>>)>>;
 
 impl Cluster {
     /// Runs a lookup once the rate limit allows it, and gives up at the deadline.
     async fn limited<T>(
         &self,
+        namespace: &str,
         deadline: Instant,
         lookup: impl Future<Output = Result<T, ApiError>>,
     ) -> Result<T, Unknown> {
-        let wait = (self.rate_limit.book(Instant::now(), deadline)).ok_or(Unknown::TimedOut)?;
-        if !wait.is_zero() {
-            tokio::time::sleep(wait).await;
-        }
+        self.rate_limit.wait(namespace, deadline).await?;
         let left = deadline.saturating_duration_since(Instant::now());
         within(left, lookup).await.flatten().map_err(|error| {
             tracing::debug!(%error, "a lookup failed");
@@ -38,15 +41,30 @@ impl Cluster {
         (namespace, name): (&str, &str),
         deadline: Instant,
     ) -> Result<Option<Arc<Value>>, Unknown> {
+        let asked = Instant::now();
+        let latest = self
+            .readings
+            .lock((kind.clone(), namespace.to_owned(), name.to_owned()));
+        let mut latest = tokio::time::timeout_at(deadline.into(), latest)
+            .await
+            .map_err(|_| Unknown::TimedOut)?;
+        // A reading that began after the question is as fresh as one of its own, so many Pods share one of their owner.
+        if let Some((_, object)) = latest.as_ref().filter(|(began, _)| *began > asked) {
+            return Ok(object.clone());
+        }
         let lookup = async {
+            let began = Instant::now();
             let resource = self.resource(&api, kind).await?;
             let json = ObjectApi::new(api, &resource, namespace, name)
                 .read(false)
                 .await?;
-            json.map(|json| Ok(Arc::new(resource.receive(&json)?.value)))
-                .transpose()
+            let object = json.map(|json| resource.receive(&json)).transpose()?;
+            Ok((began, object.map(|it| Arc::new(it.value))))
         };
-        self.limited(deadline, lookup).await
+        Ok(latest
+            .insert(self.limited(namespace, deadline, lookup).await?)
+            .1
+            .clone())
     }
 }
 
@@ -66,9 +84,18 @@ impl Lookups for Cluster {
         deadline: Instant,
     ) -> BoxFuture<'_, Result<AccessDecision, Unknown>> {
         let api = self.api.without_retries();
-        Box::pin(self.limited(deadline, async move {
-            access::review(&api, "subjectaccessreviews", spec).await
-        }))
+        let namespace = spec["resourceAttributes"]["namespace"]
+            .as_str()
+            .unwrap_or_default()
+            .to_owned();
+        Box::pin(async move {
+            self.limited(
+                &namespace,
+                deadline,
+                access::review(&api, "subjectaccessreviews", spec),
+            )
+            .await
+        })
     }
 
     fn get<'a>(
@@ -89,7 +116,7 @@ impl Lookups for Cluster {
         filter: Option<&'a Filter>,
         deadline: Instant,
     ) -> BoxFuture<'a, Result<Vec<Arc<Value>>, Unknown>> {
-        Box::pin(self.limited(deadline, async move {
+        Box::pin(self.limited(namespace, deadline, async move {
             let resource = self.resource(&self.api, kind).await?;
             let mut objects = Vec::new();
             let namespace = Some(namespace).filter(|it| *it != EVERY_NAMESPACE);

@@ -40,10 +40,13 @@ impl Cluster {
                 namespace,
                 name,
             );
-            let wait = self.rate_limit.book(Instant::now(), deadline);
+            let (limit, namespace) = (
+                std::sync::Arc::clone(&self.rate_limit),
+                namespace.to_owned(),
+            );
             let task = tokio::spawn(async move {
                 let read = async {
-                    tokio::time::sleep(wait.ok_or(Unknown::TimedOut)?).await;
+                    limit.wait(&namespace, deadline).await?;
                     let json = within(
                         deadline.saturating_duration_since(Instant::now()),
                         object.read(false),

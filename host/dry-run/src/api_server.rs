@@ -29,28 +29,30 @@ pub(crate) fn is_custom(kind: &GroupVersionKind) -> bool {
 
 impl ApiServer {
     /// Keeps those CRDs among the `objects` that the inputs need.
-    pub(crate) fn new(
+    pub(crate) fn define_needed(
+        &mut self,
         inputs: &[Input],
         objects: impl Iterator<Item = (GroupVersionKind, Packed)>,
-    ) -> Self {
+    ) {
         let needed: HashSet<_> = inputs
             .iter()
             .map(|it| [&it.kind.group, &it.kind.kind].map(|it| Some(it.as_str())))
             .collect();
-        let mut server = Self::default();
         for (_, crd) in objects.filter(|it| it.0.kind == "CustomResourceDefinition") {
             let crd = crd.unpack();
             if needed.contains(&[
                 crd["spec"]["group"].as_str(),
                 crd["spec"]["names"]["kind"].as_str(),
             ]) {
-                server.define(crd);
+                self.define(crd);
             }
         }
-        server
     }
 
     pub fn define(&mut self, crd: Value) {
+        let spec = &crd["spec"];
+        self.custom_kinds
+            .retain(|kind, _| spec["group"] != kind.group || spec["names"]["kind"] != kind.kind);
         self.definitions.add(crd);
     }
 

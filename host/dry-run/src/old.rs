@@ -1,6 +1,8 @@
 //! `--old`: the objects that the inputs replace.
 
 use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Arc;
 
 use serde_json::Value;
 use usher_objects::{Packed, State};
@@ -11,7 +13,10 @@ use crate::{Input, Requester};
 
 /// Objects as the API server would hold them, by group, kind, namespace and name.
 #[derive(Default)]
-pub struct Stored(HashMap<[String; 4], Packed>);
+pub struct Stored(HashMap<[String; 4], Vec<Version>>);
+
+/// An object, and the overlay or chart that it came from.
+type Version = (Option<Arc<str>>, Packed);
 
 impl Stored {
     /// What came from a cluster has been through the mutators, or is older than
@@ -22,7 +27,7 @@ impl Stored {
         mut requester: Requester,
         pipeline: &Pipeline,
     ) -> Self {
-        let mut stored = HashMap::new();
+        let mut stored = HashMap::<_, Vec<_>>::new();
         for input in inputs {
             let mut object = input.value.unpack();
             let namespace = state.namespace_of(&object).to_owned();
@@ -34,13 +39,36 @@ impl Stored {
                 let mutated = subject.mutate(pipeline).await.object;
                 object = subject.after(mutated.as_ref()).unwrap_or(object);
             }
-            stored.insert(key, object.into());
+            stored
+                .entry(key)
+                .or_default()
+                .push((input.origin.rendered_by().cloned(), object.into()));
         }
         Self(stored)
     }
 
-    pub fn replaced_by(&self, object: &Value, namespace: &str) -> Option<Value> {
-        self.0.get(&key(object, namespace)?).map(Packed::unpack)
+    /// Of several with one name, it is the one whose overlay's path ends most like this one's.
+    pub fn replaced_by(
+        &self,
+        object: &Value,
+        namespace: &str,
+        overlay: Option<&str>,
+    ) -> Option<Value> {
+        let likeness = |(other, _): &&Version| {
+            let [own, other] = [overlay, other.as_deref()]
+                .map(|it| Path::new(it.unwrap_or_default()).components().rev());
+            own.zip(other)
+                .take_while(|(own, other)| own == other)
+                .count()
+        };
+        Some(
+            self.0
+                .get(&key(object, namespace)?)?
+                .iter()
+                .max_by_key(likeness)?
+                .1
+                .unpack(),
+        )
     }
 }
 

@@ -30,6 +30,8 @@ pub struct DryRun {
     requester: Requester,
     stored: Stored,
     namespace: String,
+    /// The one whose objects are being checked.
+    overlay: Option<Arc<str>>,
     pub api_server: ApiServer,
     /// Whether an unknown field is a denial.
     pub strict: bool,
@@ -47,7 +49,8 @@ impl DryRun {
                 .flat_map(Dump::packed)
                 .chain(packed(inputs))
         };
-        let api_server = ApiServer::new(inputs, objects());
+        let mut api_server = ApiServer::default();
+        api_server.define_needed(inputs, objects());
         let state = State::of_packed(objects(), cluster.namespace);
         let state = Arc::new(match (cluster.live, cluster.dump) {
             (Some(live), _) => state.in_front_of(live),
@@ -61,6 +64,7 @@ impl DryRun {
             requester: Requester::new(user),
             stored: Stored::default(),
             namespace: cluster.namespace.to_owned(),
+            overlay: None,
             api_server,
             strict: false,
             keeps_manifests: false,
@@ -72,9 +76,13 @@ impl DryRun {
         &self.pipeline
     }
 
-    /// From now on, lookups see these inputs in place of others with the same names,
+    /// From now on, these inputs and their CRDs count in place of others with the same names,
     /// as one overlay's objects do not meet their versions in another.
     pub fn prefer(&mut self, inputs: &[Input]) {
+        self.overlay = inputs
+            .first()
+            .and_then(|it| it.origin.rendered_by().cloned());
+        self.api_server.define_needed(inputs, packed(inputs));
         let state =
             State::of_packed(packed(inputs), &self.namespace).in_front_of(self.state.clone());
         self.pipeline = self.pipeline.clone().with_lookups(Arc::new(state));
@@ -95,9 +103,11 @@ impl DryRun {
             Some(definition) if !definition.is_namespaced => "",
             _ => self.state.namespace_of(manifest),
         };
-        let old = self
-            .stored
-            .replaced_by(manifest, self.state.namespace_of(manifest));
+        let old = self.stored.replaced_by(
+            manifest,
+            self.state.namespace_of(manifest),
+            self.overlay.as_deref(),
+        );
         self.requester
             .send(manifest, namespace, old)
             .with(Additions {

@@ -33,11 +33,18 @@ fn variable(name: &str) -> PathBuf {
     env::var_os(name).unwrap_or_default().into()
 }
 
+/// What [`embed`] made.
+pub struct Built {
+    pub modules: Vec<PathBuf>,
+    /// Where the guests' builds are kept between runs, for all profiles.
+    pub folder: PathBuf,
+}
+
 /// Builds every `cdylib` crate in a folder of the workspace. Each crate must be
 /// named after its own folder.
 ///
 /// It writes `guests.rs` to `OUT_DIR`: an array of each name and its bytes.
-pub fn embed(folder: &str) -> Result<(), BuildError> {
+pub fn embed(folder: &str) -> Result<Built, BuildError> {
     let root = variable("CARGO_MANIFEST_DIR").join("../..");
     let out = variable("OUT_DIR");
     let names = guest_crates(&root.join(folder))?;
@@ -60,15 +67,20 @@ pub fn embed(folder: &str) -> Result<(), BuildError> {
     if !names.is_empty() {
         compile(&root, &target_dir, &names)?;
     }
-    let mut entries = String::new();
+    let (mut entries, mut modules) = (String::new(), Vec::new());
     for name in names {
         let file = format!("{}.wasm", name.replace('-', "_"));
         let built = target_dir.join(TARGET).join("guest").join(&file);
         fs::copy(&built, out.join(&file)).map_err(io_error(&built))?;
-        entries += &format!("({name:?}, include_bytes!({:?})),\n", out.join(file));
+        entries += &format!("({name:?}, include_bytes!({:?})),\n", out.join(&file));
+        modules.push(out.join(file));
     }
     let list = out.join("guests.rs");
-    fs::write(&list, format!("[\n{entries}]")).map_err(io_error(&list))
+    fs::write(&list, format!("[\n{entries}]")).map_err(io_error(&list))?;
+    Ok(Built {
+        modules,
+        folder: target_dir,
+    })
 }
 
 fn guest_crates(folder: &Path) -> Result<Vec<String>, BuildError> {

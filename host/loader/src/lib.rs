@@ -6,6 +6,7 @@ mod loader;
 mod oci;
 mod place;
 mod source;
+mod threads;
 mod workload_kind;
 
 pub use config::{
@@ -16,4 +17,5 @@ pub use loader::{Cause, Loaded, Loader, PolicyLoadError, Purpose, default_cache_
 pub use oci::{read_key, registry_options, set_registry_options};
 pub use place::DocumentSource;
 pub use source::{SourceError, read_module, read_policy_module};
+pub use threads::threads;
 pub use workload_kind::WorkloadKindSpec;

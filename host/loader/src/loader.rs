@@ -1,7 +1,6 @@
 //! Loads each policy of a configuration into one sandbox.
 
 use std::env::var_os;
-use std::num::NonZero;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -115,6 +114,7 @@ impl Loader {
             cache_dir,
             instances: if purpose == Purpose::Serving { 256 } else { 32 },
             snapshot: purpose != Purpose::FewObjects,
+            precompiled: usher_bundled::PRECOMPILED,
         })?;
         Ok(Self { sandbox })
     }
@@ -152,7 +152,7 @@ impl Loader {
 
     /// One result for each of the configuration's policies, in its order.
     pub async fn load_each(&self, config: &Config) -> Vec<Result<Loaded, PolicyLoadError>> {
-        let at_once = std::thread::available_parallelism().map_or(1, NonZero::get);
+        let at_once = crate::threads().min(4);
         let loads: Vec<_> = (config.policies.iter()).map(|p| self.load(p)).collect();
         stream::iter(loads).buffered(at_once).collect().await
     }

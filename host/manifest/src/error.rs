@@ -29,6 +29,8 @@ pub enum Problem {
     Json(String),
     #[error("nested deeper than the limit of {MAX_DEPTH} levels")]
     TooDeep,
+    #[error("the lists of this document have more than the limit of {0} items")]
+    TooManyItems(usize),
     #[error("aliases expand beyond the limit")]
     TooManyAliases,
     #[error("an alias refers to a value that contains it")]

@@ -19,3 +19,9 @@ pub(crate) fn copy_budget(text_bytes: usize) -> usize {
 pub(crate) fn is_mostly_aliases(written: usize, aliased: usize) -> bool {
     written + aliased > 1000 && aliased > 99 * written
 }
+
+/// How many items the lists of one document may hold, in a text of this length. An item can
+/// be two bytes of text, and costs hundreds. No object that a cluster stores comes near this.
+pub(crate) fn item_budget(text_bytes: usize) -> usize {
+    100_000 + text_bytes / 32
+}

@@ -43,6 +43,10 @@ fn secret(object: &Value) -> Value {
         "keys": keys(object, ["data", "stringData"]),
     });
     if let Some(registries) = registries(object) {
+        let hosts = registries
+            .iter()
+            .map(|key| usher_contract::image::RegistryKey::parse(key).host());
+        reduced["registryHosts"] = BTreeSet::from_iter(hosts).into_iter().collect();
         reduced["registries"] = registries.into_iter().collect();
     }
     reduced

@@ -101,8 +101,6 @@ pub enum PolicyError {
     Overloaded,
     #[error("it exceeded its memory limit of {0}")]
     Memory(ByteSize),
-    #[error("its concurrent calls together exceeded twice its memory limit of {0}")]
-    SharedMemory(ByteSize),
     #[error("it trapped: {0}")]
     Trap(String),
     #[error("its reply is too large: {0}")]
@@ -137,7 +135,7 @@ impl PolicyError {
         match self {
             Self::Timeout(_) | Self::Deadline | Self::Queued => "timeout",
             Self::Overloaded => "overloaded",
-            Self::Memory(_) | Self::SharedMemory(_) => "memory",
+            Self::Memory(_) => "memory",
             Self::Trap(_) => "trap",
             Self::Reported(_) => "reported",
             Self::BadLookup(_) | Self::Namespace(_) | Self::Scaled(_) => "lookup",

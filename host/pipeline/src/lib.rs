@@ -5,6 +5,7 @@
 
 mod access;
 mod admission;
+mod budget;
 pub mod delegation;
 mod exception;
 mod guards;
@@ -26,6 +27,7 @@ mod unloaded;
 mod verdict;
 mod versions;
 
+pub use budget::{Budget, Claim};
 pub use exception::{Exception, Expiry};
 pub use guards::exempt::controller_of;
 pub use guards::secrets::without_secret_values;

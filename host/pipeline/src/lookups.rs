@@ -133,6 +133,7 @@ pub struct LookupRecord {
 }
 
 /// One policy's access to other objects during one request.
+#[derive(Clone)]
 pub struct LookupScope {
     pub(crate) source: Arc<dyn Lookups>,
     pub(crate) permits: Arc<Permits>,

@@ -2,6 +2,8 @@
 
 #![allow(unsafe_code, reason = "wasmtime cannot check native code")]
 
+use std::fs::File;
+
 use wasmparser::Parser;
 use wasmtime::component::Component;
 use wasmtime::{Config, Engine, Module, Precompiled, Result};
@@ -35,14 +37,30 @@ impl Artifact {
         &self.0
     }
 
+    /// From a file, wasmtime maps a module's memory into each instance. From bytes, it keeps a second copy for that.
+    #[cfg(target_os = "linux")]
+    fn in_memory_file(&self) -> Option<File> {
+        let file = rustix::fs::memfd_create("usher-state", rustix::fs::MemfdFlags::CLOEXEC);
+        let mut file = File::from(file.ok()?);
+        std::io::Write::write_all(&mut file, &self.0).ok()?;
+        Some(file)
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    fn in_memory_file(&self) -> Option<File> {
+        None
+    }
+
     pub fn load(&self, engine: &Engine) -> Result<Compiled> {
         // SAFETY: the bytes are wasmtime's output, and it refuses that of another
-        // version or configuration by itself.
+        // version or configuration by itself. Nothing else can write to the file.
         unsafe {
             match Engine::detect_precompiled(&self.0) {
-                Some(Precompiled::Module) => {
-                    Module::deserialize(engine, &self.0).map(Compiled::Module)
+                Some(Precompiled::Module) => match self.in_memory_file() {
+                    Some(file) => Module::deserialize_open_file(engine, file),
+                    None => Module::deserialize(engine, &self.0),
                 }
+                .map(Compiled::Module),
                 _ => Component::deserialize(engine, &self.0).map(Compiled::Component),
             }
         }

@@ -57,13 +57,22 @@ impl Cache {
         }
     }
 
-    pub fn key(&self, parts: &[&[u8]]) -> Key {
-        let mut hasher = self.salt.clone();
+    /// A hash of what was compiled, whichever engine compiles it.
+    pub fn identity(parts: &[&[u8]]) -> [u8; 32] {
+        let mut hasher = Sha256::new();
         for part in parts {
             hasher.update(part.len().to_le_bytes());
             hasher.update(part);
         }
-        Key(hasher.finalize().into())
+        hasher.finalize().into()
+    }
+
+    pub fn key_of(&self, identity: &[u8; 32]) -> Key {
+        Key(self.salt.clone().chain_update(identity).finalize().into())
+    }
+
+    pub fn key(&self, parts: &[&[u8]]) -> Key {
+        self.key_of(&Self::identity(parts))
     }
 
     #[allow(unsafe_code)]

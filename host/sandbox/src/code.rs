@@ -9,6 +9,9 @@ use crate::cache::Key;
 use crate::error::one_line;
 use crate::{LoadError, Sandbox};
 
+/// Bytes that compile in no time worth queueing for.
+const SMALL_SOURCE: usize = 1 << 20;
+
 /// Locked while it is filled, so that a second load waits and does not compile too.
 type Slot = Mutex<Option<Compiled>>;
 
@@ -24,7 +27,7 @@ pub(crate) struct Code {
 pub(crate) struct InUse(Mutex<HashMap<Key, Weak<Slot>>>);
 
 impl InUse {
-    fn get_or_try<E>(
+    pub fn get_or_try<E>(
         &self,
         key: Key,
         make: impl FnOnce() -> Result<Compiled, E>,
@@ -53,14 +56,24 @@ impl InUse {
 }
 
 impl Sandbox {
-    /// Code that is in use or on disk.
+    /// Code that is in use, on disk or built in.
     pub(crate) fn compiled(&self, key: Key) -> Option<Code> {
         let stored = || self.stored(&key).ok_or(());
         self.0.in_use.get_or_try(key, stored).ok()
     }
 
     fn stored(&self, key: &Key) -> Option<Compiled> {
-        self.0.cache.code(key)?.load(&self.0.engine).ok()
+        let (cache, engine) = (&self.0.cache, &self.0.engine);
+        cache
+            .code(key)
+            .and_then(|it| it.load(engine).ok())
+            .or_else(|| {
+                let artifact = self.0.options.precompiled.get(cache, key)?;
+                let code = artifact.load(engine).ok()?;
+                // Reading it from there is quicker than unpacking it again.
+                cache.keep_code(key, &artifact);
+                Some(code)
+            })
     }
 
     /// Compiles WebAssembly, unless some was compiled under this identity.
@@ -75,7 +88,11 @@ impl Sandbox {
                 return Ok(code);
             }
             let invalid = |error| LoadError::Invalid(one_line(error));
-            let artifact = Artifact::compile(&self.0.compiler, &source()?).map_err(invalid)?;
+            let source = source()?;
+            // One compilation keeps every thread busy, so a second would only add to the memory.
+            let _alone = (source.len() > SMALL_SOURCE).then(|| self.0.compiling.lock());
+            let _memory = self.0.room().claim_for_compiling(source.len());
+            let artifact = Artifact::compile(&self.0.compiler, &source).map_err(invalid)?;
             let code = artifact.load(&self.0.engine).map_err(invalid)?;
             cache.keep_code(&key, &artifact);
             Ok(code)

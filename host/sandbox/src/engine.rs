@@ -1,13 +1,13 @@
 //! The engine, and what all policies share of it.
 
 use std::path::PathBuf;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use tokio::sync::Semaphore;
+use usher_pipeline::Budget;
 use wasmtime::component::{HasSelf, Linker};
 use wasmtime::{Config, Enabled, Engine, OptLevel, PoolingAllocationConfig};
 
-use crate::EngineError;
 use crate::bindings::Policy;
 use crate::bindings::access::Access;
 use crate::bindings::registry::Registry;
@@ -16,6 +16,8 @@ use crate::clock::Clock;
 use crate::code::InUse;
 use crate::error::one_line;
 use crate::instance::Host;
+use crate::memory::Room;
+use crate::{EngineError, Precompiled};
 
 const MEMORIES_PER_POLICY: u32 = 2;
 const TABLES_PER_POLICY: u32 = 4;
@@ -31,6 +33,7 @@ pub struct Options {
     /// Whether to capture each policy's state after `configure`, and optimise it.
     /// That more than doubles its first compilation, and makes every call cheaper.
     pub snapshot: bool,
+    pub precompiled: Precompiled,
 }
 
 /// Compiles and runs policies. Clones share everything.
@@ -47,6 +50,8 @@ pub(crate) struct Shared {
     /// One permit for each instance that the pool holds.
     pub slots: Semaphore,
     pub options: Options,
+    pub compiling: Mutex<()>,
+    room: OnceLock<Arc<Room>>,
     plain: Linker<Host>,
     with_wasi: OnceLock<Result<Linker<Host>, String>>,
 }
@@ -76,12 +81,26 @@ impl Sandbox {
             compiler,
             options,
             plain,
+            compiling: Mutex::default(),
+            room: OnceLock::new(),
             with_wasi: OnceLock::new(),
         })))
+    }
+
+    /// Makes guests and compilation share this memory with the requests, on this many
+    /// threads. It must come before any load. Without it there is no bound on their sum.
+    pub fn work_within(&self, memory: Arc<Budget>, threads: usize) {
+        self.0.room.get_or_init(|| Room::new(memory, threads));
     }
 }
 
 impl Shared {
+    pub fn room(&self) -> &Arc<Room> {
+        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+        self.room
+            .get_or_init(|| Room::new(Budget::new(usize::MAX), cores()))
+    }
+
     pub fn linker(&self, wasi: bool) -> Result<&Linker<Host>, &str> {
         if !wasi {
             return Ok(&self.plain);

@@ -1,14 +1,15 @@
 //! One evaluation, in an instance of its own.
 
-use std::num::NonZero;
-use std::sync::atomic::AtomicU64;
-use std::sync::{Arc, LazyLock};
+use std::pin::pin;
+use std::sync::Arc;
 use std::time::Instant;
 
 use futures::future::BoxFuture;
 use tokio::sync::{Semaphore, SemaphorePermit};
-use tokio::time::timeout_at;
-use usher_pipeline::{Call, Evaluation, Guest, Limits, Outcome, PolicyError, halfway_to};
+use tokio::time::{timeout, timeout_at};
+use usher_pipeline::{
+    Call, Evaluation, Guest, Limits, LookupScope, Outcome, PolicyError, halfway_to,
+};
 use wasmtime::Store;
 use wasmtime::component::ComponentExportIndex;
 
@@ -17,14 +18,12 @@ use crate::bindings::{Policy, PolicyPre};
 use crate::code::Code;
 use crate::component::EXPORT;
 use crate::instance::{Host, new_store, reported};
-use crate::limits::{MemoryCap, TimeCap};
+use crate::memory::{Deferred, MemoryCap};
 use crate::session::LOAD_TIMEOUT;
+use crate::time::{Activity, Queues, TimeCap};
 use crate::{LoadError, Sandbox, WIT_VERSION, reply};
 
 type Reply = Result<wit::Outcome, String>;
-
-static CORES: LazyLock<usize> =
-    LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZero::get));
 
 /// A linked component with its settings.
 pub(crate) struct WasmGuest {
@@ -38,21 +37,24 @@ pub(crate) struct WasmGuest {
     limits: Limits,
     /// The module can sleep in a WASI call, where the epoch tick cannot interrupt it.
     pub may_sleep: bool,
-    /// The module makes lookups, so it may wait for the API server until the request's deadline.
-    pub may_look_up: bool,
     /// This policy's share of the pool, so that it cannot take all of it.
     slots: Semaphore,
-    slow_lane: Arc<Semaphore>,
-    grown: Arc<AtomicU64>,
+    queues: Arc<Queues>,
 }
 
-async fn acquire(slots: &Semaphore, deadline: Instant) -> Option<SemaphorePermit<'_>> {
+/// Waits for a permit, for half of the time that is left.
+async fn in_time<T, E>(
+    deadline: Instant,
+    permit: impl Future<Output = Result<T, E>>,
+) -> Result<T, PolicyError> {
+    let permit = timeout_at(halfway_to(deadline).into(), permit).await;
+    permit.ok().and_then(Result::ok).ok_or(PolicyError::Queued)
+}
+
+async fn acquire(slots: &Semaphore, deadline: Instant) -> Result<SemaphorePermit<'_>, PolicyError> {
     match slots.try_acquire() {
-        Ok(permit) => Some(permit),
-        Err(_) => timeout_at(halfway_to(deadline).into(), slots.acquire())
-            .await
-            .ok()?
-            .ok(),
+        Ok(permit) => Ok(permit),
+        Err(_) => in_time(deadline, slots.acquire()).await,
     }
 }
 
@@ -71,58 +73,111 @@ impl WasmGuest {
         Ok(Self {
             evaluate,
             slots: Semaphore::new((sandbox.0.options.instances as usize / 8).max(1)),
-            slow_lane: Arc::new(Semaphore::new(*CORES)),
-            grown: Arc::default(),
+            queues: Arc::new(Queues {
+                seats: Arc::new(Semaphore::new(sandbox.0.room().threads.max(2))),
+                lane: Arc::clone(&sandbox.0.room().slow_lane),
+            }),
             sandbox,
             _code: code,
             linked,
             settings,
             limits,
             may_sleep: false,
-            may_look_up: false,
         })
     }
 
-    async fn run(&self, call: Call<'_>) -> Option<Evaluation> {
-        let deadline = Some(call.deadline).filter(|deadline| Instant::now() < *deadline)?;
-        let slots = async {
-            let own = acquire(&self.slots, deadline).await?;
-            Some((own, acquire(&self.sandbox.0.slots, deadline).await?))
-        };
-        let Some(_slots) = slots.await else {
-            return Some(PolicyError::Queued.into());
-        };
-        let time = TimeCap::new(self.limits.timeout, deadline, Arc::clone(&self.slow_lane));
-        let wake_by = match self.may_look_up {
-            true => deadline,
-            false => deadline.min(time.expires + self.limits.timeout.0),
-        };
-        let memory = MemoryCap::new(self.limits.memory, Arc::clone(&self.grown));
-        let mut store = new_store(&self.sandbox.0, memory, time);
-
-        let running = self.call(&mut store, call);
-        let result = if self.may_sleep {
-            let overslept = |_| Err(PolicyError::Timeout(self.limits.timeout).into());
-            timeout_at(wake_by.into(), running)
-                .await
-                .unwrap_or_else(overslept)
-        } else {
-            running.await
-        };
-        let host = store.data_mut();
-        Some(Evaluation {
-            result: result.map_err(|error| host.explain(&error)),
-            logs: host.take_logs(),
-            lookups: host
-                .lookups
-                .take()
-                .map(|scope| scope.into_records())
-                .unwrap_or_default(),
-            memory: host.memory.used,
-        })
+    /// A call leaves nothing behind, so one that has to wait can be dropped and made again.
+    async fn run(&self, call: Call<'_>) -> Result<Evaluation, PolicyError> {
+        let (deadline, room) = (call.deadline, self.sandbox.0.room());
+        let (mut seat, mut overdraft) = (None, None);
+        loop {
+            if Instant::now() >= deadline {
+                return Err(PolicyError::Deadline);
+            }
+            // While its other calls are slow this one may well be, so it stays out of the quick ones' way.
+            let mut turn = None;
+            if seat.is_some() || self.queues.seats.available_permits() == 0 {
+                turn =
+                    Some(in_time(deadline, Arc::clone(&self.queues.lane).acquire_owned()).await?);
+            }
+            let slots = match (self.slots.try_acquire(), self.sandbox.0.slots.try_acquire()) {
+                (Ok(own), Ok(shared)) => (own, shared),
+                partial => {
+                    // Those who hold the instances may need the lane to finish.
+                    drop((partial, turn.take()));
+                    (
+                        acquire(&self.slots, deadline).await?,
+                        acquire(&self.sandbox.0.slots, deadline).await?,
+                    )
+                }
+            };
+            let mut time = TimeCap::new(
+                self.limits.timeout,
+                Some((deadline, Arc::clone(&self.queues))),
+            );
+            time.seat = seat.take();
+            turn.into_iter().for_each(|it| time.take_turn(it));
+            let memory = MemoryCap::new(
+                self.limits.memory,
+                Some(room).filter(|_| overdraft.is_none()),
+            );
+            let mut store = new_store(&self.sandbox.0, memory, time);
+            let result = self.call_until_asleep(&mut store, &call).await;
+            let host = store.data_mut();
+            let Some(&deferred) = result
+                .as_ref()
+                .err()
+                .and_then(|it| it.downcast_ref::<Deferred>())
+            else {
+                return Ok(Evaluation {
+                    result: result.map_err(|error| host.explain(&error)),
+                    logs: host.take_logs(),
+                    lookups: host
+                        .lookups
+                        .take()
+                        .map(LookupScope::into_records)
+                        .unwrap_or_default(),
+                    memory: host.memory.used,
+                });
+            };
+            seat = host.time.seat.take();
+            drop((store, slots));
+            // Always in this order, so that two calls never wait for each other.
+            if seat.is_none() {
+                seat =
+                    Some(in_time(deadline, Arc::clone(&self.queues.seats).acquire_owned()).await?);
+            }
+            if deferred == Deferred::ForOverdraft {
+                overdraft = Some(in_time(deadline, room.overdraft.acquire()).await?);
+            }
+        }
     }
 
-    async fn call(&self, store: &mut Store<Host>, call: Call<'_>) -> wasmtime::Result<Outcome> {
+    async fn call_until_asleep(
+        &self,
+        store: &mut Store<Host>,
+        call: &Call<'_>,
+    ) -> wasmtime::Result<Outcome> {
+        if !self.may_sleep {
+            return self.call(store, call).await;
+        }
+        let activity =
+            Arc::<Activity>::clone(store.data_mut().time.activity.insert(Arc::default()));
+        let mut running = pin!(self.call(store, call));
+        loop {
+            let left = call.deadline.saturating_duration_since(Instant::now());
+            match timeout(left.min(self.limits.timeout.0), &mut running).await {
+                Ok(result) => return result,
+                Err(_) if activity.is_asleep() => {
+                    return Err(PolicyError::Timeout(self.limits.timeout).into());
+                }
+                Err(_) if left.is_zero() => return Err(PolicyError::Deadline.into()),
+                Err(_) => {}
+            }
+        }
+    }
+
+    async fn call(&self, store: &mut Store<Host>, call: &Call<'_>) -> wasmtime::Result<Outcome> {
         let instance = self
             .linked
             .instance_pre()
@@ -139,7 +194,7 @@ impl WasmGuest {
             host.time.restart(self.limits.timeout);
             host.take_logs();
         }
-        store.data_mut().lookups = Some(call.lookups);
+        store.data_mut().lookups = Some(call.lookups.clone());
         let request = Request {
             context: call.context,
             object: call.object,
@@ -155,10 +210,6 @@ impl WasmGuest {
 
 impl Guest for WasmGuest {
     fn evaluate<'a>(&'a self, call: Call<'a>) -> BoxFuture<'a, Evaluation> {
-        Box::pin(async {
-            self.run(call)
-                .await
-                .unwrap_or_else(|| PolicyError::Deadline.into())
-        })
+        Box::pin(async { self.run(call).await.unwrap_or_else(Evaluation::from) })
     }
 }

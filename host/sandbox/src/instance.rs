@@ -1,7 +1,5 @@
 //! One instance's store, and the imports that it can call.
 
-use std::time::Instant;
-
 use usher_pipeline::{Answer, LogLevel, LogLine, LookupScope, PolicyError};
 use wasmtime::component::ResourceTable;
 use wasmtime::{Store, Trap};
@@ -14,7 +12,8 @@ use crate::bindings::usher::policy::{log, lookup};
 use crate::clock::Ticking;
 use crate::engine::Shared;
 use crate::error::one_line;
-use crate::limits::{MemoryCap, TimeCap};
+use crate::memory::MemoryCap;
+use crate::time::TimeCap;
 
 const MAX_REPLY_BYTES: usize = 1 << 20;
 const MAX_LOG_BYTES: usize = 16 << 10;
@@ -111,10 +110,9 @@ impl Host {
         question: impl AsyncFnOnce(&mut LookupScope) -> Result<T, PolicyError>,
     ) -> Result<T, PolicyError> {
         let scope = self.lookups.as_mut().ok_or_else(outside)?;
-        self.time.give_up_turn();
-        let started = Instant::now();
+        self.time.pause();
         let answer = question(scope).await;
-        self.time.extend(started.elapsed());
+        self.time.resume();
         answer
     }
 

@@ -25,6 +25,10 @@ use crate::snapshot::Instrumented;
 use crate::split::{STATE, split};
 use crate::{LoadError, Sandbox, settings};
 
+/// The forms in which a module is compiled, besides the plain one.
+pub(crate) const INSTRUMENTED: &[u8] = b"instrumented";
+pub(crate) const SNAPSHOT: &[u8] = b"snapshot";
+
 /// The bytes of a component or core module.
 pub struct Module {
     bytes: Cow<'static, [u8]>,
@@ -152,7 +156,6 @@ impl Sandbox {
         let settings = (!prepared.is_snapshot).then_some(text);
         let mut guest = WasmGuest::new(self.clone(), prepared.code, linked, settings, limits)?;
         guest.may_sleep = surface.uses_wasi();
-        guest.may_look_up = !prepared.needs.lookups.is_empty() || prepared.needs.checks_access;
         Ok(Configured {
             descriptor: prepared.descriptor,
             needs: prepared.needs,
@@ -177,7 +180,7 @@ impl Sandbox {
         let code = match &instrumented {
             Some(instrumented) => {
                 let bytes = || Ok(Cow::Borrowed(&instrumented.bytes[..]));
-                self.compile(&[b"instrumented", module.digest.as_bytes()], bytes)?
+                self.compile(&[INSTRUMENTED, module.digest.as_bytes()], bytes)?
             }
             None => self.compile_plain(module)?,
         };
@@ -200,6 +203,12 @@ impl Sandbox {
     }
 
     fn compile_plain(&self, module: &Module) -> Result<Code, LoadError> {
+        // The instrumented form does all that the plain one does, and a bundled module comes with it.
+        if let Some(code) =
+            self.compiled(self.0.cache.key(&[INSTRUMENTED, module.digest.as_bytes()]))
+        {
+            return Ok(code);
+        }
         self.compile(&[b"plain", module.digest.as_bytes()], || {
             wrap(module.bytes())
         })
@@ -207,8 +216,7 @@ impl Sandbox {
 
     /// A snapshot's code and, if it can be split off, the module that holds its memory.
     fn compile_snapshot(&self, snapshot: &[u8]) -> Result<(Code, Option<Code>), LoadError> {
-        let compile =
-            |bytes: &[u8]| self.compile(&[b"snapshot", bytes], || Ok(Cow::Borrowed(bytes)));
+        let compile = |bytes: &[u8]| self.compile(&[SNAPSHOT, bytes], || Ok(Cow::Borrowed(bytes)));
         match split(snapshot) {
             Ok(parts) => Ok((compile(&parts.code)?, Some(compile(&parts.state)?))),
             Err(error) => {
@@ -218,7 +226,7 @@ impl Sandbox {
         }
     }
 
-    fn link(
+    pub(crate) fn link(
         &self,
         code: &Code,
         state: Option<&Code>,

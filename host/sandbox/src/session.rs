@@ -2,7 +2,6 @@
 
 use std::future::poll_fn;
 use std::pin::pin;
-use std::sync::Arc;
 use std::task::Poll;
 use std::time::Duration;
 
@@ -19,8 +18,9 @@ use wasmtime::component::Instance;
 use crate::bindings::{Policy, PolicyPre};
 use crate::error::one_line;
 use crate::instance::{Host, clip, new_store};
-use crate::limits::{MemoryCap, TimeCap};
+use crate::memory::MemoryCap;
 use crate::snapshot::Instrumented;
+use crate::time::TimeCap;
 use crate::{LoadError, Sandbox};
 
 /// Processor time for starting, describing and configuring a policy, which no request waits for.
@@ -69,8 +69,8 @@ impl<'a> Session<'a> {
         memory: ByteSize,
     ) -> Result<Self, LoadError> {
         let slot = Handle::current().block_on(sandbox.0.slots.acquire()).ok();
-        let time = TimeCap::of_cpu(LOAD_TIMEOUT);
-        let mut store = new_store(&sandbox.0, MemoryCap::new(memory, Arc::default()), time);
+        let time = TimeCap::new(LOAD_TIMEOUT, None);
+        let mut store = new_store(&sandbox.0, MemoryCap::new(memory, None), time);
         let instance = wait(linked.instance_pre().instantiate_async(&mut store))
             .map_err(|error| failure(&mut store, "start", &error))?;
         let policy = Policy::new(&mut store, &instance)
@@ -104,7 +104,7 @@ impl<'a> Session<'a> {
     }
 
     pub fn capture(mut self, instrumented: &Instrumented<'_>) -> Result<Vec<u8>, LoadError> {
-        self.store.data_mut().time = TimeCap::of_cpu(LOAD_TIMEOUT);
+        self.store.data_mut().time = TimeCap::new(LOAD_TIMEOUT, None);
         let capture = instrumented.capture(&mut self.store, self.instance);
         (Handle::current().block_on(capture)).map_err(|e| failure(&mut self.store, "configure", &e))
     }

@@ -4,8 +4,9 @@ use axum::body::Body;
 use bytes::Bytes;
 use http_body_util::BodyExt;
 use hyper::body::Body as _;
+use usher_pipeline::Claim;
 
-use crate::budget::{Claim, REQUEST_OVERHEAD};
+use crate::budget::{MemoryClaim, REQUEST_OVERHEAD};
 use crate::rejection::Rejection;
 
 /// The API server takes objects of 3 MiB, and an UPDATE carries two.

@@ -3,9 +3,8 @@
 use std::sync::{Arc, OnceLock};
 
 use arc_swap::ArcSwapOption;
-use usher_pipeline::{Capacity, Load, Pipeline};
+use usher_pipeline::{Budget, Capacity, Load, Pipeline};
 
-use crate::budget::Budget;
 use crate::metrics::Metrics;
 use crate::{ObjectCheck, Options, Readiness, Unready};
 
@@ -40,6 +39,11 @@ impl Handle {
             object_check_token: ArcSwapOption::empty(),
             readiness: Readiness::starting(),
         }
+    }
+
+    /// The memory for work in flight.
+    pub fn memory(&self) -> Arc<Budget> {
+        Arc::clone(&self.bytes)
     }
 
     /// Judges new requests with this pipeline. Those in flight keep theirs.

@@ -11,10 +11,10 @@ use axum::routing::post;
 use bytes::Bytes;
 use http::{HeaderValue, StatusCode, Version, header};
 use usher_contract::Phase;
-use usher_pipeline::{Share, Verdict};
+use usher_pipeline::{Claim, Share, Verdict};
 
 use crate::activity::{Arrival, InStage, Stage};
-use crate::budget::Claim;
+use crate::budget::MemoryClaim;
 use crate::rejection::Rejection;
 use crate::{Handle, OWN_OBJECTS_PATH, audit, body, canary, deadline, own_objects, record, reply};
 

@@ -16,6 +16,8 @@ pub enum Refusal {
     NotWritable,
     #[error("it changed while it was being checked")]
     Changed,
+    #[error("a workload in it has no container or no image, so it may be a patch")]
+    MayBeAPatch,
 }
 
 /// Swaps the whole file at once, keeping its encoding, owner and mode, and any

@@ -130,6 +130,8 @@ async fn serve(options: Options) -> Outcome {
     )
     .await?;
     let handle = Arc::clone(server.handle());
+    let threads = tokio::runtime::Handle::current().metrics().num_workers();
+    loader.sandbox().work_within(handle.memory(), threads);
     let election = &options.election;
     (options.audit).start(source.cluster(), &options.source, election, &handle)?;
     if let Some((cluster, installation)) = installed.as_ref().filter(|_| options.watch_policies) {

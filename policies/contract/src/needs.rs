@@ -94,6 +94,10 @@ pub struct Needs {
         skip_serializing_if = "std::ops::Not::not"
     )]
     pub reads_clock: bool,
+    /// If it names paths, the policy has nothing to say unless the object or the stored one
+    /// has one of them, and is not run. They have no wildcards, and count as read.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub only_with: Vec<String>,
     /// Whether a mutator runs a second time, after the others, if the object was changed.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub reinvoked: bool,
@@ -131,6 +135,7 @@ impl Needs {
             lookups: Vec::new(),
             checks_access: false,
             reads_clock: false,
+            only_with: Vec::new(),
             reinvoked: false,
             rules: Vec::new(),
             scale: None,
@@ -223,9 +228,20 @@ impl Needs {
         self
     }
 
+    /// Adds a path to [`only_with`](Self::only_with).
+    pub fn only_with(mut self, path: impl Into<String>) -> Self {
+        self.only_with.push(path.into());
+        self
+    }
+
     /// The paths of everything that the policy is sent.
     pub fn paths(&self) -> impl Iterator<Item = &str> {
-        let declared = self.reads.iter().chain(&self.writes).map(String::as_str);
+        let declared = self
+            .reads
+            .iter()
+            .chain(&self.writes)
+            .chain(&self.only_with)
+            .map(String::as_str);
         let whole = (self.reads.is_empty() && self.writes.is_empty()).then_some("");
         declared
             .chain(whole)

@@ -71,6 +71,7 @@ impl Policy for NodePin {
             ])
             .writes(["template:/spec/affinity", "template:/spec/nodeName"])
             .writes([defaults::annotation_path(STATE)])
+            .only_with(defaults::annotation_path(ID))
             .looks_up(nodes::need()))
     }
 

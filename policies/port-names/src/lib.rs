@@ -59,9 +59,16 @@ impl Policy for PortNames {
                 _ => unnamed.push((plain, *name)),
             }
         }
+        let mut tried = BTreeMap::new();
         for (plain, name) in unnamed {
-            let numbered = (2..).map(|count| format!("{plain}-{count}"));
-            let mut names = std::iter::once(plain.clone()).chain(numbered);
+            let counts = tried.entry(plain.clone()).or_insert(1_u32..);
+            let mut names = counts.map(|count| {
+                if count == 1 {
+                    plain.clone()
+                } else {
+                    format!("{plain}-{count}")
+                }
+            });
             reply.set(name, names.find(|name| taken.insert(name.clone())));
         }
     }
@@ -93,21 +100,22 @@ fn ports(workload: Workload<'_>) -> Vec<(Port<'_>, Node<'_>)> {
         .iter()
         .flat_map(|list| workload.pod_spec().get(list).items())
     {
-        let first = ports.len();
+        let (name, mut seen) = (container.get("name").text(), BTreeMap::new());
         for node in container.get("ports").items() {
             let protocol = Some(node.get("protocol").text()).filter(|text| !text.is_empty());
             let (protocol, number) = (
                 protocol.unwrap_or("TCP"),
                 node.get("containerPort").as_i64(),
             );
-            let earlier = ports[first..].iter().map(|(port, _)| port);
+            let repeat = *seen
+                .entry((protocol, number))
+                .and_modify(|it| *it += 1)
+                .or_insert(0);
             let port = Port {
-                container: container.get("name").text(),
+                container: name,
                 protocol,
                 number,
-                repeat: earlier
-                    .filter(|p| p.number == number && p.protocol == protocol)
-                    .count(),
+                repeat,
             };
             ports.push((port, node.get("name")));
         }

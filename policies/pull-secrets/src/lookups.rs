@@ -5,8 +5,7 @@ use usher_sdk::prelude::*;
 
 const SECRET: &str = "core/Secret";
 const SERVICE_ACCOUNT: &str = "core/ServiceAccount";
-const TYPES: [&str; 2] = ["kubernetes.io/dockerconfigjson", "kubernetes.io/dockercfg"];
-
+const HOSTS: &str = "/registryHosts";
 /// Declares what this module reads.
 pub fn declare(needs: Needs) -> Needs {
     needs
@@ -19,7 +18,7 @@ pub fn declare(needs: Needs) -> Needs {
         .looks_up(
             LookupNeed::kind(SECRET)
                 .reads(["/registries"])
-                .indexes(["/type"]),
+                .indexes([HOSTS]),
         )
         .looks_up(LookupNeed::kind(SERVICE_ACCOUNT).reads(["/imagePullSecrets"]))
 }
@@ -31,9 +30,16 @@ pub fn names(list: Node<'_>) -> impl Iterator<Item = &str> + Clone {
 
 /// The namespace's Secrets that match an image, sorted by name.
 pub fn matching(request: &Request, workload: Workload) -> Result<Vec<String>, Unknown> {
+    let volumes = workload.pod_spec().get("volumes").items();
+    let images = (workload
+        .all_containers()
+        .map(|container| container.get("image")))
+    .chain(volumes.map(|volume| volume.at("image/reference")))
+    .filter_map(|reference| Image::parse(reference.text()));
+    let images = Vec::from_iter(images);
     let mut secrets = Vec::new();
-    for kind in TYPES {
-        match request.lookup(SECRET).list_where("/type", kind) {
+    for host in std::collections::BTreeSet::from_iter(images.iter().flat_map(Image::key_hosts)) {
+        match request.lookup(SECRET).list_where(HOSTS, host) {
             Ok(found) => secrets.extend(found),
             Err(Unknown::NoSource) => {}
             Err(reason) => return Err(reason),
@@ -46,13 +52,8 @@ pub fn matching(request: &Request, workload: Workload) -> Result<Vec<String>, Un
         keyring.extend(keys.map(|key| (RegistryKey::parse(key.text()), secret.name())));
     }
 
-    let volumes = workload.pod_spec().get("volumes").items();
-    let images = (workload
-        .all_containers()
-        .map(|container| container.get("image")))
-    .chain(volumes.map(|volume| volume.at("image/reference")))
-    .filter_map(|reference| Image::parse(reference.text()));
     let mut matches: Vec<_> = images
+        .iter()
         .flat_map(|image| image.credentials(&keyring))
         .collect();
     matches.sort_unstable();

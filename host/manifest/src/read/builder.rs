@@ -16,6 +16,7 @@ pub(super) struct Builder<'a> {
     /// Takes each document as it is finished.
     sink: &'a mut dyn FnMut(Document),
     copy_budget: usize,
+    item_budget: usize,
     current: Progress,
 }
 
@@ -27,6 +28,7 @@ struct Progress {
     duplicates: Vec<DuplicateKey>,
     written: usize,
     aliased: usize,
+    items: usize,
 }
 
 #[derive(Clone)]
@@ -78,6 +80,7 @@ impl<'a> Builder<'a> {
         Self {
             sink,
             copy_budget: limits::copy_budget(text_bytes),
+            item_budget: limits::item_budget(text_bytes),
             current: Progress::default(),
         }
     }
@@ -194,6 +197,10 @@ impl<'a> Builder<'a> {
             self.current.anchors.insert(anchor, copy);
         }
         if let Some(parent) = self.current.open.last_mut() {
+            self.current.items += usize::from(matches!(parent.content, Content::List(..)));
+            if self.current.items > self.item_budget {
+                return Err(Problem::TooManyItems(self.item_budget).at(node.source.span));
+            }
             return parent.add(node, &mut self.current.duplicates);
         }
         let duplicates = std::mem::take(&mut self.current).duplicates;

@@ -94,6 +94,20 @@ impl<'a> Caller<'a> {
         .await
     }
 
+    /// False if the policy has declared that it would have nothing to say.
+    pub fn has_work_for(&self, policy: &Policy, object: Option<&Value>) -> bool {
+        let paths = &policy.needs().only_with;
+        let is_there = |path: &String| {
+            let workload = policy.workload_of(&self.request.kind);
+            let mut objects = object.into_iter().chain(&self.request.old_object);
+            match resolve_path(path, workload.as_ref().map(|it| it.template_path())) {
+                Ok(path) if !path.contains('*') => objects.any(|it| it.pointer(&path).is_some()),
+                _ => true,
+            }
+        };
+        paths.is_empty() || paths.iter().any(is_there)
+    }
+
     /// Evaluates the request with this object. Findings come back with plain paths.
     pub async fn call(&self, policy: &Policy, object: Option<&Value>) -> Evaluation {
         let request = self.request;

@@ -171,6 +171,9 @@ impl<'a> Admission<'a> {
         if policy.phase() == Phase::Mutate && waivers::is_exempt(policy, object, caller).await {
             return Ok(RunOutcome::Skipped(Skip::Excepted));
         }
+        if !caller.has_work_for(policy, object) {
+            return Ok(RunOutcome::Passed);
+        }
         let enter = |share: Share<'a>| share.enter(&policy.held).ok_or(PolicyError::Overloaded);
         let _place = self.share.map(enter).transpose()?;
         let evaluation = caller.call(policy, object).await;

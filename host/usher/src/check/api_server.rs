@@ -43,14 +43,6 @@ pub async fn prepare(
     live: Option<&Cluster>,
     notes: &mut Vec<Note>,
 ) -> Fallible<()> {
-    let kind_of = |input: &Input| {
-        let review = input
-            .is_review()
-            .then(|| Subject::of_review(&input.value.unpack()).ok());
-        review
-            .flatten()
-            .map_or_else(|| input.kind.clone(), |it| it.request.kind)
-    };
     let mut seen = HashSet::new();
     let kinds = Vec::from_iter(
         inputs
@@ -82,17 +74,39 @@ pub async fn prepare(
                 }
             }
         }
-        if let Some(definition) = server.definition(&kind) {
-            let pipeline = loaded
-                .validation_by_schema(&kind, &definition.schema)
-                .await?;
-            server.custom_kinds.insert(kind, pipeline);
-        }
     }
     Ok(())
 }
 
-/// Of two CRDs for one kind the later counts, which may not be the one that is installed.
+fn kind_of(input: &Input) -> GroupVersionKind {
+    let review = input
+        .is_review()
+        .then(|| Subject::of_review(&input.value.unpack()).ok());
+    review
+        .flatten()
+        .map_or_else(|| input.kind.clone(), |it| it.request.kind)
+}
+
+/// Loads the validation of a custom resource when it is first needed, and again if its CRD is replaced.
+pub async fn prepare_for(
+    server: &mut ApiServer,
+    input: &Input,
+    loaded: &LoadedSet,
+) -> Fallible<()> {
+    let kind = kind_of(input);
+    if let Some(definition) = server
+        .definition(&kind)
+        .filter(|_| !server.custom_kinds.contains_key(&kind))
+    {
+        let pipeline = loaded
+            .validation_by_schema(&kind, &definition.schema)
+            .await?;
+        server.custom_kinds.insert(kind, pipeline);
+    }
+    Ok(())
+}
+
+/// Of two CRDs for one kind, the one that is used may not be the one that is installed.
 fn rival_crds(inputs: &[Input], kinds: &[GroupVersionKind]) -> Vec<Note> {
     let (mut latest, mut notes, hasher) = (HashMap::new(), Vec::new(), RandomState::new());
     for input in inputs
@@ -112,7 +126,7 @@ fn rival_crds(inputs: &[Input], kinds: &[GroupVersionKind]) -> Vec<Note> {
             .filter(|it| it.0 != hash)
         {
             let message = format!(
-                "this CRD of {} is used in place of a different one, in {earlier}; --exclude can choose",
+                "this CRD of {} differs from the one in {earlier}, so a resource outside their overlays may be judged by either; --exclude can choose",
                 kind.kind
             );
             notes.push(Note::new(Level::Warning, input.origin.start(), message));

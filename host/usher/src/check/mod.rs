@@ -11,7 +11,7 @@ use usher_dry_run::{DryRun, Input, Level, Note, Place, Report, notes};
 use usher_objects::Dump;
 
 use crate::cli::{Fallible, Outcome, block_on};
-use crate::set::{self, Listing, Set};
+use crate::set::{self, Listing, LoadedSet, Set};
 use crate::sources::{self, Sources};
 pub use args::Args;
 use render::{Format, escape};
@@ -92,7 +92,7 @@ async fn check(args: &Args) -> Fallible<(Report, Listing, Sources)> {
     )
     .await?;
     dry_run.replace(old).await;
-    judge_each(args, &mut dry_run, inputs, &mut report).await;
+    judge_each(args, &mut dry_run, &loaded, inputs, &mut report).await?;
     report.mark_repeats();
     report.notes.extend(notes::without_crds(&report.results));
     if let Some(file) = args
@@ -108,7 +108,13 @@ async fn check(args: &Args) -> Fallible<(Report, Listing, Sources)> {
     Ok((report, listing, sources))
 }
 
-async fn judge_each(args: &Args, dry_run: &mut DryRun, inputs: Vec<Input>, report: &mut Report) {
+async fn judge_each(
+    args: &Args,
+    dry_run: &mut DryRun,
+    loaded: &LoadedSet,
+    inputs: Vec<Input>,
+    report: &mut Report,
+) -> Fallible<()> {
     let (mut inputs, mut overlay) = (inputs.into_iter(), None);
     while let Some(next) = inputs.as_slice().first() {
         if next.origin.rendered_by() != overlay.as_ref() {
@@ -120,6 +126,7 @@ async fn judge_each(args: &Args, dry_run: &mut DryRun, inputs: Vec<Input>, repor
             dry_run.prefer(&inputs.as_slice()[..own.count()]);
         }
         let Some(input) = inputs.next() else { break };
+        api_server::prepare_for(&mut dry_run.api_server, &input, loaded).await?;
         match dry_run.check(input).await {
             Ok(mut result) => {
                 if !args.explain {
@@ -137,4 +144,5 @@ async fn judge_each(args: &Args, dry_run: &mut DryRun, inputs: Vec<Input>, repor
             Err(note) => report.notes.push(note),
         }
     }
+    Ok(())
 }

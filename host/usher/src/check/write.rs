@@ -6,7 +6,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use crate::replace::{Refusal, replace};
-use usher_dry_run::{Checked, Level, Note, Place, Report};
+use usher_dry_run::{Checked, Finding, Level, Note, Place, Report};
 
 /// Rewrites each file that has changes, and notes what became of it.
 pub fn files(report: &mut Report) {
@@ -16,7 +16,11 @@ pub fn files(report: &mut Report) {
         .filter(|it| it[0].rendered_by.is_none())
     {
         let file = &results[0].source.file;
-        let (level, message) = match rewrite(Path::new(&**file), results) {
+        let outcome = match results.iter().any(may_be_a_patch) {
+            true => Err(Refusal::MayBeAPatch),
+            false => rewrite(Path::new(&**file), results),
+        };
+        let (level, message) = match outcome {
             Ok(false) => continue,
             Ok(true) => (Level::Note, "written".to_owned()),
             Err(refusal) => (Level::Error, format!("left untouched: {refusal}")),
@@ -25,6 +29,14 @@ pub fn files(report: &mut Report) {
             .notes
             .push(Note::new(level, Place::whole(file), message));
     }
+}
+
+/// A Kustomize patch that was named alone, or that no kustomization was seen to use, lacks these.
+fn may_be_a_patch(result: &Checked) -> bool {
+    let lacks_a_part = |it: &Finding| {
+        &*it.said.policy == "workload-spec" && matches!(&*it.said.rule, "containers" | "image")
+    };
+    !result.patch.is_empty() && result.findings.iter().any(lacks_a_part)
 }
 
 /// Whether the file had anything to change.

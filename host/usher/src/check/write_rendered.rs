@@ -86,7 +86,7 @@ fn propose(rendered: &[&Checked], sources: &Sources) -> Edits {
         let path = Path::new(&*name)
             .canonicalize()
             .ok()
-            .filter(|it| sources.names.has(it))?;
+            .filter(|it| sources.names.is_seen_whole(it))?;
         let after =
             usher_manifest::rewrite(&before, |it| documents.get(&it.source.span().start)).ok()?;
         (after != *before).then_some((

@@ -15,7 +15,7 @@ pub struct LimitOptions {
     #[arg(long, value_name = "N", default_value_t = 512, value_parser = value_parser!(u16).range(1..))]
     max_requests: u16,
 
-    /// Memory for requests in flight, their parsed form included; more are answered with 429
+    /// Memory for requests in flight, policies at work and compiling; requests beyond it are answered with 429
     #[arg(long, value_name = "SIZE", default_value = "96Mi", value_parser = parse::<ByteSize>)]
     max_inflight_bytes: ByteSize,
 

@@ -7,6 +7,8 @@ use std::time::Duration;
 
 use tokio::runtime::{Builder, Runtime};
 
+/// Each of the compiler's threads takes megabytes.
+const MOST_COMPILERS: usize = 4;
 const INTERVAL: Duration = Duration::from_secs(2);
 /// How long a blocking thread waits for more work. What it freed while loading
 /// policies can be given back only once it has ended.
@@ -30,10 +32,17 @@ fn refuse_huge_pages() {
 pub fn frugal_runtime() -> std::io::Result<Runtime> {
     #[cfg(target_os = "linux")]
     refuse_huge_pages();
+    let threads = usher_loader::threads();
     let runtime = Builder::new_multi_thread()
+        .worker_threads(threads)
         .enable_all()
         .thread_keep_alive(IDLE_THREAD)
         .build()?;
+    // It fails only if the pool exists.
+    rayon::ThreadPoolBuilder::new()
+        .num_threads(threads.min(MOST_COMPILERS))
+        .build_global()
+        .ok();
     runtime.spawn(give_back());
     Ok(runtime)
 }

@@ -13,6 +13,8 @@ use super::tool::{self, RenderError};
 use super::{Args, text_of};
 
 pub const FILE: &str = "Chart.yaml";
+/// Those that are Helm's to read, or hold values for its tests.
+pub const FOLDERS: [&str; 4] = ["templates", "crds", "charts", "ci"];
 /// Helm puts this before what each template renders to.
 const SOURCE: &str = "---\n# Source: ";
 
@@ -31,7 +33,12 @@ pub fn is_library(file: &Path) -> bool {
 
 pub fn render(folder: &Path, args: &Args, namespace: &str) -> Result<String, RenderError> {
     let folder = folder.canonicalize()?;
-    let own_name = folder.file_name().unwrap_or_default().to_string_lossy();
+    let own_name = folder
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_lowercase()
+        .replace(['_', ' '], "-");
     let release = Release::chosen().unwrap_or(Release::DEFAULT);
     tool::run("helm", |helm| {
         helm.args([

@@ -29,6 +29,10 @@ pub struct Kustomization {
     includes: Vec<PathBuf>,
     /// Each file, and its `target` or null.
     pub patches: Vec<(PathBuf, Value)>,
+    /// The same for those that are written in it: a pointer to each, and its text.
+    pub inline_patches: Vec<(String, String, Value)>,
+    /// Its `namePrefix` and `nameSuffix`.
+    pub affixes: [String; 2],
     /// Every file that it names, and its own.
     pub files: BTreeSet<PathBuf>,
 }
@@ -56,6 +60,27 @@ impl Kustomization {
         let resolve = |name: &Value| folder.join(name.as_str()?).canonicalize().ok();
         let mut files = BTreeSet::from([file.clone()]);
         named_files(&value, folder, &mut files);
+        let patch =
+            |it: &Value| Some((resolve(it.get("path").unwrap_or(it))?, it["target"].clone()));
+        let mut patches = Vec::from_iter(listed(&PATCHES).filter_map(patch));
+        // A transformer's own file may name more, as a PatchTransformer does.
+        for config in listed(&["generators", "transformers"])
+            .filter_map(resolve)
+            .filter(|it| it.is_file())
+        {
+            for config in usher_manifest::parse(&super::text_of(&config)).unwrap_or_default() {
+                named_files(&config, folder, &mut files);
+                let paths = config["paths"].as_array().into_iter().flatten();
+                patches.extend(paths.chain([&config]).filter_map(patch));
+            }
+        }
+        let inline = |(at, it): (usize, &Value)| {
+            Some((
+                format!("/patches/{at}/patch"),
+                it["patch"].as_str()?.to_owned(),
+                it["target"].clone(),
+            ))
+        };
         Some(Self {
             folder: folder.to_owned(),
             is_component: value["kind"] == "Component",
@@ -63,11 +88,13 @@ impl Kustomization {
                 .filter_map(resolve)
                 .filter(|it| it.is_dir())
                 .collect(),
-            patches: listed(&PATCHES)
-                .filter_map(|it| {
-                    Some((resolve(it.get("path").unwrap_or(it))?, it["target"].clone()))
-                })
+            inline_patches: listed(&["patches"])
+                .enumerate()
+                .filter_map(inline)
                 .collect(),
+            affixes: ["namePrefix", "nameSuffix"]
+                .map(|key| value[key].as_str().unwrap_or_default().to_owned()),
+            patches,
             file,
             files,
         })

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use usher_dry_run::{Input, Origin, Rendering, Source};
+use usher_manifest::SourceMap;
 use usher_pipeline::GroupVersionKind;
 
 use super::kustomization::{Kustomization, NAMES};
@@ -119,6 +120,15 @@ impl Overlay {
         Ok(objects)
     }
 
+    fn without_affixes<'a>(&self, name: &'a str) -> &'a str {
+        self.layers().rev().fold(name, |name, layer| {
+            let [prefix, suffix] = &layer.affixes;
+            name.strip_prefix(prefix)
+                .and_then(|it| it.strip_suffix(suffix))
+                .unwrap_or(name)
+        })
+    }
+
     pub fn uses(&self, file: &Path) -> bool {
         self.layers().any(|it| it.files.contains(file))
     }
@@ -131,29 +141,71 @@ impl Overlay {
     ) -> Result<Vec<Input>, RenderError> {
         // By kind, and by name unless a target chooses. Each has its place in the order.
         let mut patches = HashMap::<[String; 2], Vec<(usize, Arc<Input>)>>::new();
-        for (at, (file, target)) in self.layers().flat_map(|it| &it.patches).enumerate() {
-            for ([kind, name], found) in &documents.of(file, names).by_name {
-                let text = |key: &str| target[key].as_str().unwrap_or_default().to_owned();
-                let key = if target.is_null() {
-                    [kind.clone(), name.clone()]
-                } else {
-                    [text("kind"), String::new()]
+        let mut order = 0..;
+        for layer in self.layers() {
+            let mut add = |patch: Arc<Input>, name: &str, target: &Value| {
+                let key = match target {
+                    Value::Null => [patch.kind.kind.as_str(), name],
+                    _ => [target["kind"].as_str().unwrap_or_default(), ""],
                 };
                 patches
-                    .entry(key)
+                    .entry(key.map(str::to_owned))
                     .or_default()
-                    .extend(found.iter().map(|it| (at, it.clone())));
+                    .extend(order.next().map(|at| (at, patch.clone())));
+            };
+            for (file, target) in &layer.patches {
+                for ([_, name], found) in &documents.of(file, names).by_name {
+                    found.iter().for_each(|it| add(it.clone(), name, target));
+                }
+            }
+            for (pointer, text, target) in &layer.inline_patches {
+                let own = documents
+                    .of(&layer.file, names)
+                    .by_name
+                    .values()
+                    .flatten()
+                    .next();
+                let Some((own, Ok(value))) =
+                    own.map(|it| (&it.origin, usher_manifest::read_value(text)))
+                else {
+                    continue;
+                };
+                let origin = Origin {
+                    map: SourceMap::leaf(own.map.locate(pointer).head()),
+                    ..own.clone()
+                };
+                let name = value["metadata"]["name"]
+                    .as_str()
+                    .unwrap_or_default()
+                    .to_owned();
+                add(
+                    Arc::new(Input {
+                        kind: GroupVersionKind::of(&value),
+                        value: value.into(),
+                        origin,
+                    }),
+                    &name,
+                    target,
+                );
             }
         }
         let mut inputs = Vec::new();
         each_object(output, |object, file| {
             let file = file
-                .map(|it| Path::new("/").join(from_root(it.as_ref())))
+                .and_then(|it| {
+                    Path::new("/")
+                        .join(from_root(it.as_ref()))
+                        .canonicalize()
+                        .ok()
+                })
                 .filter(|it| self.uses(it));
             let file = documents.of(file.as_deref().unwrap_or(self.file()), names);
             let kind = GroupVersionKind::of(&object);
             let name = object["metadata"]["name"].as_str().unwrap_or_default();
-            let (base_name, base) = file.base_of(&kind.kind, name, &object).unzip();
+            let (base_name, base) = file
+                .base_of(&kind.kind, self.without_affixes(name), &object)
+                .or_else(|| file.base_of(&kind.kind, name, &object))
+                .unzip();
             let keys = [
                 [&*kind.kind, name],
                 [&kind.kind, base_name.unwrap_or(name)],
@@ -228,7 +280,7 @@ impl Documents {
 }
 
 impl File {
-    /// An overlay may have put a prefix and a suffix on the name, so the longest part that is here counts.
+    /// A transformer may have added to the name, so the longest part that is here counts.
     fn base_of<'a>(
         &self,
         kind: &str,

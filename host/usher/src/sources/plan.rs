@@ -24,11 +24,15 @@ pub struct Plan {
 
 /// What the user calls each file that was given or found, by its canonical path.
 #[derive(Default)]
-pub struct Names(HashMap<PathBuf, Arc<str>>);
+pub struct Names {
+    given: HashMap<PathBuf, Arc<str>>,
+    /// What the kustomizations that `--exclude` leaves out use.
+    used_elsewhere: HashSet<PathBuf>,
+}
 
 impl Names {
     pub fn of(&self, path: &Path) -> Arc<str> {
-        self.0.get(path).cloned().unwrap_or_else(|| {
+        self.given.get(path).cloned().unwrap_or_else(|| {
             let here = Path::new(".").canonicalize().unwrap_or_default();
             path.strip_prefix(here)
                 .unwrap_or(path)
@@ -37,8 +41,9 @@ impl Names {
         })
     }
 
-    pub fn has(&self, path: &Path) -> bool {
-        self.0.contains_key(path)
+    /// Whether every overlay that is known to use a file is being checked.
+    pub fn is_seen_whole(&self, path: &Path) -> bool {
+        self.given.contains_key(path) && !self.used_elsewhere.contains(path)
     }
 }
 
@@ -87,6 +92,9 @@ struct Tree {
     /// The folders of those that another includes.
     included: HashSet<PathBuf>,
     used_files: HashSet<PathBuf>,
+    /// The same for Components, which may never be rendered.
+    component_files: HashSet<PathBuf>,
+    excluded_patches: HashSet<PathBuf>,
     charts: HashSet<PathBuf>,
     /// The files that have been given a job, since two paths may lead to one.
     rendered: HashSet<PathBuf>,
@@ -103,10 +111,21 @@ impl Plan {
                 _ => None,
             };
             if let Some(file) = &file {
-                names.0.insert(file.clone(), entry.name().into());
+                names
+                    .given
+                    .entry(file.canonicalize().unwrap_or(file.clone()))
+                    .or_insert_with(|| entry.name().into());
                 tree.learn(file);
             }
             placed.push((entry, file));
+        }
+        for path in paths
+            .iter()
+            .filter(|it| !excluded.is_empty() && it.is_dir())
+        {
+            for entry in walk::folder(path, &Excluded::default()) {
+                tree.learn_excluded(&absolute(entry.name().as_ref()), &mut names);
+            }
         }
         let jobs = placed.into_iter().filter_map(|(entry, file)| match file {
             Some(file) => tree.job(entry, &file, &names, notes),
@@ -127,7 +146,12 @@ impl Tree {
             && let Some(own) = self.known.get(folder_of(file))
         {
             let below = self.known.below(&own);
-            self.used_files.extend(
+            let used = if own.is_component {
+                &mut self.component_files
+            } else {
+                &mut self.used_files
+            };
+            used.extend(
                 below
                     .iter()
                     .chain([&own])
@@ -142,6 +166,35 @@ impl Tree {
         }
     }
 
+    fn learn_excluded(&mut self, file: &Path, names: &mut Names) {
+        if kustomization::has_its_name(file)
+            && !self.kustomizations.contains_key(file)
+            && let Some(own) = self
+                .known
+                .get(folder_of(file))
+                .filter(|it| !self.included.contains(&it.folder))
+        {
+            for layer in self.known.below(&own).iter().chain([&own]) {
+                names.used_elsewhere.extend(layer.files.iter().cloned());
+                self.excluded_patches
+                    .extend(layer.patches.iter().map(|it| it.0.clone()));
+            }
+        }
+    }
+
+    /// The nearest chart that a file is in, and that is no other's dependency.
+    fn chart_of<'a>(&self, file: &'a Path) -> Option<&'a Path> {
+        let is_dependency = |folder: &Path| {
+            folder
+                .ancestors()
+                .skip(1)
+                .any(|it| self.charts.contains(it) && folder.starts_with(it.join("charts")))
+        };
+        file.ancestors()
+            .skip(1)
+            .find(|it| self.charts.contains(*it) && !is_dependency(it))
+    }
+
     fn job(
         &mut self,
         entry: Entry,
@@ -154,11 +207,6 @@ impl Tree {
             notes.push(note(level, &name, why));
             None
         };
-        let chart = file
-            .ancestors()
-            .skip(1)
-            .filter(|it| self.charts.contains(*it))
-            .last();
         if let Some(own) = self.kustomizations.get(file).cloned() {
             return match (
                 self.included.contains(&own.folder) || !self.rendered.insert(own.file.clone()),
@@ -176,16 +224,33 @@ impl Tree {
                 ))),
             };
         }
-        if let Some(chart) = chart {
-            return match (file == chart.join(chart::FILE) && self.rendered.insert(file.to_owned()))
-                .then(|| chart::is_library(file))?
-            {
-                true => skip(Level::Note, "skipped: it is a library chart".into()),
-                false => Some(Job::Chart(folder_of(&name).to_owned())),
-            };
-        }
         let is_found = matches!(entry, Entry::Found(_));
-        if self.used_files.contains(file) {
+        if let Some(chart) = self.chart_of(file) {
+            if file == chart.join(chart::FILE) && self.rendered.insert(file.to_owned()) {
+                return match chart::is_library(file) {
+                    true => skip(Level::Note, "skipped: it is a library chart".into()),
+                    false => Some(Job::Chart(folder_of(&name).to_owned())),
+                };
+            }
+            if folder_of(file) == chart
+                || chart::FOLDERS
+                    .iter()
+                    .any(|it| file.starts_with(chart.join(it)))
+            {
+                return None;
+            }
+            if is_found {
+                return skip(
+                    Level::Note,
+                    "skipped: it is in a chart's folder; name the file to check it alone".into(),
+                );
+            }
+        }
+        let real = file.canonicalize().unwrap_or_default();
+        if self.used_files.contains(&real)
+            || is_found
+                && (self.component_files.contains(&real) || self.excluded_patches.contains(&real))
+        {
             return None;
         }
         for folder in file.ancestors().skip(1) {
@@ -203,7 +268,7 @@ impl Tree {
             let Some(own) = self.known.get(folder) else {
                 continue;
             };
-            if own.patches.iter().any(|it| it.0 == file) {
+            if own.patches.iter().any(|it| it.0 == real) {
                 return skip(Level::Error, whole("a Kustomize patch"));
             }
             if is_found && self.kustomizations.contains_key(&own.file) {

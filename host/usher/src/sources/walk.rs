@@ -18,7 +18,17 @@ pub struct BadGlob(#[from] ignore::Error);
 #[derive(Clone)]
 pub struct Excluded(Gitignore);
 
+impl Default for Excluded {
+    fn default() -> Self {
+        Self(Gitignore::empty())
+    }
+}
+
 impl Excluded {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn new(globs: &[String]) -> Result<Self, BadGlob> {
         let mut builder = GitignoreBuilder::new("");
         builder.allow_unclosed_class(false);

@@ -70,6 +70,13 @@ impl<'a> Image<'a> {
         syntax::is_valid(self)
     }
 
+    /// Every [`RegistryKey::host`] that a key for this image can have.
+    pub fn key_hosts(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        [self.registry, ANY_HOST]
+            .into_iter()
+            .chain((self.registry == DOCKER_HUB).then_some(LEGACY_DOCKER_HUB))
+    }
+
     /// Those of the credentials that the kubelet would try for this image.
     /// Each comes with its key in a Docker configuration's `auths`.
     pub fn credentials<'k, T>(&self, keyring: &'k [(RegistryKey<'_>, T)]) -> Vec<&'k T> {
@@ -85,6 +92,8 @@ impl<'a> Image<'a> {
     }
 }
 
+const ANY_HOST: &str = "*";
+
 /// The key of a registry credential, as the kubelet reads it.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub struct RegistryKey<'a> {
@@ -99,6 +108,15 @@ impl<'a> RegistryKey<'a> {
         let (host, path) = split(key, '/');
         let path = strip_any(path.unwrap_or_default(), ["v1/", "v2/"]);
         Self { host, path }
+    }
+
+    /// Its host, or `*` if that is a pattern. Secrets are indexed by it.
+    pub fn host(&self) -> &'a str {
+        if self.host.contains('*') {
+            ANY_HOST
+        } else {
+            self.host
+        }
     }
 
     fn matches(&self, image: &Image) -> bool {
