@@ -433,11 +433,15 @@ fn a_finding_follows_a_renamed_object_and_an_inline_patch() {
     let Some(tree) = Tree::new(&[
         (
             "all.yaml",
-            &[service("api", 70_000), service("api-v2", 80)].join("---\n"),
+            &[
+                service("api", 70_000),
+                service("api-v2, labels: {odd: a}", 80),
+            ]
+            .join("---\n"),
         ),
         (
             "kustomization.yaml",
-            "nameSuffix: -v2\nresources: [all.yaml]\npatches:\n- target: {name: api-v2}\n  patch: '[{op: add, path: /spec/type, value: Odd}]'\n",
+            "nameSuffix: -v2\nresources: [all.yaml]\npatches:\n- target: {labelSelector: odd}\n  patch: '[{op: add, path: /spec/type, value: Odd}]'\n",
         ),
     ]) else {
         return;

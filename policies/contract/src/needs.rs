@@ -96,7 +96,7 @@ pub struct Needs {
     pub reads_clock: bool,
     /// If it names paths, the policy has nothing to say unless the object or the stored one
     /// has one of them, and is not run. They have no wildcards, and count as read.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty", rename = "onlyWith")]
     pub only_with: Vec<String>,
     /// Whether a mutator runs a second time, after the others, if the object was changed.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]

@@ -5,7 +5,7 @@ use usher_sdk::prelude::*;
 
 const SECRET: &str = "core/Secret";
 const SERVICE_ACCOUNT: &str = "core/ServiceAccount";
-const HOSTS: &str = "/registryHosts";
+const HOSTS: &str = "/registryHosts/*";
 /// Declares what this module reads.
 pub fn declare(needs: Needs) -> Needs {
     needs
