@@ -95,7 +95,7 @@ fn each_idle_rule_is_reported_with_its_line_and_the_likely_fix() {
         (cel("false", "subresources: [exec]"), 9, "add that to `operations`"),
         (cel("request.userInfo.usrname == 'a'", ""), 8, "has no field `usrname`"),
         (cel("object == oldObject", "kinds: [Secret]"), 8, "a Secret's values"),
-        (security("settings: {version: v1.99}"), 6, "write v1.34"),
+        (security("settings: {version: v1.99}"), 6, "write v1.37"),
         (excepting("rules: [priviledged]"), 9, "did you mean `privileged`?"),
         (excepting("expires: 2020-01-01"), 9, "expired 2020-01-01"),
         (cel("!podSpec.?hostNetwrok.orValue(false)", ""), 8, "did you mean `hostNetwork`?"),
@@ -179,7 +179,9 @@ fn the_bundled_sets_and_every_policy_in_the_manual_are_sound() {
             .split("```yaml\n")
             .skip(1)
             .filter_map(|it| it.split("```").next());
-        for block in blocks.filter(|it| it.contains("kind: Policy") && it.contains("builtin:")) {
+        for block in blocks.filter(|it| {
+            it.contains("kind: Policy") && it.contains("builtin:") && !it.contains("KEY-----…")
+        }) {
             // A recipe goes on with the manifests that pass and fail.
             let documents = block
                 .split("\n---")

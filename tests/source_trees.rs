@@ -441,7 +441,7 @@ fn a_finding_follows_a_renamed_object_and_an_inline_patch() {
         ),
         (
             "kustomization.yaml",
-            "nameSuffix: -v2\nresources: [all.yaml]\npatches:\n- target: {labelSelector: odd}\n  patch: '[{op: add, path: /spec/type, value: Odd}]'\n",
+            "nameSuffix: -v2\nresources: [all.yaml]\npatches:\n- target: {labelSelector: odd}\n  patch: '- {op: add, path: /spec/type, value: Odd}'\n",
         ),
     ]) else {
         return;

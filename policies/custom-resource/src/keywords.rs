@@ -79,6 +79,8 @@ fn wanted_type(schema: &Value, value: &Value) -> Option<&'static str> {
         Some("integer") => (is_whole, "a whole number"),
         Some("number") => (value.is_number(), "a number"),
         Some("object") => (value.is_object(), "a map"),
+        // The API server lets a list pass for a string that has a format.
+        Some("string") if value.is_array() && schema["format"].is_string() => return None,
         Some("string") => (value.is_string(), "a string"),
         _ => return None,
     };
@@ -201,6 +203,17 @@ fn check_members(site: &Site, found: &mut Found) {
                 pointer::join(&site.path, key),
                 format!("this is not a valid {key}"),
             ));
+        }
+    }
+    for place in ["/metadata", "/metadata/labels", "/metadata/annotations"] {
+        if site
+            .value
+            .pointer(place)
+            .is_some_and(|it| !it.is_object() && !it.is_null())
+        {
+            found
+                .faults
+                .push((format!("{}{place}", site.path), "must be a map".to_owned()));
         }
     }
     for (key, value) in site.value["metadata"]["labels"]
