@@ -56,7 +56,39 @@ pub fn convert(format: &str, text: &str) -> Option<Value> {
         "byte" => Some(Value::Bytes(BASE64_STANDARD.decode(text).ok()?.into())),
         "date" => usher_cel::library::convert_text("timestamp", &format!("{text}T00:00:00Z")),
         "date-time" => usher_cel::library::convert_text("timestamp", text),
-        "duration" => usher_cel::library::convert_text("duration", text),
+        "duration" => duration(text),
         _ => None,
     }
+}
+
+/// Go's form, or else the sum of whatever reads like `7d` or `3 weeks`.
+fn duration(text: &str) -> Option<Value> {
+    const SECOND: i64 = 1_000_000_000;
+    // The last name of each may be the start of a longer word.
+    const UNITS: [(&[&str], i64); 8] = [
+        (&["ns", "nano"], 1),
+        (&["us", "µs", "micro"], 1000),
+        (&["ms", "milli"], 1_000_000),
+        (&["s", "sec"], SECOND),
+        (&["m", "min"], 60 * SECOND),
+        (&["h", "hr", "hour"], 3600 * SECOND),
+        (&["d", "day"], 86_400 * SECOND),
+        (&["w", "wk", "week"], 7 * 86_400 * SECOND),
+    ];
+    usher_cel::library::convert_text("duration", text).or_else(|| {
+        let pattern = prepare(r"([0-9]+)\s*([A-Za-zµ]+)").ok()?;
+        let amount = |groups: Vec<&str>| {
+            let unit = groups.get(2)?.to_lowercase();
+            let (_, each) = UNITS.iter().find(|(names, _)| {
+                names.contains(&&*unit) || names.last().is_some_and(|it| unit.starts_with(it))
+            })?;
+            Some(groups[1].parse::<i64>().ok()?.wrapping_mul(*each))
+        };
+        pattern
+            .groups(text, usize::MAX)
+            .into_iter()
+            .filter_map(amount)
+            .reduce(i64::wrapping_add)
+            .map(Value::Duration)
+    })
 }

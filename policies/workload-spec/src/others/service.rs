@@ -29,6 +29,14 @@ pub fn check(request: &Request, rule: &mut Rule) {
         spec.get("type"),
         &["ClusterIP", "NodePort", "LoadBalancer", "ExternalName"],
     );
+    // An update that leaves the address out keeps the stored one.
+    let address = spec
+        .get("clusterIP")
+        .present()
+        .or(request.old_object().map(|it| it.at("spec/clusterIP")));
+    if kind != "ExternalName" && address.is_none_or(|it| it.text() != "None") {
+        rule.require(spec.get("ports"));
+    }
     check_ports(spec, rule);
     check_labels(rule.id, spec.get("selector"), rule.reply);
     rule.choice(spec.get("sessionAffinity"), &["None", "ClientIP"]);
@@ -68,9 +76,6 @@ pub fn check(request: &Request, rule: &mut Rule) {
 
 fn check_ports(spec: Node, rule: &mut Rule) {
     let ports = spec.get("ports");
-    if spec.get("clusterIP").text() != "None" && spec.get("type").text() != "ExternalName" {
-        rule.require(ports);
-    }
     rule.unique(ports, "name");
     let (mut taken, are_several) = (BTreeSet::new(), ports.item(1).exists());
     for port in ports.items() {
