@@ -439,3 +439,20 @@ fn a_secret_that_runs_into_the_next_object_is_shown_nowhere() {
         assert!(!output.to_string().contains("hunter2"), "{output}");
     }
 }
+
+#[test]
+fn the_readme_shows_real_output() {
+    let root = usher_testkit::repository();
+    let output = crate::support::usher()
+        .command()
+        .args(["check", "examples/typo.yaml"])
+        .current_dir(root)
+        .run();
+    let shown = format!("$ usher check examples/typo.yaml\n{}```", output.stdout);
+    assert!(
+        std::fs::read_to_string(root.join("README.md"))
+            .unwrap()
+            .contains(&shown),
+        "{shown}"
+    );
+}

@@ -22,7 +22,7 @@ spec:
             type: object
             required: [source, keep]
             x-kubernetes-validations:
-            - {rule: "self.keep >= self.keep__dash__least", messageExpression: "'keep at least %d'.format([self.keep__dash__least])", fieldPath: .keep}
+            - {rule: "self.keep >= self.keep__dash__least", messageExpression: "self.keep > 1 ? 'keep more' : 'keep several'", fieldPath: .keep}
             - {rule: "has(self.at) != has(self.every)", message: give at or every}
             - {rule: "!has(self.every) || self.every >= duration('1m')"}
             - {rule: "!has(self.at) || self.at > timestamp('2020-01-01T00:00:00Z')"}

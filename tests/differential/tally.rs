@@ -63,7 +63,9 @@ impl Tally {
     /// Adds a case, with its result from `usher check -o json`.
     pub fn add(&mut self, case: &str, server: &Verdict, result: &Value) {
         let is_allowed = result["allowed"].as_bool().expect("a verdict");
-        let findings = result["findings"].to_string();
+        let findings = result["findings"].as_array().into_iter().flatten();
+        let findings =
+            Value::from_iter(findings.filter(|it| it["action"] == "deny").cloned()).to_string();
         match server {
             Verdict::Forbidden => self.forbidden += 1,
             Verdict::Accepted => {

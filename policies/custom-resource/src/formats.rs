@@ -36,13 +36,7 @@ pub fn conforms(format: &str, text: &str) -> bool {
             "([0-9a-fA-F]{2}[:-]){5,19}[0-9a-fA-F]{2}|([0-9a-fA-F]{4}[.]){2,9}[0-9a-fA-F]{4}",
             text,
         ),
-        "duration" => {
-            text == "0"
-                || is(
-                    r"(?s).*[0-9]\s*(?i:ns|us|µs|nano|micro|milli|sec|min|h|day|w|(ms|s|m|d)([^a-z]|$)).*",
-                    text,
-                )
-        }
+        "duration" => duration(text).is_some(),
         "k8sshortname" => label::is_dns_label(text),
         "k8slongname" => label::is_subdomain(text),
         _ => true,

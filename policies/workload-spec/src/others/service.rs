@@ -38,6 +38,13 @@ pub fn check(request: &Request, rule: &mut Rule) {
         rule.require(spec.get("ports"));
     }
     check_ports(spec, rule);
+    for port in spec
+        .get("ports")
+        .items()
+        .filter(|_| request.old_object().is_none())
+    {
+        rule.range(port.get("nodePort"), 0..=65_535);
+    }
     check_labels(rule.id, spec.get("selector"), rule.reply);
     rule.choice(spec.get("sessionAffinity"), &["None", "ClientIP"]);
     rule.range(
@@ -46,7 +53,7 @@ pub fn check(request: &Request, rule: &mut Rule) {
     );
     match kind {
         "ExternalName" => rule.required_form(spec.get("externalName"), &EXTERNAL_NAME),
-        _ => check_addresses(spec, rule),
+        _ => check_addresses(address.unwrap_or(spec.get("clusterIP")), spec, rule),
     }
     for address in spec.get("externalIPs").items() {
         rule.form_if_present(address, &EXTERNAL_IP);
@@ -87,7 +94,6 @@ fn check_ports(spec: Node, rule: &mut Rule) {
         }
         rule.form(port.get("name"), &DNS_LABEL);
         rule.required_range(port.get("port"), 1..=65_535);
-        rule.range(port.get("nodePort"), 0..=65_535);
         rule.choice(port.get("protocol"), &["TCP", "UDP", "SCTP"]);
         rule.form_if_present(port.get("appProtocol"), &QUALIFIED_NAME);
         if port.get("targetPort").as_i64() != port.get("port").as_i64() {
@@ -106,8 +112,8 @@ fn check_ports(spec: Node, rule: &mut Rule) {
     }
 }
 
-fn check_addresses(spec: Node, rule: &mut Rule) {
-    let [first, all, families] = ["clusterIP", "clusterIPs", "ipFamilies"].map(|key| spec.get(key));
+fn check_addresses(first: Node, spec: Node, rule: &mut Rule) {
+    let [all, families] = ["clusterIPs", "ipFamilies"].map(|key| spec.get(key));
     if first.text() != "None" {
         rule.form(first, &IP_ADDRESS);
     } else if matches!(spec.get("type").text(), "NodePort" | "LoadBalancer") {

@@ -79,7 +79,12 @@ const RULES: &[(&str, Check)] = &[
 fn check(request: &Request, workload: Workload, reply: &mut Reply) {
     containers::check(request, workload, reply);
     ports::check(workload, reply);
-    for &(id, check) in RULES {
+    // Before 1.34 these are dropped, unless a feature gate is on.
+    let has_claims = request.kubernetes_minor().is_none_or(|it| it >= 34);
+    for &(id, check) in RULES
+        .iter()
+        .filter(|it| has_claims || it.0 != "resource-claim")
+    {
         check(workload, &mut Rule { id, reply });
     }
     // Subresources exist to change what an ordinary update may not.
