@@ -9,9 +9,6 @@ use super::edits::Editor;
 use super::tally::{Tally, Verdict};
 use super::{check_with, seeds, try_create, try_update};
 
-/// An older server accepts a few things that a newer one refuses. The run lists them.
-const OLD_LENIENCY: usize = 5;
-
 struct Case {
     description: String,
     /// A manifest, or an AdmissionReview.
@@ -100,10 +97,7 @@ fn compare(seeds: &[Value], crds: &[Value]) {
         tally.add(&case.description, &case.verdict, &result);
     }
     println!("{tally}\nseed {seed}, {} cases", cases.len());
-    assert!(
-        tally.false_denials.len() <= if is_old { OLD_LENIENCY } else { 0 },
-        "valid objects were denied"
-    );
+    assert!(tally.false_denials.is_empty(), "valid objects were denied");
     assert!(
         tally.caught() * 100 >= tally.refused * 97,
         "too many refusals were missed"
