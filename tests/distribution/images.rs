@@ -47,7 +47,7 @@ impl Shop {
             contents.as_bytes(),
         ]
         .concat();
-        let file = files.write("a.wasm", [&guest("rogue-validator")[..], &section].concat());
+        let file = files.write("a.wasm", [guest("rogue-validator"), &section].concat());
         let push = usher()
             .command()
             .env("DOCKER_CONFIG", self.registry.docker_config())

@@ -27,18 +27,18 @@ pub fn faults(secret: &Value, old: Option<&Value>) -> Vec<Fault> {
             format!("cut the values from {bytes} bytes to {MAX_BYTES}"),
         );
     }
-    let is_not_a_map = |bytes: &[u8]| serde_json::from_slice::<Option<Map<_, _>>>(bytes).is_err();
-    let required: Option<(&str, fn(&[u8]) -> bool, &str)> = match secret["type"].as_str() {
-        Some("kubernetes.io/dockercfg") => Some((".dockercfg", is_not_a_map, "a JSON object")),
-        Some("kubernetes.io/dockerconfigjson") => {
-            Some((".dockerconfigjson", is_not_a_map, "a JSON object"))
-        }
-        Some("kubernetes.io/ssh-auth") => Some(("ssh-privatekey", <[u8]>::is_empty, "a key")),
+    let required = match secret["type"].as_str() {
+        Some("kubernetes.io/dockercfg") => Some((".dockercfg", true)),
+        Some("kubernetes.io/dockerconfigjson") => Some((".dockerconfigjson", true)),
+        Some("kubernetes.io/ssh-auth") => Some(("ssh-privatekey", false)),
         _ => None,
     };
-    if let Some((key, is_wrong, wanted)) = required
-        && is_wrong(&decode(&data[key]))
+    if let Some((key, is_json)) = required
+        && let value = decode(&data[key])
+        && (value.is_empty()
+            || is_json && serde_json::from_slice::<Option<Map<_, _>>>(&value).is_err())
     {
+        let wanted = if is_json { "a JSON object" } else { "a key" };
         report(
             pointer::join("/data", key),
             format!("a Secret of this type needs {wanted} under {key}"),

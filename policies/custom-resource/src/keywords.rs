@@ -191,9 +191,10 @@ fn check_members(site: &Site, found: &mut Found) {
     let is_version = |it: &str| !it.is_empty() && it.matches('/').count() <= 1;
     let is_kind =
         |it: &str| label::is_dns_label(&it.to_lowercase()) && it.starts_with(char::is_alphabetic);
-    let forms: [(&str, &dyn Fn(&str) -> bool); 2] =
-        [("apiVersion", &is_version), ("kind", &is_kind)];
-    for (key, is_valid) in forms {
+    for (key, is_valid) in [
+        ("apiVersion", is_version as fn(&str) -> bool),
+        ("kind", is_kind),
+    ] {
         if site
             .value
             .get(key)

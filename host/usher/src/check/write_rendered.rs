@@ -19,6 +19,9 @@ struct Edit {
     after: String,
 }
 
+/// A file's text, and what each document should become, by its offset.
+type Wanted = (Arc<str>, HashMap<u32, Value>);
+
 /// By the file's name.
 type Edits = BTreeMap<Arc<str>, Edit>;
 
@@ -67,7 +70,7 @@ fn wanted(result: &Checked) -> Value {
 
 /// Each base as the first overlay that changes it would have it.
 fn propose(rendered: &[&Checked], sources: &Sources) -> Edits {
-    let mut files = BTreeMap::<_, (Arc<str>, HashMap<u32, Value>)>::new();
+    let mut files = BTreeMap::<_, Wanted>::new();
     for result in rendered.iter().filter(|it| !it.patch.is_empty()) {
         if let Some(Source::Kustomize {
             base: Some(base), ..
@@ -81,7 +84,7 @@ fn propose(rendered: &[&Checked], sources: &Sources) -> Edits {
             documents.entry(result.span.start).or_insert(document);
         }
     }
-    let edit = |(name, (before, documents)): (Arc<str>, (Arc<str>, HashMap<u32, Value>))| {
+    let edit = |(name, (before, documents)): (Arc<str>, Wanted)| {
         // A base outside the paths that were given may serve overlays that were not.
         let path = Path::new(&*name)
             .canonicalize()

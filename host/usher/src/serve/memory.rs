@@ -3,6 +3,7 @@
 //! mimalloc does so only in the course of later allocations on the same thread.
 //! The compiler's threads make none, so what compiling took would be kept for good.
 
+use std::ffi::{c_int, c_long};
 use std::time::Duration;
 
 use tokio::runtime::{Builder, Runtime};
@@ -14,11 +15,16 @@ const INTERVAL: Duration = Duration::from_secs(2);
 /// policies can be given back only once it has ended.
 const IDLE_THREAD: Duration = Duration::from_millis(250);
 
-#[allow(unsafe_code, reason = "the mimalloc crate has no safe way to collect")]
-// SAFETY: this is the signature in mimalloc.h. It may be called on any thread at any time.
+#[allow(unsafe_code, reason = "the mimalloc crate wraps neither")]
+// SAFETY: these are the signatures in mimalloc.h. They may be called on any thread at any time.
 unsafe extern "C" {
     safe fn mi_collect(force: bool);
+    safe fn mi_option_set_default(option: c_int, value: c_long);
 }
+
+/// `mi_option_purge_delay`. By default freed memory is kept for a second, in
+/// which loading policies or a burst of large requests can free hundreds of megabytes.
+const PURGE_DELAY: c_int = 15;
 
 /// One live allocation keeps a whole huge page of 2 MiB resident, and the kernel
 /// fills in again what was given back around it.
@@ -32,6 +38,7 @@ fn refuse_huge_pages() {
 pub fn frugal_runtime() -> std::io::Result<Runtime> {
     #[cfg(target_os = "linux")]
     refuse_huge_pages();
+    mi_option_set_default(PURGE_DELAY, 0);
     let threads = usher_loader::threads();
     let runtime = Builder::new_multi_thread()
         .worker_threads(threads)
