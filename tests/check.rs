@@ -217,7 +217,7 @@ fn a_folder_is_read_in_order_and_other_yaml_is_skipped() {
     let files = Scratch::new();
     files.write("d/z.yml", WEB);
     files.write("d/b/list.json", "{\"kind\": \"List\", \"items\": [\n{\"apiVersion\": \"v1\", \"kind\": \"Node\"},\n{\"apiVersion\": \"v1\", \"kind\": \"Service\"}]}");
-    files.write("d/Chart.yaml", "apiVersion: v2\nname: chart\n");
+    files.write("d/site.yaml", "apiVersion: v2\nname: site\n");
     files.write("d/.git/x.yaml", "]");
     files.write("d/README.md", "]");
     std::os::unix::fs::symlink("..", files.path().join("d/b/loop")).unwrap();
@@ -229,7 +229,7 @@ fn a_folder_is_read_in_order_and_other_yaml_is_skipped() {
     assert_eq!(column(&output, "/namespace"), json!(["", "shop", "shop"]));
     assert_eq!(column(&output, "/source/line"), json!([2, 3, 1]));
     assert!(
-        output.stderr.contains("d/Chart.yaml:1:1: skipped"),
+        output.stderr.contains("d/site.yaml:1:1: skipped"),
         "{output}"
     );
 }

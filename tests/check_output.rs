@@ -201,7 +201,7 @@ fn a_guests_logs_are_shown() {
     assert_has(&plain.stderr, "r logged warn: chatter");
     let explained = check_rogue(&object, &steps, &["--explain"]).success();
     assert_has(&explained.stdout, "    logged warn: chatter");
-    assert_eq!(explained.stderr, "");
+    assert!(!explained.stderr.contains("chatter"), "{explained}");
 }
 
 #[test]

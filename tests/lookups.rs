@@ -116,6 +116,7 @@ fn reduced_pull_secret(name: &str, namespace: &Namespace) -> Value {
     json!({
         "apiVersion": "v1", "kind": "Secret", "metadata": {"name": name, "namespace": namespace.name()},
         "type": PULL_SECRET, "keys": [".dockerconfigjson"], "registries": ["r.example"],
+        "registryHosts": ["r.example"],
     })
 }
 

@@ -892,7 +892,7 @@ metadata:
 rules:
   # What the default policies look up. A ConfigMap may also hold a Policy's module.
   - apiGroups: [""]
-    resources: [configmaps, namespaces, nodes, persistentvolumeclaims, serviceaccounts]
+    resources: [configmaps, limitranges, namespaces, nodes, persistentvolumeclaims, serviceaccounts]
     verbs: [get, list, watch]
   - apiGroups: [""]
     resources: [secrets]

@@ -72,8 +72,8 @@ fn a_broken_watch_resumes_and_an_expired_one_lists_again() {
         let (mut socket, _) = api.accept().unwrap();
         let lines = BufReader::new(&socket).lines().map(Result::unwrap);
         let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
-        // The check for idle rules asks for discovery at times of its own.
-        if head[0].starts_with("GET /apis ") {
+        // The cluster's version, and discovery for the check of idle rules, are asked for at times of their own.
+        if head[0].starts_with("GET /apis ") || head[0].starts_with("GET /version ") {
             write!(socket, "HTTP/1.1 403 -\r\nConnection: close\r\n\r\n").unwrap();
             continue;
         }
