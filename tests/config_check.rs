@@ -187,7 +187,8 @@ fn the_bundled_sets_and_every_policy_in_the_manual_are_sound() {
                 .split("\n---")
                 .filter(|it| it.contains("kind: Policy") || it.contains("kind: WorkloadKind"));
             files.write("example.yaml", Vec::from_iter(documents).join("\n---"));
-            run(&files, &["config", "check", "example.yaml"]).success();
+            let output = run(&files, &["config", "check", "example.yaml"]).success();
+            assert!(!output.stdout.contains("usher.dev/Exception"), "{output}");
             count += 1;
         }
     }

@@ -1,7 +1,8 @@
 //! Other tools' policies in a cluster: the API server's own, and those that an installation watches.
 
 use serde_json::Value;
-use usher_cluster::{Cluster, ListError, Resource, Retries};
+use usher_cluster::{ApiError, Cluster, ListError, Resource, Retries};
+use usher_contract::KindPattern;
 use usher_controllers::reload::Importing;
 use usher_loader::{Config, DocumentSource, Imports};
 
@@ -28,10 +29,19 @@ pub(crate) async fn list(
         );
         match cluster.list_everywhere(&resource, None, retries).await {
             Err(ListError::NotServed(_)) => {}
+            // RBAC refuses even what is not served.
+            Err(ListError::Forbidden(_)) if is_unserved(cluster, kind).await => break,
             listed => return listed,
         }
     }
     Ok(Vec::new())
+}
+
+async fn is_unserved(cluster: &Cluster, kind: &str) -> bool {
+    let found = cluster
+        .discover(&KindPattern::exact(ADMISSION_GROUP, kind))
+        .await;
+    matches!(found, Err(ApiError::UnknownKind))
 }
 
 /// A number with its noun, unless it is zero.

@@ -277,7 +277,10 @@ impl Config {
                 line,
                 document: match document.value["metadata"]["name"].as_str() {
                     Some(name) if is_workload_kind => format!("workload kind {name:?}"),
-                    Some(name) => format!("policy {name:?}"),
+                    Some(name) => match document.value["kind"].as_str() {
+                        Some("Policy") | None => format!("policy {name:?}"),
+                        Some(kind) => format!("{} {name:?}", kind.escape_debug()),
+                    },
                     None => format!("document {}", index + 1),
                 },
                 cause,

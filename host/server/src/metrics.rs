@@ -117,7 +117,7 @@ impl Default for Metrics {
             shed: add(all, "requests_shed", "Requests refused because of overload", zeroed(&["connections", "requests", "bytes", "policy"])),
             dropped: add(all, "connections_dropped", "Slow or quiet clients that were dropped", zeroed(&["handshake", "headers", "reply", "evicted"])),
             in_flight: add(all, "requests_in_flight", "Requests being judged or waiting for a policy", Gauge::default()),
-            in_flight_bytes: add(all, "in_flight_bytes", "Memory set aside for requests", Gauge::default()),
+            in_flight_bytes: add(all, "in_flight_bytes", "Memory set aside for requests, growing policies and compilation", Gauge::default()),
             cache_age: Series::new(add(all, "cache_age_seconds", "Time since a watch was last known to be current", Family::default())),
             cache_objects: Series::new(add(all, "cache_objects", "Objects in a cache", Family::default())),
             cache_bytes: Series::new(add(all, "cache_bytes", "Size of what a cache keeps of them", Family::default())),

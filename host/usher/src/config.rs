@@ -17,7 +17,7 @@ use crate::style::escape;
 pub enum Command {
     /// Print the policies that run when there is no --config, to start your own from
     Default,
-    /// Print the CustomResourceDefinition of Policy objects
+    /// Print the CustomResourceDefinitions of Policy, WorkloadKind and Exception objects
     Crd,
     /// Report each rule in a set of policies that cannot do what it says
     Check(CheckArgs),
@@ -48,7 +48,7 @@ pub struct CheckArgs {
     #[arg(long, value_name = "NAME", requires = "live")]
     context: Option<String>,
 
-    /// Whose RBAC to check lookups against, such as system:serviceaccount:usher:usher [default: your own]
+    /// Whose RBAC to check lookups against, such as system:serviceaccount:usher-system:usher [default: your own]
     #[arg(long = "as", value_name = "USER", requires = "live")]
     user: Option<String>,
 
@@ -83,6 +83,7 @@ async fn check(args: &CheckArgs) -> Outcome {
     let loaded = set.load_quietly(0).await?;
     let (pipeline, listing) = (&loaded.pipeline, Listing::unused(&set));
     let (policies, mut catalog) = (pipeline.policies(), set::catalog(&[], Some(&dump)));
+    (usher_controllers::reload::crds().iter()).for_each(|own| catalog.define(own));
     if args.live {
         let cluster = Cluster::connect(args.kubeconfig.as_deref(), args.context.as_deref()).await?;
         cluster.probe().await?;

@@ -33,7 +33,7 @@ pub struct Args {
     contexts: Vec<String>,
 
     /// A dump of one cluster to compare with, in place of the current context
-    #[arg(long, value_name = "FILE|DIR", conflicts_with = "cluster_policies")]
+    #[arg(long, value_name = "FILE|DIR|-", conflicts_with = "cluster_policies")]
     state: Vec<PathBuf>,
 
     /// The kubeconfig, in place of kubectl's
