@@ -3,7 +3,9 @@
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
-use usher_testkit::{Command, ControlPlane, Namespace, Response, ServerBuilder, eventually};
+use usher_testkit::{
+    Command, ControlPlane, Namespace, Response, Server, ServerBuilder, eventually,
+};
 
 use crate::load::Timings;
 use crate::measure::milliseconds;
@@ -16,8 +18,8 @@ const CREATES: usize = 1000;
 pub fn run() -> Result<()> {
     let plane = ControlPlane::private().start();
     let plane = plane.ok_or("this part needs etcd, kube-apiserver and kubectl")?;
-    let [bare, built_in, validated, both] =
-        ["bare", "built-in", "validated", "both"].map(|name| plane.namespace(name));
+    let [bare, built_in, validated, called, both] =
+        ["bare", "built-in", "validated", "called", "both"].map(|name| plane.namespace(name));
     bind_five_checks(&built_in);
     let serve = || {
         ServerBuilder::new(Command::new(process::USHER).arg("serve"))
@@ -25,6 +27,8 @@ pub fn run() -> Result<()> {
     };
     let cel = serve().config(&configs::five_checks_in_cel()).start();
     let _one = validated.webhook(&cel).only_validating().register();
+    let idle = serve().config(&configs::idle()).start();
+    let _floor = called.webhook(&idle).register();
     let defaults = serve().kubeconfig(plane.kubeconfig()).start();
     let _two = both.webhook(&defaults).register();
 
@@ -33,6 +37,7 @@ pub fn run() -> Result<()> {
         ("None", &bare),
         ("A ValidatingAdmissionPolicy, five checks", &built_in),
         ("Usher, `/validate` with the five checks", &validated),
+        ("The floor: both webhooks, with no policy for Pods", &called),
         ("Usher, both webhooks with the default set", &both),
     ]
     .map(|(name, namespace)| (name, namespace, Vec::new()));
@@ -57,13 +62,27 @@ pub fn run() -> Result<()> {
         println!("| {name} | {p50:.2} ms | {p99:.2} ms | {added:.2} ms |");
         costs.push(added);
     }
+    let own = own_milliseconds(&defaults).ok_or("the server did not time its requests")?;
+    println!("\nOf the last row, {own:.2} ms on average are spent in Usher, by its own metrics.");
     let over_built_in = (
         "Added by both webhooks, over the ValidatingAdmissionPolicy",
-        costs[3] / costs[1],
+        costs[4] / costs[1],
         crate::measure::Target::AtMost(3.0),
     );
     crate::measure::print_targets(&[over_built_in]);
     Ok(())
+}
+
+/// The mean time to answer `/mutate`, and that of `/validate`, added up.
+fn own_milliseconds(server: &Server) -> Option<f64> {
+    let page = server.admin().get("/metrics").body;
+    let value = |part: &str, webhook: &str| {
+        let series = format!(r#"usher_request_duration_seconds_{part}{{webhook="{webhook}"}} "#);
+        page.lines()
+            .find_map(|line| line.strip_prefix(&series)?.parse::<f64>().ok())
+    };
+    let mean = |webhook| Some(1000.0 * value("sum", webhook)? / value("count", webhook)?);
+    Some(mean("mutate")? + mean("validate")?)
 }
 
 fn check_verdicts(bare: &Namespace, refusing: &[&Namespace], defaulted: &Namespace) -> Result<()> {

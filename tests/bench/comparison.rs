@@ -10,7 +10,6 @@ pub fn run(cores: &Cores, options: &Options) -> Result<()> {
     let usher = |name, config: Option<&str>, scenario| {
         Row::new(name, peers::usher(cores, config), scenario)
     };
-    let idle = serde_json::json!({"kinds": ["ConfigMap"], "validations": [{"expression": "true"}]});
     let mut rows = vec![
         Row::new(
             "OPA, five checks in Rego",
@@ -36,7 +35,7 @@ pub fn run(cores: &Cores, options: &Options) -> Result<()> {
         ),
         usher(
             "The floor: the same server, with no policy for Pods",
-            Some(&configs::policy("idle", "cel", &idle)),
+            Some(&configs::idle()),
             scenarios::unjudged_pods(),
         ),
     ];

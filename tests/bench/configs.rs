@@ -71,3 +71,9 @@ pub fn policy(name: &str, module: &str, settings: &Value) -> String {
         "---\napiVersion: usher.dev/v1alpha1\nkind: Policy\nmetadata: {{name: {name}}}\nspec: {spec}\n"
     )
 }
+
+/// A set with nothing to say of a Pod.
+pub fn idle() -> String {
+    let settings = json!({"kinds": ["ConfigMap"], "validations": [{"expression": "true"}]});
+    policy("idle", "cel", &settings)
+}

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 use usher_testkit::{Scratch, guest, review};
 
-use super::{check_in, folder_with, mutator, pod, server_with};
+use super::{check_in, folder_with, mutator, pod, server_with, with};
 
 fn entries(cache: &Path, extension: &str) -> Vec<PathBuf> {
     let listing = fs::read_dir(cache).expect("a cache folder").flatten();
@@ -85,6 +85,29 @@ fn policies_of_one_module_share_its_code_and_keep_their_own_settings() {
     code.iter()
         .for_each(|entry| fs::remove_file(entry).unwrap());
     assert_eq!(labels_from(&["a", "bb", "ccc"]), all);
+}
+
+#[test]
+fn policies_of_one_engine_share_the_memory_that_they_leave_unchanged() {
+    let cache = Scratch::new();
+    let cached_with = |count: usize| {
+        let rule = |at| {
+            let rule = json!({"expression": format!("object.metadata.name != 'p{at}'")});
+            let spec = json!({"module": "builtin:cel", "settings": {"kinds": ["Pod"], "validations": [rule]}});
+            json!({"apiVersion": "usher.dev/v1alpha1", "kind": "Policy", "metadata": {"name": format!("rule-{at}")}, "spec": spec})
+        };
+        let server = server_with(&Vec::from_iter((0..count).map(rule)));
+        let server = server.env("USHER_CACHE_DIR", cache.path()).start();
+        for at in 0..count {
+            let named = with(&pod(), "/metadata/name", format!("p{at}").into());
+            (server.validate(&review::create(&named))).expect_denied(&format!("rule-{at}"));
+        }
+        server.validate(&review::create(&pod())).expect_allowed();
+        let sizes = entries(cache.path(), "compiled").into_iter();
+        sizes.map(|it| fs::metadata(it).unwrap().len()).sum::<u64>()
+    };
+    let (one, five) = (cached_with(1), cached_with(5));
+    assert!(five - one < 4 * (100 << 10), "{one} bytes, then {five}");
 }
 
 #[test]

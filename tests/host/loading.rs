@@ -105,8 +105,22 @@ fn a_snapshot_of_any_shape_starts_every_call_alike() {
     .replace("i32.const 64)", "call $check i32.const 64)");
     let before =
         |extra: &str| stateful.replace("(core module $m", &format!("{extra} (core module $m"));
+    // Enough data to be shared, of which the start function zeroes this much.
+    let large = |zeroed: usize| {
+        let data = format!("(data (i32.const 131072) {:?})", "x".repeat(400 << 10));
+        let zero = format!("(memory.fill (i32.const 131073) (i32.const 0) (i32.const {zeroed}))");
+        let bytes = [(0, b'x'), (1, 0), (zeroed, 0), (zeroed + 1, b'x')].map(|(at, byte)| {
+            let at = format!("(i32.const {})", 131072 + at);
+            format!("(call $expect (i32.load8_u {at}) (i32.const {byte})) (i32.store8 {at} (i32.const 9))")
+        });
+        (stateful.replace(r#""memory") 1)"#, r#""memory") 9)"#))
+            .replace("(func $start", &format!("{data} (func $start {zero}"))
+            .replace("(func $check", &format!("(func $check {}", bytes.concat()))
+    };
     let shapes = [
         ("plain", stateful.clone()),
+        ("little-changed", large(1000)),
+        ("much-changed", large(100_000)),
         (
             "second",
             before("(core module $a) (core instance (instantiate $a))"),

@@ -29,7 +29,7 @@ type Reply = Result<wit::Outcome, String>;
 pub(crate) struct WasmGuest {
     sandbox: Sandbox,
     /// Held so that other policies of the module share it.
-    _code: Code,
+    _code: Vec<Code>,
     linked: PolicyPre<Host>,
     evaluate: ComponentExportIndex,
     /// What `configure` is given on each call. None if the component is a snapshot.
@@ -61,7 +61,7 @@ async fn acquire(slots: &Semaphore, deadline: Instant) -> Result<SemaphorePermit
 impl WasmGuest {
     pub fn new(
         sandbox: Sandbox,
-        code: Code,
+        code: Vec<Code>,
         linked: PolicyPre<Host>,
         settings: Option<String>,
         limits: Limits,

@@ -22,6 +22,7 @@ mod session;
 mod settings;
 mod snapshot;
 mod split;
+mod state;
 mod time;
 
 pub use component::WIT_VERSION;

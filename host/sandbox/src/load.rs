@@ -22,7 +22,8 @@ use crate::evaluate::WasmGuest;
 use crate::instance::Host;
 use crate::session::Session;
 use crate::snapshot::Instrumented;
-use crate::split::{STATE, split};
+use crate::split::{Split, split};
+use crate::state::{CHANGES, STATE};
 use crate::{LoadError, Sandbox, settings};
 
 /// The forms in which a module is compiled, besides the plain one.
@@ -78,8 +79,8 @@ pub struct Configured {
 #[derive(Deserialize, Serialize)]
 struct Prepared<C = Code> {
     code: C,
-    /// The module that holds a snapshot's memory, unless the code has its own.
-    state: Option<C>,
+    /// The modules that hold a snapshot's memory, unless the code has its own.
+    memory: Vec<C>,
     /// Whether an instance starts out configured.
     is_snapshot: bool,
     descriptor: Descriptor,
@@ -90,7 +91,7 @@ impl Prepared {
     fn to_note(&self) -> serde_json::Result<Vec<u8>> {
         serde_json::to_vec(&Prepared {
             code: self.code.key,
-            state: self.state.as_ref().map(|state| state.key),
+            memory: self.memory.iter().map(|it| it.key).collect(),
             is_snapshot: self.is_snapshot,
             descriptor: self.descriptor.clone(),
             needs: self.needs.clone(),
@@ -101,10 +102,9 @@ impl Prepared {
         let note: Prepared<Key> = serde_json::from_slice(&sandbox.0.cache.note(key)?).ok()?;
         Some(Self {
             code: sandbox.compiled(note.code)?,
-            state: match note.state {
-                Some(state) => Some(sandbox.compiled(state)?),
-                None => None,
-            },
+            memory: (note.memory.into_iter())
+                .map(|it| sandbox.compiled(it))
+                .collect::<Option<_>>()?,
             is_snapshot: note.is_snapshot,
             descriptor: note.descriptor,
             needs: note.needs,
@@ -116,7 +116,7 @@ impl Sandbox {
     /// Compiles a module and asks it to describe itself.
     pub fn inspect(&self, module: &Module) -> Result<Inspection, LoadError> {
         let surface = Surface::check(module.bytes())?;
-        let linked = self.link(&self.compile_plain(module)?, None, &surface)?;
+        let linked = self.link(&self.compile_plain(module)?, &[], &surface)?;
         let descriptor = Session::start(self, &linked, ByteSize(1 << 30))?.describe()?;
         let imports = surface.imports;
         Ok(Inspection {
@@ -152,9 +152,10 @@ impl Sandbox {
                 prepared
             }
         };
-        let linked = self.link(&prepared.code, prepared.state.as_ref(), &surface)?;
+        let linked = self.link(&prepared.code, &prepared.memory, &surface)?;
         let settings = (!prepared.is_snapshot).then_some(text);
-        let mut guest = WasmGuest::new(self.clone(), prepared.code, linked, settings, limits)?;
+        let code = prepared.memory.into_iter().chain([prepared.code]).collect();
+        let mut guest = WasmGuest::new(self.clone(), code, linked, settings, limits)?;
         guest.may_sleep = surface.uses_wasi();
         Ok(Configured {
             descriptor: prepared.descriptor,
@@ -184,19 +185,21 @@ impl Sandbox {
             }
             None => self.compile_plain(module)?,
         };
-        let linked = self.link(&code, None, surface)?;
+        let linked = self.link(&code, &[], surface)?;
         let descriptor = Session::start(self, &linked, memory)?.describe()?;
         settings::check(&descriptor.settings, settings)?;
         let mut session = Session::start(self, &linked, memory)?;
         let needs = session.configure(settings)?;
-        let (code, state) = match &instrumented {
-            Some(instrumented) => self.compile_snapshot(&session.capture(instrumented)?)?,
-            None => (code, None),
+        let (code, memory) = match instrumented.as_ref().zip(component.as_deref()) {
+            Some((instrumented, original)) => {
+                self.compile_snapshot(&session.capture(instrumented)?, original)?
+            }
+            None => (code, Vec::new()),
         };
         Ok(Prepared {
             code,
             is_snapshot: instrumented.is_some(),
-            state,
+            memory,
             descriptor,
             needs,
         })
@@ -214,14 +217,24 @@ impl Sandbox {
         })
     }
 
-    /// A snapshot's code and, if it can be split off, the module that holds its memory.
-    fn compile_snapshot(&self, snapshot: &[u8]) -> Result<(Code, Option<Code>), LoadError> {
+    /// A snapshot's code and, if they can be split off, the modules that hold its memory.
+    fn compile_snapshot(
+        &self,
+        snapshot: &[u8],
+        original: &[u8],
+    ) -> Result<(Code, Vec<Code>), LoadError> {
         let compile = |bytes: &[u8]| self.compile(&[SNAPSHOT, bytes], || Ok(Cow::Borrowed(bytes)));
-        match split(snapshot) {
-            Ok(parts) => Ok((compile(&parts.code)?, Some(compile(&parts.state)?))),
+        match split(snapshot, original) {
+            Ok(Split { code, state }) => {
+                let memory = [state.memory].into_iter().chain(state.changes);
+                Ok((
+                    compile(&code)?,
+                    memory.map(|it| compile(&it)).collect::<Result<_, _>>()?,
+                ))
+            }
             Err(error) => {
                 tracing::debug!(error = one_line(error), "a snapshot cannot share its code");
-                Ok((compile(snapshot)?, None))
+                Ok((compile(snapshot)?, Vec::new()))
             }
         }
     }
@@ -229,7 +242,7 @@ impl Sandbox {
     pub(crate) fn link(
         &self,
         code: &Code,
-        state: Option<&Code>,
+        memory: &[Code],
         surface: &Surface,
     ) -> Result<PolicyPre<Host>, LoadError> {
         let invalid = |error: &str| LoadError::Invalid(error.to_owned());
@@ -237,8 +250,11 @@ impl Sandbox {
             return Err(invalid("it is not a component"));
         };
         let mut linker = Cow::Borrowed(self.0.linker(surface.uses_wasi()).map_err(invalid)?);
-        if let Some(Compiled::Module(state)) = state.map(|state| &state.compiled) {
-            (linker.to_mut().root().module(STATE, state))
+        for (name, part) in [STATE, CHANGES].into_iter().zip(memory) {
+            let Compiled::Module(module) = &part.compiled else {
+                return Err(invalid("its memory is not a module"));
+            };
+            (linker.to_mut().root().module(name, module))
                 .map_err(|error| invalid(&one_line(error)))?;
         }
         let linked = linker.instantiate_pre(component).and_then(PolicyPre::new);

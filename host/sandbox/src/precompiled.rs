@@ -58,10 +58,10 @@ impl Sandbox {
             .in_use
             .get_or_try(keys[0], || first.load(&self.0.engine))
             .map_err(invalid)?;
-        let linked = self.link(&code, None, &Surface::check(module.bytes())?)?;
+        let linked = self.link(&code, &[], &Surface::check(module.bytes())?)?;
         // Settings change a snapshot's memory, and not its code.
         let snapshot = Session::start(self, &linked, ByteSize(1 << 30))?.capture(&instrumented)?;
-        let shared = split(&snapshot).map_err(invalid)?.code;
+        let shared = split(&snapshot, &component).map_err(invalid)?.code;
         let second = Artifact::compile(&compiler, &shared).map_err(invalid)?;
 
         let entries = [

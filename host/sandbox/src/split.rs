@@ -6,41 +6,39 @@
 use wasm_encoder::reencode::{Reencode, ReencodeComponent, RoundtripReencoder};
 use wasm_encoder::{
     Component, ComponentAliasSection, ComponentImportSection, ComponentSectionId, ComponentTypeRef,
-    CoreTypeSection, DataCountSection, DataSection, EntityType, ExportKind, ExportSection,
-    ImportSection, InstanceSection, MemorySection, MemoryType, Module, ModuleArg, ModuleType,
-    RawSection, SectionId,
+    CoreTypeSection, DataCountSection, DataSection, EntityType, ImportSection, InstanceSection,
+    MemoryType, Module, ModuleArg, ModuleType, RawSection, SectionId,
 };
-use wasmparser::{BinaryReader, DataKind, FromReader, Instance, SectionLimited};
-use wasmtime::{Result, bail, ensure, format_err};
+use wasmparser::{BinaryReader, DataKind, FromReader, Instance, Operator, SectionLimited};
+use wasmtime::{Result, bail, ensure};
 
-/// The name under which the code imports the module that holds its memory.
-pub(crate) const STATE: &str = "usher-state";
-const MEMORY: &str = "memory";
+use crate::state::{CHANGES, Contents, MEMORY, STATE, State};
 
 pub(crate) struct Split {
-    /// A component that imports [`STATE`].
+    /// A component that imports the modules of the state.
     pub code: Vec<u8>,
-    /// A core module with nothing but the memory.
-    pub state: Vec<u8>,
+    pub state: State,
 }
 
 /// Splits what wizer wrote, which has no modules but those at its top level,
 /// each instantiated at most once. It fails for a shape that no toolchain makes.
-pub(crate) fn split(snapshot: &[u8]) -> Result<Split> {
+pub(crate) fn split(snapshot: &[u8], original: &[u8]) -> Result<Split> {
     let parts = sections(snapshot)?;
-    let mut modules = (parts.iter()).filter(|part| part.id == ComponentSectionId::CoreModule as u8);
-    let mut owner = 0;
-    let taken = loop {
-        let module = modules.next().ok_or_else(|| format_err!("no memory"))?;
-        match take_memory(module.data)? {
-            Some(taken) => break taken,
-            None => owner += 1,
-        }
-    };
+    let (owner, module, contents) = first_memory(&parts)?;
+    let original = first_memory(&sections(original)?).ok();
+    let state = State::new(&contents, original.map(|(_, _, contents)| contents));
+    let importer = importing_its_memory(module, contents.of_any_size())?;
 
-    let mut code = importing(taken.memory);
-    let is_used = false;
-    let (mut shift, mut modules) = (Shift { owner, is_used }, 0);
+    let mut code = importing(contents.of_any_size(), state.changes.is_some());
+    let by = 1 + u32::from(state.changes.is_some());
+    let (mut shift, mut modules) = (
+        Shift {
+            by,
+            owner,
+            is_used: false,
+        },
+        0,
+    );
     for part in &parts {
         const CUSTOM: u8 = ComponentSectionId::CoreCustom as u8;
         const MODULE: u8 = ComponentSectionId::CoreModule as u8;
@@ -52,7 +50,7 @@ pub(crate) fn split(snapshot: &[u8]) -> Result<Split> {
             TYPE => bail!("it has core types of its own"),
             MODULE => {
                 let data = if modules == owner {
-                    &taken.code
+                    &importer
                 } else {
                     part.data
                 };
@@ -75,26 +73,35 @@ pub(crate) fn split(snapshot: &[u8]) -> Result<Split> {
     ensure!(shift.is_used, "its first memory is never instantiated");
     Ok(Split {
         code: code.finish(),
-        state: taken.state,
+        state,
     })
 }
 
-/// The start of a component whose first core module, and instance, is the state.
-fn importing(memory: MemoryType) -> Component {
-    let (mut module, mut types) = (ModuleType::new(), CoreTypeSection::new());
-    types
-        .ty()
-        .module(module.export(MEMORY, EntityType::Memory(memory)));
+/// The start of a component whose first core modules, and instances, are the state's.
+fn importing(memory: MemoryType, has_changes: bool) -> Component {
+    let (mut types, mut imports) = (CoreTypeSection::new(), ComponentImportSection::new());
+    let (mut instances, memory) = (InstanceSection::new(), EntityType::Memory(memory));
+    types.ty().module(ModuleType::new().export(MEMORY, memory));
+    imports.import(STATE, ComponentTypeRef::Module(0));
+    instances.instantiate::<_, &str>(0, []);
+    if has_changes {
+        types
+            .ty()
+            .module(ModuleType::new().import(STATE, MEMORY, memory));
+        imports.import(CHANGES, ComponentTypeRef::Module(1));
+        instances.instantiate(1, [(STATE, ModuleArg::Instance(0))]);
+    }
     let mut component = Component::new();
     component
         .section(&types)
-        .section(ComponentImportSection::new().import(STATE, ComponentTypeRef::Module(0)))
-        .section(InstanceSection::new().instantiate::<_, &str>(0, []));
+        .section(&imports)
+        .section(&instances);
     component
 }
 
-/// Moves core modules and instances up by one, and gives the memory to its owner.
+/// Moves core modules and instances up past the state's, and gives the memory to its owner.
 struct Shift {
+    by: u32,
     owner: u32,
     is_used: bool,
 }
@@ -105,11 +112,11 @@ impl Reencode for Shift {
 
 impl ReencodeComponent for Shift {
     fn module_index(&mut self, index: u32) -> u32 {
-        index + 1
+        index + self.by
     }
 
     fn instance_index(&mut self, index: u32) -> u32 {
-        index + 1
+        index + self.by
     }
 
     fn parse_instance(
@@ -119,12 +126,12 @@ impl ReencodeComponent for Shift {
     ) -> std::result::Result<(), wasm_encoder::reencode::Error> {
         match instance {
             Instance::Instantiate { module_index, args } if module_index == self.owner => {
-                let args = args.iter().map(|arg| (arg.name, arg.index + 1));
+                let args = args.iter().map(|arg| (arg.name, arg.index + self.by));
                 let args = args.chain([(STATE, 0)]);
                 let args: Vec<_> = args
                     .map(|(name, at)| (name, ModuleArg::Instance(at)))
                     .collect();
-                instances.instantiate(module_index + 1, args);
+                instances.instantiate(module_index + self.by, args);
                 self.is_used = true;
                 Ok(())
             }
@@ -133,56 +140,65 @@ impl ReencodeComponent for Shift {
     }
 }
 
-struct Taken {
-    code: Vec<u8>,
-    state: Vec<u8>,
-    /// What the code imports. Its size is left open, since settings change that.
-    memory: MemoryType,
+/// The first core module that defines a memory: its index, its bytes, and what the memory holds.
+fn first_memory<'a>(component: &[RawSection<'a>]) -> Result<(u32, &'a [u8], Contents<'a>)> {
+    let is_module = |part: &&RawSection<'_>| part.id == ComponentSectionId::CoreModule as u8;
+    for (index, module) in (0..).zip(component.iter().filter(is_module)) {
+        if let Some(contents) = contents(module.data)? {
+            return Ok((index, module.data, contents));
+        }
+    }
+    bail!("no memory")
 }
 
 /// None for a core module that defines no memory.
-fn take_memory(module: &[u8]) -> Result<Option<Taken>> {
+fn contents(module: &[u8]) -> Result<Option<Contents<'_>>> {
     let parts = sections(module)?;
-    let find = |id: SectionId| parts.iter().find(|part| part.id == id as u8);
-    let Some(memories) = find(SectionId::Memory) else {
+    let Some(memories) = parts.iter().find(|part| part.id == SectionId::Memory as u8) else {
         return Ok(None);
     };
     let memories = entries(memories)?
         .into_iter()
         .collect::<std::result::Result<Vec<_>, _>>()?;
-    let [defined] = memories[..] else {
+    let [memory] = memories[..] else {
         bail!("it has {} memories", memories.len());
     };
-    let defined = RoundtripReencoder.memory_type(defined)?;
-    let memory = MemoryType {
-        minimum: 0,
-        ..defined
-    };
-
-    // The snapshot's segments come last, so those that stay keep their indexes.
-    let (mut moved, mut kept) = (DataSection::new(), DataSection::new());
-    for segment in find(SectionId::Data)
-        .map(entries::<wasmparser::Data>)
-        .transpose()?
-        .into_iter()
-        .flatten()
-    {
-        let segment = segment?;
-        let section = match segment.kind {
-            DataKind::Passive => &mut kept,
-            DataKind::Active { memory_index, .. } => {
-                ensure!(memory_index == 0, "it also imports a memory");
-                &mut moved
-            }
-        };
-        RoundtripReencoder.parse_data(section, segment)?;
+    let mut segments = Vec::new();
+    for segment in data_segments(&parts)? {
+        if let DataKind::Active {
+            memory_index,
+            offset_expr,
+        } = segment.kind
+        {
+            ensure!(memory_index == 0, "it also imports a memory");
+            let Operator::I32Const { value } = offset_expr.get_operators_reader().read()? else {
+                bail!("its data has no fixed address");
+            };
+            segments.push((value.cast_unsigned(), segment.data));
+        }
     }
-    let mut state = Module::new();
-    state
-        .section(MemorySection::new().memory(defined))
-        .section(ExportSection::new().export(MEMORY, ExportKind::Memory, 0))
-        .section(&moved);
+    let memory = RoundtripReencoder.memory_type(memory)?;
+    Ok(Some(Contents { memory, segments }))
+}
 
+fn data_segments<'a>(module: &[RawSection<'a>]) -> Result<Vec<wasmparser::Data<'a>>> {
+    match module.iter().find(|part| part.id == SectionId::Data as u8) {
+        Some(data) => entries(data)?.into_iter().map(|it| Ok(it?)).collect(),
+        None => Ok(Vec::new()),
+    }
+}
+
+/// The core module, without its memory and what that starts with.
+fn importing_its_memory(module: &[u8], memory: MemoryType) -> Result<Vec<u8>> {
+    let parts = sections(module)?;
+    let find = |id: SectionId| parts.iter().find(|part| part.id == id as u8);
+    // The snapshot's segments come last, so those that stay keep their indexes.
+    let mut kept = DataSection::new();
+    for segment in data_segments(&parts)? {
+        if matches!(segment.kind, DataKind::Passive) {
+            RoundtripReencoder.parse_data(&mut kept, segment)?;
+        }
+    }
     let mut imports = ImportSection::new();
     if let Some(own) = find(SectionId::Import) {
         RoundtripReencoder.parse_import_section(&mut imports, entries(own)?)?;
@@ -203,11 +219,7 @@ fn take_memory(module: &[u8]) -> Result<Option<Taken>> {
             code.section(part);
         }
     }
-    Ok(Some(Taken {
-        code: code.finish(),
-        state: state.finish(),
-        memory,
-    }))
+    Ok(code.finish())
 }
 
 /// The sections of a component or core module, unparsed.
