@@ -120,18 +120,36 @@ fn a_cache_that_cannot_be_written_is_done_without() {
         .success();
 }
 
+/// A note is written only when a module has to be configured.
+#[test]
+fn the_default_set_is_served_as_it_was_built_in() {
+    let cache = Scratch::new();
+    let server = crate::support::usher().serve();
+    let server = server.env("USHER_CACHE_DIR", cache.path()).start();
+    let pod = with(&pod(), "/spec/hostPID", true.into());
+    let answer = server.validate(&review::create(&pod)).expect_allowed();
+    assert!(
+        answer.response["warnings"]
+            .to_string()
+            .contains("host-namespaces")
+    );
+    assert_eq!(entries(cache.path(), "configured"), [] as [PathBuf; 0]);
+}
+
 /// Code that is compiled here differs with the processor and the purpose. What was built in does not.
 #[test]
 fn bundled_policies_are_not_compiled_again() {
     let (folder, usher) = (Scratch::new(), crate::support::usher());
     let [checked, served] = ["check", "serve"].map(|name| folder.path().join(name));
-    usher
-        .command()
-        .arg("check")
+    let spec = json!({"module": "builtin:pod-security", "settings": {"level": "restricted"}});
+    let policy = json!({"apiVersion": "usher.dev/v1alpha1", "kind": "Policy", "metadata": {"name": "p"}, "spec": spec});
+    let config = folder.write("policy.json", policy.to_string());
+    (usher.command().args(["check", "--config"]).arg(&config))
         .env("USHER_CACHE_DIR", &checked)
         .stdin(pod().to_string())
         .run();
-    drop(usher.serve().env("USHER_CACHE_DIR", &served).start());
+    let server = usher.serve().config(&policy.to_string());
+    drop(server.env("USHER_CACHE_DIR", &served).start());
     let code = |cache: &Path| {
         Vec::from_iter(
             entries(cache, "compiled")

@@ -35,7 +35,8 @@ fn variable(name: &str) -> PathBuf {
 
 /// What [`embed`] made.
 pub struct Built {
-    pub modules: Vec<PathBuf>,
+    /// Each name and file.
+    pub modules: Vec<(String, PathBuf)>,
     /// Where the guests' builds are kept between runs, for all profiles.
     pub folder: PathBuf,
 }
@@ -73,7 +74,7 @@ pub fn embed(folder: &str) -> Result<Built, BuildError> {
         let built = target_dir.join(TARGET).join("guest").join(&file);
         fs::copy(&built, out.join(&file)).map_err(io_error(&built))?;
         entries += &format!("({name:?}, include_bytes!({:?})),\n", out.join(&file));
-        modules.push(out.join(file));
+        modules.push((name, out.join(file)));
     }
     let list = out.join("guests.rs");
     fs::write(&list, format!("[\n{entries}]")).map_err(io_error(&list))?;

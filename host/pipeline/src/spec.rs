@@ -213,7 +213,7 @@ pub enum Existing {
 #[derive(Clone, Copy, Debug, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
-    /// Elapsed time, not counting waits for the API server.
+    /// A call's own running time. Waiting for a turn or for a lookup does not count.
     pub timeout: Timeout,
     /// All of the instance's memories and tables together.
     pub memory: ByteSize,

@@ -17,6 +17,8 @@ use crate::artifact::Artifact;
 const MAX_AGE: Duration = Duration::from_secs(30 * 24 * 3600);
 /// Beyond this many bytes, the entries that were read longest ago are deleted.
 const MAX_BYTES: u64 = 512 << 20;
+/// Raise it when notes, or the way a snapshot is split, change.
+const LAYOUT: u8 = 2;
 /// File extensions. A note holds bytes that a guest chose, and must never pass for code.
 const CODE: &str = "compiled";
 const NOTE: &str = "configured";
@@ -32,8 +34,20 @@ pub(crate) struct Cache {
     salt: Sha256,
 }
 
+/// A hash of what was compiled or configured, whichever engine did it.
 #[derive(Clone, Copy, Deserialize, Eq, Hash, PartialEq, Serialize)]
-pub(crate) struct Key([u8; 32]);
+pub(crate) struct Key(pub [u8; 32]);
+
+impl Key {
+    pub fn of(parts: &[&[u8]]) -> Self {
+        let mut hasher = Sha256::new();
+        for part in parts {
+            hasher.update(part.len().to_le_bytes());
+            hasher.update(part);
+        }
+        Self(hasher.finalize().into())
+    }
+}
 
 struct Salt(Sha256);
 
@@ -49,7 +63,8 @@ impl Hasher for Salt {
 
 impl Cache {
     pub fn new(directory: Option<PathBuf>, engine: &Engine) -> Self {
-        let mut salt = Salt(Sha256::new_with_prefix(env!("CARGO_PKG_VERSION")));
+        let mut salt =
+            Salt(Sha256::new_with_prefix(env!("CARGO_PKG_VERSION")).chain_update([LAYOUT]));
         engine.precompile_compatibility_hash().hash(&mut salt);
         Self {
             directory,
@@ -57,22 +72,11 @@ impl Cache {
         }
     }
 
-    /// A hash of what was compiled, whichever engine compiles it.
-    pub fn identity(parts: &[&[u8]]) -> [u8; 32] {
-        let mut hasher = Sha256::new();
-        for part in parts {
-            hasher.update(part.len().to_le_bytes());
-            hasher.update(part);
-        }
-        hasher.finalize().into()
-    }
-
-    pub fn key_of(&self, identity: &[u8; 32]) -> Key {
-        Key(self.salt.clone().chain_update(identity).finalize().into())
-    }
-
-    pub fn key(&self, parts: &[&[u8]]) -> Key {
-        self.key_of(&Self::identity(parts))
+    fn file_name(&self, key: &Key, kind: &str) -> String {
+        format!(
+            "{}.{kind}",
+            hex(&self.salt.clone().chain_update(key.0).finalize())
+        )
     }
 
     #[allow(unsafe_code)]
@@ -96,7 +100,7 @@ impl Cache {
     }
 
     fn get(&self, key: &Key, kind: &str) -> Option<Vec<u8>> {
-        let (directory, name) = (self.directory.as_ref()?, file_name(key, kind));
+        let (directory, name) = (self.directory.as_ref()?, self.file_name(key, kind));
         match read(directory, &name) {
             Ok(entry) => return Some(entry),
             Err(error) if error.kind() == io::ErrorKind::NotFound => {}
@@ -107,7 +111,7 @@ impl Cache {
 
     fn put(&self, key: &Key, kind: &str, entry: &[u8]) {
         if let Some(directory) = &self.directory
-            && let Err(error) = write(directory, &file_name(key, kind), entry)
+            && let Err(error) = write(directory, &self.file_name(key, kind), entry)
         {
             tracing::debug!(%error, "cannot write to the compile cache");
         }
@@ -116,10 +120,6 @@ impl Cache {
 
 pub(crate) fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
-}
-
-fn file_name(key: &Key, kind: &str) -> String {
-    format!("{}.{kind}", hex(&key.0))
 }
 
 fn checksum(name: &str, entry: &[u8]) -> Checksum {

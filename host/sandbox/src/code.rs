@@ -68,7 +68,7 @@ impl Sandbox {
             .code(key)
             .and_then(|it| it.load(engine).ok())
             .or_else(|| {
-                let artifact = self.0.options.precompiled.get(cache, key)?;
+                let artifact = self.0.options.precompiled.code(key)?;
                 let code = artifact.load(engine).ok()?;
                 // Reading it from there is quicker than unpacking it again.
                 cache.keep_code(key, &artifact);
@@ -82,7 +82,7 @@ impl Sandbox {
         identity: &[&[u8]],
         source: impl FnOnce() -> Result<Cow<'a, [u8]>, LoadError>,
     ) -> Result<Code, LoadError> {
-        let (cache, key) = (&self.0.cache, self.0.cache.key(identity));
+        let (cache, key) = (&self.0.cache, Key::of(identity));
         self.0.in_use.get_or_try(key, || {
             if let Some(code) = self.stored(&key) {
                 return Ok(code);

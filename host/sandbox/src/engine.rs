@@ -59,8 +59,16 @@ pub(crate) struct Shared {
 impl Sandbox {
     /// Starts an engine, with pooled instances unless address space is capped.
     pub fn new(options: Options) -> Result<Self, EngineError> {
+        Self::compiling_for(None, options)
+    }
+
+    /// With no `target` triple, it compiles for this very processor.
+    pub(crate) fn compiling_for(
+        target: Option<&str>,
+        options: Options,
+    ) -> Result<Self, EngineError> {
         let failed = |error| EngineError(one_line(error));
-        let (engine, compiler) = match Engine::new(&pooled(&options)) {
+        let (engine, mut compiler) = match Engine::new(&pooled(&options)) {
             Ok(engine) => (engine, base(&options)),
             Err(error) => {
                 tracing::info!(error = one_line(error), "allocating instances on demand");
@@ -68,6 +76,9 @@ impl Sandbox {
                 (Engine::new(&config).map_err(failed)?, config)
             }
         };
+        if let Some(target) = target {
+            compiler.target(target).map_err(failed)?;
+        }
         let mut plain = Linker::new(&engine);
         Policy::add_to_linker::<_, HasSelf<_>>(&mut plain, |host| host).map_err(failed)?;
         Access::add_to_linker::<_, HasSelf<_>>(&mut plain, |host| host).map_err(failed)?;

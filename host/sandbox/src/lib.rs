@@ -30,4 +30,4 @@ pub use cpu::process_cpu_time;
 pub use engine::{Options, Sandbox};
 pub use error::{EngineError, LoadError};
 pub use load::{Configured, Inspection, Module};
-pub use precompiled::Precompiled;
+pub use precompiled::{Entries, Precompiled, Precompiler};

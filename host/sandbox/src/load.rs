@@ -5,6 +5,7 @@
 
 use std::borrow::Cow;
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -27,8 +28,10 @@ use crate::state::{CHANGES, STATE};
 use crate::{LoadError, Sandbox, settings};
 
 /// The forms in which a module is compiled, besides the plain one.
-pub(crate) const INSTRUMENTED: &[u8] = b"instrumented";
-pub(crate) const SNAPSHOT: &[u8] = b"snapshot";
+const INSTRUMENTED: &[u8] = b"instrumented";
+const SNAPSHOT: &[u8] = b"snapshot";
+/// How long the code that configures a module is kept, for the next policy of that module.
+const LINGER: Duration = Duration::from_millis(500);
 
 /// The bytes of a component or core module.
 pub struct Module {
@@ -77,7 +80,7 @@ pub struct Configured {
 /// All that loading works out from a module and its settings. The cache's note
 /// of it has keys in place of the code.
 #[derive(Deserialize, Serialize)]
-struct Prepared<C = Code> {
+pub(crate) struct Prepared<C = Code> {
     code: C,
     /// The modules that hold a snapshot's memory, unless the code has its own.
     memory: Vec<C>,
@@ -85,6 +88,12 @@ struct Prepared<C = Code> {
     is_snapshot: bool,
     descriptor: Descriptor,
     needs: Needs,
+}
+
+impl<C> Prepared<C> {
+    pub fn into_code(self) -> Vec<C> {
+        self.memory.into_iter().chain([self.code]).collect()
+    }
 }
 
 impl Prepared {
@@ -99,7 +108,9 @@ impl Prepared {
     }
 
     fn from_note(sandbox: &Sandbox, key: &Key) -> Option<Self> {
-        let note: Prepared<Key> = serde_json::from_slice(&sandbox.0.cache.note(key)?).ok()?;
+        let note =
+            (sandbox.0.cache.note(key)).or_else(|| sandbox.0.options.precompiled.note(key))?;
+        let note: Prepared<Key> = serde_json::from_slice(&note).ok()?;
         Some(Self {
             code: sandbox.compiled(note.code)?,
             memory: (note.memory.into_iter())
@@ -134,14 +145,7 @@ impl Sandbox {
     ) -> Result<Configured, LoadError> {
         let surface = Surface::check(module.bytes())?;
         let (cache, text) = (&self.0.cache, settings.to_string());
-        let memory = limits.memory.0.to_le_bytes();
-        let snapshot = [self.0.options.snapshot.into()];
-        let key = cache.key(&[
-            module.digest.as_bytes(),
-            text.as_bytes(),
-            &memory,
-            &snapshot,
-        ]);
+        let key = self.note_key(module, &text, limits);
         let prepared = match Prepared::from_note(self, &key) {
             Some(prepared) => prepared,
             None => {
@@ -154,14 +158,28 @@ impl Sandbox {
         };
         let linked = self.link(&prepared.code, &prepared.memory, &surface)?;
         let settings = (!prepared.is_snapshot).then_some(text);
-        let code = prepared.memory.into_iter().chain([prepared.code]).collect();
-        let mut guest = WasmGuest::new(self.clone(), code, linked, settings, limits)?;
+        let (descriptor, needs) = (prepared.descriptor.clone(), prepared.needs.clone());
+        let mut guest =
+            WasmGuest::new(self.clone(), prepared.into_code(), linked, settings, limits)?;
         guest.may_sleep = surface.uses_wasi();
         Ok(Configured {
-            descriptor: prepared.descriptor,
-            needs: prepared.needs,
+            descriptor,
+            needs,
             guest: Arc::new(guest),
         })
+    }
+
+    pub(crate) fn note_key(&self, module: &Module, settings: &str, limits: Limits) -> Key {
+        let (memory, snapshot) = (
+            limits.memory.0.to_le_bytes(),
+            [self.0.options.snapshot.into()],
+        );
+        Key::of(&[
+            module.digest.as_bytes(),
+            settings.as_bytes(),
+            &memory,
+            &snapshot,
+        ])
     }
 
     fn prepare(
@@ -179,10 +197,7 @@ impl Sandbox {
             Instrumented::new(component).inspect_err(explain).ok()
         });
         let code = match &instrumented {
-            Some(instrumented) => {
-                let bytes = || Ok(Cow::Borrowed(&instrumented.bytes[..]));
-                self.compile(&[INSTRUMENTED, module.digest.as_bytes()], bytes)?
-            }
+            Some(instrumented) => self.compile_instrumented(module, instrumented)?,
             None => self.compile_plain(module)?,
         };
         let linked = self.link(&code, &[], surface)?;
@@ -190,15 +205,21 @@ impl Sandbox {
         settings::check(&descriptor.settings, settings)?;
         let mut session = Session::start(self, &linked, memory)?;
         let needs = session.configure(settings)?;
-        let (code, memory) = match instrumented.as_ref().zip(component.as_deref()) {
-            Some((instrumented, original)) => {
-                self.compile_snapshot(&session.capture(instrumented)?, original)?
+        let snapshot = instrumented.map(|it| session.capture(&it)).transpose()?;
+        let is_snapshot = snapshot.is_some();
+        let (code, memory) = match snapshot.zip(component) {
+            Some((snapshot, original)) => {
+                tokio::spawn(async move {
+                    tokio::time::sleep(LINGER).await;
+                    drop(code);
+                });
+                self.compile_snapshot(snapshot, original)?
             }
             None => (code, Vec::new()),
         };
         Ok(Prepared {
             code,
-            is_snapshot: instrumented.is_some(),
+            is_snapshot,
             memory,
             descriptor,
             needs,
@@ -207,9 +228,7 @@ impl Sandbox {
 
     fn compile_plain(&self, module: &Module) -> Result<Code, LoadError> {
         // The instrumented form does all that the plain one does, and a bundled module comes with it.
-        if let Some(code) =
-            self.compiled(self.0.cache.key(&[INSTRUMENTED, module.digest.as_bytes()]))
-        {
+        if let Some(code) = self.compiled(Key::of(&[INSTRUMENTED, module.digest.as_bytes()])) {
             return Ok(code);
         }
         self.compile(&[b"plain", module.digest.as_bytes()], || {
@@ -217,15 +236,26 @@ impl Sandbox {
         })
     }
 
-    /// A snapshot's code and, if they can be split off, the modules that hold its memory.
-    fn compile_snapshot(
+    pub(crate) fn compile_instrumented(
         &self,
-        snapshot: &[u8],
-        original: &[u8],
+        module: &Module,
+        instrumented: &Instrumented<'_>,
+    ) -> Result<Code, LoadError> {
+        let bytes = || Ok(Cow::Borrowed(&instrumented.bytes[..]));
+        self.compile(&[INSTRUMENTED, module.digest.as_bytes()], bytes)
+    }
+
+    /// A snapshot's code and, if they can be split off, the modules that hold its memory.
+    pub(crate) fn compile_snapshot(
+        &self,
+        snapshot: Vec<u8>,
+        original: Cow<'_, [u8]>,
     ) -> Result<(Code, Vec<Code>), LoadError> {
         let compile = |bytes: &[u8]| self.compile(&[SNAPSHOT, bytes], || Ok(Cow::Borrowed(bytes)));
-        match split(snapshot, original) {
+        match split(&snapshot, &original) {
             Ok(Split { code, state }) => {
+                // Each is megabytes, and so is what comes next.
+                drop((snapshot, original));
                 let memory = [state.memory].into_iter().chain(state.changes);
                 Ok((
                     compile(&code)?,
@@ -234,7 +264,7 @@ impl Sandbox {
             }
             Err(error) => {
                 tracing::debug!(error = one_line(error), "a snapshot cannot share its code");
-                Ok((compile(snapshot)?, Vec::new()))
+                Ok((compile(&snapshot)?, Vec::new()))
             }
         }
     }

@@ -3,81 +3,134 @@
 //! It asks nothing special of the processor. Where wasmtime refuses it all the
 //! same, as when address space is capped, the module is compiled as any other.
 
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
 use miniz_oxide::deflate::compress_to_vec;
 use miniz_oxide::inflate::decompress_to_vec;
-use usher_pipeline::ByteSize;
+use serde_json::Value;
+use usher_pipeline::{ByteSize, Limits};
 
 use crate::artifact::Artifact;
-use crate::cache::{Cache, Key};
+use crate::cache::Key;
 use crate::component::{Surface, wrap};
 use crate::error::one_line;
-use crate::load::{INSTRUMENTED, SNAPSHOT};
+use crate::load::Prepared;
 use crate::session::Session;
 use crate::snapshot::Instrumented;
-use crate::split::split;
-use crate::{LoadError, Module, Sandbox};
+use crate::{EngineError, LoadError, Module, Options, Sandbox};
 
-/// Each entry is the identity of its source, and the code, compressed.
+type Table = &'static [([u8; 32], &'static [u8])];
+
+/// Entries of the compile cache, built in and compressed.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Precompiled(&'static [&'static [u8]]);
+pub struct Precompiled {
+    code: Table,
+    notes: Table,
+}
 
 #[allow(unsafe_code, reason = "wasmtime cannot check native code")]
 impl Precompiled {
     /// # Safety
     ///
-    /// Each entry must be one that [`Sandbox::precompile`] returned, unchanged.
-    pub const unsafe fn new(entries: &'static [&'static [u8]]) -> Self {
-        Self(entries)
+    /// These must be the [`Entries`] of a [`Precompiler`], unchanged.
+    pub const unsafe fn new(code: Table, notes: Table) -> Self {
+        Self { code, notes }
     }
 
-    pub(crate) fn get(self, cache: &Cache, key: &Key) -> Option<Artifact> {
-        let mut entries = self.0.iter().filter_map(|it| it.split_first_chunk());
-        let (_, code) = entries.find(|(identity, _)| cache.key_of(identity) == *key)?;
+    pub(crate) fn code(self, key: &Key) -> Option<Artifact> {
         // SAFETY: by the contract of `new`, these are an artifact's bytes.
-        Some(unsafe { Artifact::from_bytes(decompress_to_vec(code).ok()?) })
+        unpack(self.code, key).map(|bytes| unsafe { Artifact::from_bytes(bytes) })
+    }
+
+    pub(crate) fn note(self, key: &Key) -> Option<Vec<u8>> {
+        unpack(self.notes, key)
     }
 }
 
-impl Sandbox {
-    /// The code that loading a module needs, whatever its settings, for any processor of the `target` triple.
-    pub fn precompile(&self, module: &Module, target: &str) -> Result<[Vec<u8>; 2], LoadError> {
-        let (cache, digest) = (&self.0.cache, module.digest().as_bytes());
-        let keys = [0, 1].map(|at| cache.key(&[b"precompiled", digest, &[at]]));
-        if let [Some(first), Some(second)] = keys.map(|key| cache.note(&key)) {
-            return Ok([first, second]);
-        }
-        let invalid = |error| LoadError::Invalid(one_line(error));
-        let mut compiler = self.0.compiler.clone();
-        compiler.target(target).map_err(invalid)?;
+fn unpack(table: Table, key: &Key) -> Option<Vec<u8>> {
+    decompress_to_vec(table.iter().find(|(own, _)| *own == key.0)?.1).ok()
+}
 
-        let component = wrap(module.bytes())?;
-        let instrumented = Instrumented::new(&component).map_err(invalid)?;
-        let first = Artifact::compile(&compiler, &instrumented.bytes).map_err(invalid)?;
-        let code = self
-            .0
-            .in_use
-            .get_or_try(keys[0], || first.load(&self.0.engine))
-            .map_err(invalid)?;
-        let linked = self.link(&code, &[], &Surface::check(module.bytes())?)?;
-        // Settings change a snapshot's memory, and not its code.
-        let snapshot = Session::start(self, &linked, ByteSize(1 << 30))?.capture(&instrumented)?;
-        let shared = split(&snapshot, &component).map_err(invalid)?.code;
-        let second = Artifact::compile(&compiler, &shared).map_err(invalid)?;
+fn pack(bytes: &[u8]) -> Vec<u8> {
+    compress_to_vec(bytes, 6)
+}
 
-        let entries = [
-            ([INSTRUMENTED, digest], first),
-            ([SNAPSHOT, &shared], second),
-        ]
-        .map(|(source, code)| {
-            [
-                &Cache::identity(&source)[..],
-                &compress_to_vec(code.bytes(), 6),
-            ]
-            .concat()
-        });
-        keys.iter()
-            .zip(&entries)
-            .for_each(|(key, entry)| cache.keep_note(key, entry));
-        Ok(entries)
+#[derive(Default)]
+pub struct Entries {
+    pub code: BTreeMap<[u8; 32], Vec<u8>>,
+    pub notes: BTreeMap<[u8; 32], Vec<u8>>,
+}
+
+/// Loads modules as a server would, and collects what that leaves in the compile cache.
+pub struct Precompiler {
+    sandbox: Sandbox,
+    pub entries: Entries,
+}
+
+impl Precompiler {
+    /// It compiles for any processor of the `target` triple, which this machine must be one of.
+    pub fn new(cache_dir: PathBuf, target: &str) -> Result<Self, EngineError> {
+        let options = Options {
+            cache_dir: Some(cache_dir.join(target)),
+            instances: 2,
+            snapshot: true,
+            precompiled: Precompiled::default(),
+        };
+        Ok(Self {
+            sandbox: Sandbox::compiling_for(Some(target), options)?,
+            entries: Entries::default(),
+        })
     }
+
+    /// Adds the code that loading a module needs, whatever its settings.
+    pub fn add(&mut self, module: &Module) -> Result<(), LoadError> {
+        let cache = &self.sandbox.0.cache;
+        let key = Key::of(&[b"precompiled", module.digest().as_bytes()]);
+        let noted = (cache.note(&key)).and_then(|it| serde_json::from_slice::<[Key; 2]>(&it).ok());
+        if noted.is_some_and(|keys| self.add_code(keys).is_ok()) {
+            return Ok(());
+        }
+        let keys = self.compile(module)?;
+        let note = serde_json::to_vec(&keys).unwrap_or_default();
+        self.sandbox.0.cache.keep_note(&key, &note);
+        self.add_code(keys)
+    }
+
+    /// Adds the module as it is with these settings and the default limits.
+    pub fn add_configured(&mut self, module: &Module, settings: &Value) -> Result<(), LoadError> {
+        let limits = Limits::default();
+        self.sandbox.load(module, settings, limits)?;
+        let key = self.sandbox.note_key(module, &settings.to_string(), limits);
+        let note = self.sandbox.0.cache.note(&key).ok_or_else(not_kept)?;
+        let prepared: Prepared<Key> = serde_json::from_slice(&note).map_err(|_| not_kept())?;
+        self.entries.notes.insert(key.0, pack(&note));
+        self.add_code(prepared.into_code())
+    }
+
+    fn add_code(&mut self, keys: impl IntoIterator<Item = Key>) -> Result<(), LoadError> {
+        for key in keys {
+            let code = self.sandbox.0.cache.code(&key).ok_or_else(not_kept)?;
+            (self.entries.code.entry(key.0)).or_insert_with(|| pack(code.bytes()));
+        }
+        Ok(())
+    }
+
+    fn compile(&self, module: &Module) -> Result<[Key; 2], LoadError> {
+        let (sandbox, component) = (&self.sandbox, wrap(module.bytes())?);
+        let instrumented =
+            Instrumented::new(&component).map_err(|error| LoadError::Invalid(one_line(error)))?;
+        let code = sandbox.compile_instrumented(module, &instrumented)?;
+        let linked = sandbox.link(&code, &[], &Surface::check(module.bytes())?)?;
+        // Settings change a snapshot's memory, and not its code.
+        let snapshot =
+            Session::start(sandbox, &linked, ByteSize(1 << 30))?.capture(&instrumented)?;
+        drop(instrumented);
+        let (shared, _) = sandbox.compile_snapshot(snapshot, component)?;
+        Ok([code.key, shared.key])
+    }
+}
+
+fn not_kept() -> LoadError {
+    LoadError::Invalid("its code could not be kept in the build's folder".to_owned())
 }

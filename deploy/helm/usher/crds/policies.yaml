@@ -393,7 +393,7 @@ spec:
                 type: object
                 properties:
                   timeout:
-                    description: Elapsed time, not counting waits for the API server.
+                    description: A call's own running time. Waiting for a turn or for a lookup does not count.
                     type: string
                   memory:
                     description: All of the instance's memories and tables together.
