@@ -1,7 +1,6 @@
 //! Loads a cluster's policies, and the user's own over them.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::num::NonZero;
 
 use futures::{StreamExt, stream};
 use usher_loader::{Config, DocumentSource, Imports, Loader, PolicyDocument};
@@ -45,7 +44,7 @@ impl ClusterPolicies {
         if !failures.is_empty() {
             return Err(failures);
         }
-        let at_once = std::thread::available_parallelism().map_or(1, NonZero::get);
+        let at_once = usher_loader::loads_at_once();
         let candidates = self.candidates(overrides);
         let choices = Vec::from_iter(candidates.values().map(|all| self.choose(loader, all)));
         let choices: Vec<_> = stream::iter(choices).buffered(at_once).collect().await;

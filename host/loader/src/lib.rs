@@ -17,5 +17,5 @@ pub use loader::{Cause, Loaded, Loader, PolicyLoadError, Purpose, default_cache_
 pub use oci::{read_key, registry_options, set_registry_options};
 pub use place::DocumentSource;
 pub use source::{SourceError, read_module, read_policy_module};
-pub use threads::threads;
+pub use threads::{loads_at_once, threads};
 pub use workload_kind::WorkloadKindSpec;

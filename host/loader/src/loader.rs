@@ -152,7 +152,7 @@ impl Loader {
 
     /// One result for each of the configuration's policies, in its order.
     pub async fn load_each(&self, config: &Config) -> Vec<Result<Loaded, PolicyLoadError>> {
-        let at_once = crate::threads().min(4);
+        let at_once = crate::loads_at_once();
         let loads: Vec<_> = (config.policies.iter()).map(|p| self.load(p)).collect();
         stream::iter(loads).buffered(at_once).collect().await
     }

@@ -19,6 +19,11 @@ pub fn threads() -> usize {
     )
 }
 
+/// How many policies to load at once. Each takes megabytes while it lasts.
+pub fn loads_at_once() -> usize {
+    threads().min(4)
+}
+
 fn within(cores: usize, memory: Option<u64>) -> usize {
     let affordable = memory.map_or(u64::MAX, |it| (it / BYTES_PER_THREAD).max(2));
     cores.min(affordable.try_into().unwrap_or(usize::MAX))

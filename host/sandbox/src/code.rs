@@ -1,59 +1,18 @@
 //! Compiles each component or module once, however many policies run it.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use crate::artifact::{Artifact, Compiled};
 use crate::cache::Key;
 use crate::error::one_line;
+use crate::in_use::Held;
 use crate::{LoadError, Sandbox};
 
 /// Bytes that compile in no time worth queueing for.
 const SMALL_SOURCE: usize = 1 << 20;
 
-/// Locked while it is filled, so that a second load waits and does not compile too.
-type Slot = Mutex<Option<Compiled>>;
-
 /// Compiled code, which later loads share for as long as this is held.
-pub(crate) struct Code {
-    pub compiled: Compiled,
-    pub key: Key,
-    _slot: Arc<Slot>,
-}
-
-/// The code that is in use.
-#[derive(Default)]
-pub(crate) struct InUse(Mutex<HashMap<Key, Weak<Slot>>>);
-
-impl InUse {
-    pub fn get_or_try<E>(
-        &self,
-        key: Key,
-        make: impl FnOnce() -> Result<Compiled, E>,
-    ) -> Result<Code, E> {
-        let slot = self.slot(key);
-        let mut held = slot.lock().unwrap_or_else(PoisonError::into_inner);
-        let compiled = held.clone().map_or_else(make, Ok)?;
-        *held = Some(compiled.clone());
-        drop(held);
-        Ok(Code {
-            compiled,
-            key,
-            _slot: slot,
-        })
-    }
-
-    fn slot(&self, key: Key) -> Arc<Slot> {
-        let mut slots = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        slots.retain(|_, slot| slot.strong_count() > 0);
-        slots.get(&key).and_then(Weak::upgrade).unwrap_or_else(|| {
-            let slot = Arc::default();
-            slots.insert(key, Arc::downgrade(&slot));
-            slot
-        })
-    }
-}
+pub(crate) type Code = Held<Compiled>;
 
 impl Sandbox {
     /// Code that is in use, on disk or built in.

@@ -8,14 +8,16 @@ use usher_pipeline::Budget;
 use wasmtime::component::{HasSelf, Linker};
 use wasmtime::{Config, Enabled, Engine, OptLevel, PoolingAllocationConfig};
 
+use crate::artifact::Compiled;
 use crate::bindings::Policy;
 use crate::bindings::access::Access;
 use crate::bindings::registry::Registry;
 use crate::cache::Cache;
 use crate::clock::Clock;
-use crate::code::InUse;
 use crate::error::one_line;
+use crate::in_use::InUse;
 use crate::instance::Host;
+use crate::load::Capturable;
 use crate::memory::Room;
 use crate::{EngineError, Precompiled};
 
@@ -45,7 +47,9 @@ pub(crate) struct Shared {
     /// The configuration for compiling code for `engine`. It reserves no instance pool.
     pub compiler: Config,
     pub cache: Cache,
-    pub in_use: InUse,
+    pub in_use: InUse<Compiled>,
+    /// None for a module of which no snapshot can be taken.
+    pub capturable: InUse<Option<Arc<Capturable>>>,
     pub clock: Clock,
     /// One permit for each instance that the pool holds.
     pub slots: Semaphore,
@@ -85,7 +89,8 @@ impl Sandbox {
         Registry::add_to_linker::<_, HasSelf<_>>(&mut plain, |host| host).map_err(failed)?;
         Ok(Self(Arc::new(Shared {
             cache: Cache::new(options.cache_dir.clone(), &engine),
-            in_use: InUse::default(),
+            in_use: InUse::new(),
+            capturable: InUse::new(),
             clock: Clock::start(engine.clone()).map_err(|error| EngineError(error.to_string()))?,
             slots: Semaphore::new(options.instances as usize),
             engine,

@@ -13,6 +13,7 @@ mod cpu;
 mod engine;
 mod error;
 mod evaluate;
+mod in_use;
 mod instance;
 mod load;
 mod memory;

@@ -30,7 +30,7 @@ use crate::{LoadError, Sandbox, settings};
 /// The forms in which a module is compiled, besides the plain one.
 const INSTRUMENTED: &[u8] = b"instrumented";
 const SNAPSHOT: &[u8] = b"snapshot";
-/// How long the code that configures a module is kept, for the next policy of that module.
+/// How long a [`Capturable`] is kept, for the next policy of its module.
 const LINGER: Duration = Duration::from_millis(500);
 
 /// The bytes of a component or core module.
@@ -75,6 +75,12 @@ pub struct Configured {
     pub descriptor: Descriptor,
     pub needs: Needs,
     pub guest: Arc<dyn Guest>,
+}
+
+/// A module, in the form in which it is configured for a snapshot.
+pub(crate) struct Capturable {
+    pub instrumented: Instrumented,
+    pub code: Code,
 }
 
 /// All that loading works out from a module and its settings. The cache's note
@@ -189,41 +195,61 @@ impl Sandbox {
         settings: &Value,
         memory: ByteSize,
     ) -> Result<Prepared, LoadError> {
+        let configure = |code: &Code| {
+            let linked = self.link(code, &[], surface)?;
+            let descriptor = Session::start(self, &linked, memory)?.describe()?;
+            settings::check(&descriptor.settings, settings)?;
+            let mut session = Session::start(self, &linked, memory)?;
+            let needs = session.configure(settings)?;
+            Ok::<_, LoadError>((session, descriptor, needs))
+        };
         // WASI handles and random state do not survive a snapshot.
-        let wants_snapshot = self.0.options.snapshot && !surface.uses_wasi();
-        let component = wants_snapshot.then(|| wrap(module.bytes())).transpose()?;
-        let instrumented = component.as_deref().and_then(|component| {
-            let explain = |error: &_| tracing::debug!(error = one_line(error), "no snapshot");
-            Instrumented::new(component).inspect_err(explain).ok()
-        });
-        let code = match &instrumented {
-            Some(instrumented) => self.compile_instrumented(module, instrumented)?,
-            None => self.compile_plain(module)?,
-        };
-        let linked = self.link(&code, &[], surface)?;
-        let descriptor = Session::start(self, &linked, memory)?.describe()?;
-        settings::check(&descriptor.settings, settings)?;
-        let mut session = Session::start(self, &linked, memory)?;
-        let needs = session.configure(settings)?;
-        let snapshot = instrumented.map(|it| session.capture(&it)).transpose()?;
-        let is_snapshot = snapshot.is_some();
-        let (code, memory) = match snapshot.zip(component) {
-            Some((snapshot, original)) => {
-                tokio::spawn(async move {
-                    tokio::time::sleep(LINGER).await;
-                    drop(code);
-                });
-                self.compile_snapshot(snapshot, original)?
-            }
-            None => (code, Vec::new()),
-        };
+        if self.0.options.snapshot
+            && !surface.uses_wasi()
+            && let Some(capturable) = self.capturable(module)?
+        {
+            let (session, descriptor, needs) = configure(&capturable.code)?;
+            let (code, memory) = self.compile_snapshot(session, &capturable.instrumented)?;
+            return Ok(Prepared {
+                code,
+                memory,
+                is_snapshot: true,
+                descriptor,
+                needs,
+            });
+        }
+        let code = self.compile_plain(module)?;
+        let (_, descriptor, needs) = configure(&code)?;
         Ok(Prepared {
             code,
-            is_snapshot,
-            memory,
+            memory: Vec::new(),
+            is_snapshot: false,
             descriptor,
             needs,
         })
+    }
+
+    /// None if no snapshot can be taken of the module.
+    pub(crate) fn capturable(&self, module: &Module) -> Result<Option<Arc<Capturable>>, LoadError> {
+        let identity = [INSTRUMENTED, module.digest.as_bytes()];
+        let held = self.0.capturable.get_or_try(Key::of(&identity), || {
+            let (instrumented, readable) =
+                match Instrumented::of(wrap(module.bytes())?.into_owned()) {
+                    Ok(both) => both,
+                    Err(error) => {
+                        tracing::debug!(error = one_line(error), "no snapshot");
+                        return Ok(None);
+                    }
+                };
+            let code = self.compile(&identity, || Ok(readable.into()))?;
+            Ok::<_, LoadError>(Some(Arc::new(Capturable { instrumented, code })))
+        })?;
+        let capturable = held.value.clone();
+        tokio::spawn(async move {
+            tokio::time::sleep(LINGER).await;
+            drop(held);
+        });
+        Ok(capturable)
     }
 
     fn compile_plain(&self, module: &Module) -> Result<Code, LoadError> {
@@ -236,26 +262,17 @@ impl Sandbox {
         })
     }
 
-    pub(crate) fn compile_instrumented(
-        &self,
-        module: &Module,
-        instrumented: &Instrumented<'_>,
-    ) -> Result<Code, LoadError> {
-        let bytes = || Ok(Cow::Borrowed(&instrumented.bytes[..]));
-        self.compile(&[INSTRUMENTED, module.digest.as_bytes()], bytes)
-    }
-
-    /// A snapshot's code and, if they can be split off, the modules that hold its memory.
+    /// Takes a snapshot, and gives its code and, if they can be split off, the modules that hold its memory.
     pub(crate) fn compile_snapshot(
         &self,
-        snapshot: Vec<u8>,
-        original: Cow<'_, [u8]>,
+        session: Session<'_>,
+        instrumented: &Instrumented,
     ) -> Result<(Code, Vec<Code>), LoadError> {
+        let snapshot = session.capture(instrumented)?;
         let compile = |bytes: &[u8]| self.compile(&[SNAPSHOT, bytes], || Ok(Cow::Borrowed(bytes)));
-        match split(&snapshot, &original) {
+        match split(&snapshot, instrumented.original()) {
             Ok(Split { code, state }) => {
-                // Each is megabytes, and so is what comes next.
-                drop((snapshot, original));
+                drop(snapshot);
                 let memory = [state.memory].into_iter().chain(state.changes);
                 Ok((
                     compile(&code)?,
@@ -276,12 +293,12 @@ impl Sandbox {
         surface: &Surface,
     ) -> Result<PolicyPre<Host>, LoadError> {
         let invalid = |error: &str| LoadError::Invalid(error.to_owned());
-        let Compiled::Component(component) = &code.compiled else {
+        let Compiled::Component(component) = &code.value else {
             return Err(invalid("it is not a component"));
         };
         let mut linker = Cow::Borrowed(self.0.linker(surface.uses_wasi()).map_err(invalid)?);
         for (name, part) in [STATE, CHANGES].into_iter().zip(memory) {
-            let Compiled::Module(module) = &part.compiled else {
+            let Compiled::Module(module) = &part.value else {
                 return Err(invalid("its memory is not a module"));
             };
             (linker.to_mut().root().module(name, module))

@@ -13,11 +13,9 @@ use usher_pipeline::{ByteSize, Limits};
 
 use crate::artifact::Artifact;
 use crate::cache::Key;
-use crate::component::{Surface, wrap};
-use crate::error::one_line;
+use crate::component::Surface;
 use crate::load::Prepared;
 use crate::session::Session;
-use crate::snapshot::Instrumented;
 use crate::{EngineError, LoadError, Module, Options, Sandbox};
 
 type Table = &'static [([u8; 32], &'static [u8])];
@@ -117,17 +115,14 @@ impl Precompiler {
     }
 
     fn compile(&self, module: &Module) -> Result<[Key; 2], LoadError> {
-        let (sandbox, component) = (&self.sandbox, wrap(module.bytes())?);
-        let instrumented =
-            Instrumented::new(&component).map_err(|error| LoadError::Invalid(one_line(error)))?;
-        let code = sandbox.compile_instrumented(module, &instrumented)?;
-        let linked = sandbox.link(&code, &[], &Surface::check(module.bytes())?)?;
+        let (sandbox, surface) = (&self.sandbox, Surface::check(module.bytes())?);
+        let capturable = (sandbox.capturable(module)?)
+            .ok_or_else(|| LoadError::Invalid("no snapshot can be taken of it".to_owned()))?;
+        let linked = sandbox.link(&capturable.code, &[], &surface)?;
         // Settings change a snapshot's memory, and not its code.
-        let snapshot =
-            Session::start(sandbox, &linked, ByteSize(1 << 30))?.capture(&instrumented)?;
-        drop(instrumented);
-        let (shared, _) = sandbox.compile_snapshot(snapshot, component)?;
-        Ok([code.key, shared.key])
+        let session = Session::start(sandbox, &linked, ByteSize(1 << 30))?;
+        let (shared, _) = sandbox.compile_snapshot(session, &capturable.instrumented)?;
+        Ok([capturable.code.key, shared.key])
     }
 }
 

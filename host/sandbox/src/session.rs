@@ -103,7 +103,7 @@ impl<'a> Session<'a> {
         )
     }
 
-    pub fn capture(mut self, instrumented: &Instrumented<'_>) -> Result<Vec<u8>, LoadError> {
+    pub fn capture(mut self, instrumented: &Instrumented) -> Result<Vec<u8>, LoadError> {
         self.store.data_mut().time = TimeCap::new(LOAD_TIMEOUT, None);
         let capture = instrumented.capture(&mut self.store, self.instance);
         (Handle::current().block_on(capture)).map_err(|e| failure(&mut self.store, "configure", &e))

@@ -6,17 +6,30 @@ use wasmtime_wizer::{ComponentContext, ComponentInstanceState, Wizer};
 
 use crate::instance::Host;
 
-/// A component, with exports added through which its state can be read.
-pub(crate) struct Instrumented<'a> {
-    context: ComponentContext<'a>,
-    pub bytes: Vec<u8>,
-}
+self_cell::self_cell!(
+    /// A component, and where its state is.
+    pub(crate) struct Instrumented {
+        owner: Vec<u8>,
+        #[covariant]
+        dependent: ComponentContext,
+    }
+);
 
-impl<'a> Instrumented<'a> {
-    /// Fails for a component that keeps state where it cannot be read, such as in a table.
-    pub fn new(component: &'a [u8]) -> wasmtime::Result<Self> {
-        let (context, bytes) = Wizer::new().instrument_component(component)?;
-        Ok(Self { context, bytes })
+impl Instrumented {
+    /// Also gives the component with exports added, through which its state can be read.
+    /// Fails for one that keeps state where it cannot be read, such as in a table.
+    pub fn of(component: Vec<u8>) -> wasmtime::Result<(Self, Vec<u8>)> {
+        let mut readable = Vec::new();
+        let instrumented = Self::try_new(component, |component| {
+            let context;
+            (context, readable) = Wizer::new().instrument_component(component)?;
+            wasmtime::Result::<_>::Ok(context)
+        })?;
+        Ok((instrumented, readable))
+    }
+
+    pub fn original(&self) -> &[u8] {
+        self.borrow_owner()
     }
 
     /// The original component, starting in the state that this instance is in.
@@ -33,7 +46,7 @@ impl<'a> Instrumented<'a> {
             error: None,
         };
         let bytes = Wizer::new()
-            .snapshot_component(&self.context, &mut reader)
+            .snapshot_component(self.borrow_dependent(), &mut reader)
             .await;
         reader.error.map_or(bytes, Err)
     }

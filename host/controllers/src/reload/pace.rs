@@ -2,7 +2,6 @@
 //!
 //! Both go by processor time. On a starved node every load is slow, and none is at fault.
 
-use std::num::NonZero;
 use std::pin::pin;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
@@ -26,7 +25,7 @@ pub(crate) struct Pace {
 
 impl Default for Pace {
     fn default() -> Self {
-        let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
+        let cores = usher_loader::loads_at_once();
         Self {
             cores,
             turns: Semaphore::new(cores),

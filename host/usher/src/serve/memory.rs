@@ -8,8 +8,6 @@ use std::time::Duration;
 
 use tokio::runtime::{Builder, Runtime};
 
-/// Each of the compiler's threads takes megabytes.
-const MOST_COMPILERS: usize = 4;
 const INTERVAL: Duration = Duration::from_secs(2);
 /// How long a blocking thread waits for more work. What it freed while loading
 /// policies can be given back only once it has ended.
@@ -47,7 +45,7 @@ pub fn frugal_runtime() -> std::io::Result<Runtime> {
         .build()?;
     // It fails only if the pool exists.
     rayon::ThreadPoolBuilder::new()
-        .num_threads(threads.min(MOST_COMPILERS))
+        .num_threads(usher_loader::loads_at_once())
         .build_global()
         .ok();
     runtime.spawn(give_back());
