@@ -6,6 +6,8 @@ use std::sync::Arc;
 
 use futures::{StreamExt, stream};
 use serde_json::Value;
+use tokio::runtime::Handle;
+use tokio::task::JoinHandle;
 use usher_contract::Descriptor;
 use usher_images::Inspector;
 use usher_pipeline::{InvalidNeeds, NoLookups, Pipeline, Policy};
@@ -171,7 +173,7 @@ impl Loader {
         module: impl FnOnce() -> Result<Module, SourceError> + Send + 'static,
     ) -> Result<Loaded, PolicyLoadError> {
         let (sandbox, PolicyDocument { name, spec, .. }) = (self.sandbox.clone(), document.clone());
-        let task = tokio::task::spawn_blocking(move || {
+        let task = on_new_thread(move || {
             let module = module()?;
             let ready =
                 sandbox.load(&module, &Value::Object(spec.settings.clone()), spec.limits)?;
@@ -198,4 +200,19 @@ impl Loader {
         let result = task.await.unwrap_or_else(|error| Err(Cause::from(error)));
         result.map_err(|cause| PolicyLoadError::new(document, cause))
     }
+}
+
+/// A thread's heap keeps megabytes of what a load freed until the thread ends,
+/// and the threads of Tokio's pool would each keep their own.
+fn on_new_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> JoinHandle<T> {
+    let runtime = Handle::current();
+    tokio::task::spawn_blocking(move || {
+        let thread = std::thread::spawn(move || {
+            let _entered = runtime.enter();
+            work()
+        });
+        thread
+            .join()
+            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
 }

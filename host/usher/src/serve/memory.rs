@@ -22,6 +22,7 @@ unsafe extern "C" {
 
 /// `mi_option_purge_delay`. By default freed memory is kept for a second, in
 /// which loading policies or a burst of large requests can free hundreds of megabytes.
+/// Even 10 ms lets overload pass 256 MiB. None costs up to a tenth of the throughput.
 const PURGE_DELAY: c_int = 15;
 
 /// One live allocation keeps a whole huge page of 2 MiB resident, and the kernel
