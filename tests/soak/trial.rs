@@ -135,10 +135,10 @@ impl Trial {
 
     /// Changes the Policy, and gives the time until both replicas have acted on it.
     pub fn reload(&self, revision: u32, broken: bool) -> Duration {
-        let spec = match revision % 2 {
-            _ if !broken => images(revision),
-            0 => json!({"module": "builtin:missing"}),
-            _ => json!({"settings": {"allow": revision}}),
+        let spec = match broken {
+            // Bad settings would be refused as they are applied. This gets only a warning.
+            true => json!({"module": format!("configmap://absent/{revision}.wasm")}),
+            false => images(revision),
         };
         let (started, clients) = (Instant::now(), self.clients(&self.bundle()));
         self.plane
