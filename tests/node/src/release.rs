@@ -63,7 +63,11 @@ impl Release<'_> {
     #[track_caller]
     pub fn uninstall(&self) {
         self.helm("uninstall", None, &[]);
-        let crds = ["policies.usher.dev", "workloadkinds.usher.dev"];
+        let crds = [
+            "policies.usher.dev",
+            "workloadkinds.usher.dev",
+            "exceptions.usher.dev",
+        ];
         let delete = [&["delete", "crd", "--ignore-not-found"], crds.as_slice()].concat();
         self.0.kubectl(&delete).success();
         self.0.until("the replicas to go", || {
