@@ -1,5 +1,6 @@
 //! Inputs whose cost must grow in proportion.
 
+use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use serde_json::{Value, json};
@@ -33,7 +34,32 @@ pub fn run() -> bool {
         with_containers((0..count).map(|at| container(at, 1)).collect())
     }) & tenfold("pull Secrets and workloads", "pull-secrets", 90, |count| {
         (0..count).map(pair).collect()
-    })
+    }) & large_array()
+}
+
+fn large_array() -> bool {
+    let files = Scratch::new();
+    let object = json!({"apiVersion": "a.example/v1", "kind": "A", "metadata": {"name": "a"}, "spec": vec![0; 4 << 20]});
+    let text = object.to_string();
+    let mut check = Command::new(env!("CARGO_BIN_EXE_usher"))
+        .arg("check")
+        .arg(files.write("input.json", &text))
+        .stdout(Stdio::null())
+        .stderr(Stdio::piped())
+        .spawn()
+        .expect("usher starts");
+    let mut peak_mib = f64::NAN;
+    while let Some(memory) = usher_testkit::memory(check.id()) {
+        peak_mib = memory.peak_mib;
+    }
+    let stderr = check.wait_with_output().expect("usher ends").stderr;
+    assert!(String::from_utf8_lossy(&stderr).contains("more than the limit"));
+    let file_mib = text.len() as f64 / f64::from(1 << 20);
+    under(
+        "peak memory to refuse an 8 MiB array, over its size",
+        peak_mib / file_mib,
+        25.0,
+    )
 }
 
 fn tenfold(what: &str, module: &str, count: usize, input: impl Fn(usize) -> String) -> bool {

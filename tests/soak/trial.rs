@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use usher_testkit::{
-    Client, ControlPlane, Endpoint, Port, Protocol, Release, Replica, Signal, Usher, eventually,
-    eventually_ok,
+    Client, ControlPlane, Endpoint, Port, Protocol, Release, Replica, Scratch, Signal, Usher,
+    eventually, eventually_ok,
 };
 
 use crate::load::{self, Load, NAMESPACE, REGISTRY};
@@ -24,6 +24,7 @@ pub struct Trial {
     service: Service,
     release: Release,
     plane: ControlPlane,
+    homes: Scratch,
 }
 
 /// Each revision allows one registry of its own, which shows when it applies.
@@ -61,6 +62,7 @@ impl Trial {
             service,
             release,
             plane,
+            homes: Scratch::new(),
         };
         trial.add_replica();
         trial.add_replica();
@@ -77,8 +79,10 @@ impl Trial {
     }
 
     fn add_replica(&mut self) {
-        let usher = Usher::new(env!("CARGO_BIN_EXE_usher"), env!("CARGO_TARGET_TMPDIR"));
         let port = Port::reserve();
+        // Like a Pod, each starts with an empty compile cache of its own.
+        let home = self.homes.path().join(port.address().port().to_string());
+        let usher = Usher::new(env!("CARGO_BIN_EXE_usher"), home);
         self.replicas.push((
             self.release.start(&self.plane, &usher, port.address()),
             port,
