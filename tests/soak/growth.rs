@@ -41,7 +41,7 @@ fn large_array() -> bool {
     let files = Scratch::new();
     let object = json!({"apiVersion": "a.example/v1", "kind": "A", "metadata": {"name": "a"}, "spec": vec![0; 4 << 20]});
     let text = object.to_string();
-    let mut check = Command::new(env!("CARGO_BIN_EXE_usher"))
+    let check = Command::new(env!("CARGO_BIN_EXE_usher"))
         .arg("check")
         .arg(files.write("input.json", &text))
         .stdout(Stdio::null())
