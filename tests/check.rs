@@ -221,7 +221,8 @@ fn a_folder_is_read_in_order_and_other_yaml_is_skipped() {
     files.write("d/.git/x.yaml", "]");
     files.write("d/README.md", "]");
     std::os::unix::fs::symlink("..", files.path().join("d/b/loop")).unwrap();
-    let output = check_in(&files, &["d", "-n", "shop", "-o", "json"]).success();
+    // Neither item of the list has a name.
+    let output = check_in(&files, &["d", "-n", "shop", "-o", "json"]).expect_code(1);
     assert_eq!(
         column(&output, "/kind"),
         json!(["Node", "Service", "Deployment"])

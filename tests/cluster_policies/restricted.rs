@@ -114,8 +114,11 @@ fn what_rbac_hides_is_named_and_never_reads_as_no_findings() {
         modules,
         "/api/v1/namespaces/platform/configmaps/modules",
     );
-    let whole = audit(" --cluster-policies -ojson").expect_code(1).json();
-    assert_eq!(denials(&whole["findings"]), ["kept: from a ConfigMap"]);
+    let whole = audit(" --cluster-policies -ojson").expect_code(1);
+    assert_eq!(
+        denials(&whole.json()["findings"]),
+        ["kept: from a ConfigMap"]
+    );
     // It may not list MutatingAdmissionPolicies, which this cluster does not serve.
-    assert_eq!(whole["partial"], false);
+    assert!(!whole.stderr.contains("did not run"), "{whole}");
 }

@@ -65,9 +65,10 @@ fn each_fault_names_the_policy_and_the_field() {
         ("/spec/module", json!(null), "spec.module: invalid type"),
     ] {
         let output = check_with(&[with(&builtin("selector"), path, value)]);
+        let kind = if path == "/kind" { "Pod" } else { "policy" };
         output
             .expect_code(2)
-            .failure("policy \"mine\"")
+            .failure(&format!("{kind} \"mine\""))
             .failure(cause);
     }
     check_with(&[builtin("selector"), builtin("node-pin")])
