@@ -234,6 +234,17 @@ fn the_version_chooses_fields_kinds_and_standards() {
             "1.33",
             "it came in 1.33",
         ),
+        (
+            json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a"}, "spec": {
+                "containers": [{"name": "a", "image": "a"}],
+                "affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [
+                    {"matchExpressions": [{"key": "a", "operator": "In", "values": ["no label"]}]},
+                ]}}},
+            }}).to_string(),
+            "1.33",
+            "1.32",
+            "no label",
+        ),
     ] {
         let under = |version| said(&check(&input, &[], &["--kubernetes-version", version]));
         assert!(under(refusing).contains(reason), "{}", under(refusing));

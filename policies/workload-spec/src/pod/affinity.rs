@@ -26,16 +26,25 @@ pub fn check(workload: Workload, rule: &mut Rule) {
     }
 }
 
+/// Only of requirements: a preference may name a value that no label can have.
+pub fn check_node_values(workload: Workload, rule: &mut Rule) {
+    let terms =
+        workload
+            .pod_spec()
+            .find(["affinity", "nodeAffinity", REQUIRED, "nodeSelectorTerms"]);
+    for term in terms.into_iter().flat_map(Node::items) {
+        for expression in term.get("matchExpressions").items() {
+            selectors::check_values(expression, rule);
+        }
+    }
+}
+
 fn check_nodes(affinity: Node, rule: &mut Rule) {
     if let Some(required) = affinity.get(REQUIRED).present() {
         let terms = required.get("nodeSelectorTerms");
         rule.require(terms);
         for term in terms.items() {
             check_node_term(term, rule);
-            // A preference may name a value that no label can have.
-            for expression in term.get("matchExpressions").items() {
-                selectors::check_values(expression, rule);
-            }
         }
     }
     for preference in affinity.get(PREFERRED).items() {

@@ -56,7 +56,6 @@ const RULES: &[(&str, Check)] = &[
     ("env", env::check),
     ("resources", resources::check),
     ("resources", pod_resources::check),
-    ("resource-claim", resources::check_claims),
     ("probe", probes::check_probes),
     ("lifecycle", probes::check_lifecycles),
     ("volume", volumes::check),
@@ -76,15 +75,20 @@ const RULES: &[(&str, Check)] = &[
     ("pod-annotation", annotations::check),
 ];
 
+/// Each with the first Kubernetes that has it. An earlier one takes any value, or drops
+/// the field unless a feature gate is on.
+const NEWER_RULES: &[(u32, (&str, Check))] = &[
+    (33, ("affinity", affinity::check_node_values)),
+    (33, ("security-context", security::check_proc_mounts)),
+    (34, ("resource-claim", resources::check_claims)),
+];
+
 fn check(request: &Request, workload: Workload, reply: &mut Reply) {
     containers::check(request, workload, reply);
     ports::check(workload, reply);
-    // Before 1.34 these are dropped, unless a feature gate is on.
-    let has_claims = request.kubernetes_minor().is_none_or(|it| it >= 34);
-    for &(id, check) in RULES
-        .iter()
-        .filter(|it| has_claims || it.0 != "resource-claim")
-    {
+    let minor = request.kubernetes_minor().unwrap_or(u32::MAX);
+    let newer = NEWER_RULES.iter().filter(|(since, _)| minor >= *since);
+    for &(id, check) in RULES.iter().chain(newer.map(|(_, rule)| rule)) {
         check(workload, &mut Rule { id, reply });
     }
     // Subresources exist to change what an ordinary update may not.

@@ -21,7 +21,6 @@ pub fn check(workload: Workload, rule: &mut Rule) {
     for container in workload.all_containers() {
         if let Some(context) = container.get("securityContext").present() {
             check_escalation(context, rule);
-            check_proc_mount(workload, context.get("procMount"), rule);
         }
     }
 }
@@ -63,9 +62,16 @@ fn check_escalation(context: Node, rule: &mut Rule) {
     }
 }
 
-fn check_proc_mount(workload: Workload, mount: Node, rule: &mut Rule) {
-    rule.choice_if_present(mount, &["Default", "Unmasked"]);
-    if mount.text() == "Unmasked" && workload.pod_spec().get("hostUsers").as_bool() != Some(false) {
-        rule.deny(mount, "use Default, or set hostUsers: false on the pod");
+pub fn check_proc_mounts(workload: Workload, rule: &mut Rule) {
+    for mount in workload
+        .all_containers()
+        .filter_map(|it| it.find(["securityContext", "procMount"]))
+    {
+        rule.choice_if_present(mount, &["Default", "Unmasked"]);
+        if mount.text() == "Unmasked"
+            && workload.pod_spec().get("hostUsers").as_bool() != Some(false)
+        {
+            rule.deny(mount, "use Default, or set hostUsers: false on the pod");
+        }
     }
 }
