@@ -216,13 +216,12 @@ fn an_unreadable_file_is_reported_and_the_others_are_checked() {
 fn a_folder_is_read_in_order_and_other_yaml_is_skipped() {
     let files = Scratch::new();
     files.write("d/z.yml", WEB);
-    files.write("d/b/list.json", "{\"kind\": \"List\", \"items\": [\n{\"apiVersion\": \"v1\", \"kind\": \"Node\"},\n{\"apiVersion\": \"v1\", \"kind\": \"Service\"}]}");
+    files.write("d/b/list.json", "{\"kind\": \"List\", \"items\": [\n{\"apiVersion\": \"v1\", \"kind\": \"Node\", \"metadata\": {\"name\": \"a\"}},\n{\"apiVersion\": \"v1\", \"kind\": \"Service\", \"metadata\": {\"name\": \"a\"}, \"spec\": {\"ports\": [{\"port\": 80}]}}]}");
     files.write("d/site.yaml", "apiVersion: v2\nname: site\n");
     files.write("d/.git/x.yaml", "]");
     files.write("d/README.md", "]");
     std::os::unix::fs::symlink("..", files.path().join("d/b/loop")).unwrap();
-    // Neither item of the list has a name.
-    let output = check_in(&files, &["d", "-n", "shop", "-o", "json"]).expect_code(1);
+    let output = check_in(&files, &["d", "-n", "shop", "-o", "json"]).success();
     assert_eq!(
         column(&output, "/kind"),
         json!(["Node", "Service", "Deployment"])

@@ -201,7 +201,10 @@ fn a_guests_logs_are_shown() {
     assert_has(&plain.stderr, "r logged warn: chatter");
     let explained = check_rogue(&object, &steps, &["--explain"]).success();
     assert_has(&explained.stdout, "    logged warn: chatter");
-    assert!(!explained.stderr.contains("chatter"), "{explained}");
+    assert_eq!(
+        explained.stderr,
+        "note: --config: these policies leave out the API server's own validation, so an invalid object may be allowed; add --config builtin:default\n"
+    );
 }
 
 #[test]

@@ -94,7 +94,7 @@ fn policies_of_one_engine_share_the_memory_that_they_leave_unchanged() {
         let rule = |at| {
             let rule = json!({"expression": format!("object.metadata.name != 'p{at}'")});
             let spec = json!({"module": "builtin:cel", "settings": {"kinds": ["Pod"], "validations": [rule]}});
-            json!({"apiVersion": "usher.dev/v1alpha1", "kind": "Policy", "metadata": {"name": format!("rule-{at}")}, "spec": spec})
+            usher_loader::document("Policy", &format!("rule-{at}"), spec)
         };
         let server = server_with(&Vec::from_iter((0..count).map(rule)));
         let server = server.env("USHER_CACHE_DIR", cache.path()).start();
@@ -141,14 +141,15 @@ fn the_default_set_is_served_as_it_was_built_in() {
 fn bundled_policies_are_not_compiled_again() {
     let (folder, usher) = (Scratch::new(), crate::support::usher());
     let [checked, served] = ["check", "serve"].map(|name| folder.path().join(name));
-    let spec = json!({"module": "builtin:pod-security", "settings": {"level": "restricted"}});
-    let policy = json!({"apiVersion": "usher.dev/v1alpha1", "kind": "Policy", "metadata": {"name": "p"}, "spec": spec});
-    let config = folder.write("policy.json", policy.to_string());
+    // Under other limits, the default set has to be configured.
+    let set =
+        usher_loader::DEFAULT_CONFIG.replace("\nspec:\n", "\nspec:\n  limits: {memory: 65Mi}\n");
+    let config = folder.write("set.yaml", &set);
     (usher.command().args(["check", "--config"]).arg(&config))
         .env("USHER_CACHE_DIR", &checked)
         .stdin(pod().to_string())
         .run();
-    let server = usher.serve().config(&policy.to_string());
+    let server = usher.serve().config(&set);
     drop(server.env("USHER_CACHE_DIR", &served).start());
     let code = |cache: &Path| {
         Vec::from_iter(

@@ -87,19 +87,13 @@ pub(crate) struct Capturable {
 /// of it has keys in place of the code.
 #[derive(Deserialize, Serialize)]
 pub(crate) struct Prepared<C = Code> {
-    code: C,
+    pub code: C,
     /// The modules that hold a snapshot's memory, unless the code has its own.
-    memory: Vec<C>,
+    pub memory: Vec<C>,
     /// Whether an instance starts out configured.
     is_snapshot: bool,
     descriptor: Descriptor,
     needs: Needs,
-}
-
-impl<C> Prepared<C> {
-    pub fn into_code(self) -> Vec<C> {
-        self.memory.into_iter().chain([self.code]).collect()
-    }
 }
 
 impl Prepared {
@@ -164,13 +158,12 @@ impl Sandbox {
         };
         let linked = self.link(&prepared.code, &prepared.memory, &surface)?;
         let settings = (!prepared.is_snapshot).then_some(text);
-        let (descriptor, needs) = (prepared.descriptor.clone(), prepared.needs.clone());
-        let mut guest =
-            WasmGuest::new(self.clone(), prepared.into_code(), linked, settings, limits)?;
+        let code = prepared.memory.into_iter().chain([prepared.code]).collect();
+        let mut guest = WasmGuest::new(self.clone(), code, linked, settings, limits)?;
         guest.may_sleep = surface.uses_wasi();
         Ok(Configured {
-            descriptor,
-            needs,
+            descriptor: prepared.descriptor,
+            needs: prepared.needs,
             guest: Arc::new(guest),
         })
     }

@@ -103,7 +103,7 @@ impl Precompiler {
         let note = self.sandbox.0.cache.note(&key).ok_or_else(not_kept)?;
         let prepared: Prepared<Key> = serde_json::from_slice(&note).map_err(|_| not_kept())?;
         self.entries.notes.insert(key.0, pack(&note));
-        self.add_code(prepared.into_code())
+        self.add_code(prepared.memory.into_iter().chain([prepared.code]))
     }
 
     fn add_code(&mut self, keys: impl IntoIterator<Item = Key>) -> Result<(), LoadError> {
@@ -121,7 +121,12 @@ impl Precompiler {
         let linked = sandbox.link(&capturable.code, &[], &surface)?;
         // Settings change a snapshot's memory, and not its code.
         let session = Session::start(sandbox, &linked, ByteSize(1 << 30))?;
-        let (shared, _) = sandbox.compile_snapshot(session, &capturable.instrumented)?;
+        let (shared, memory) = sandbox.compile_snapshot(session, &capturable.instrumented)?;
+        if memory.is_empty() {
+            return Err(LoadError::Invalid(
+                "its snapshots cannot share their code".to_owned(),
+            ));
+        }
         Ok([capturable.code.key, shared.key])
     }
 }
