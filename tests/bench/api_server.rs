@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use usher_testkit::{
-    Command, ControlPlane, Namespace, Response, Server, ServerBuilder, eventually,
+    Command, ControlPlane, Namespace, Response, Server, ServerBuilder, eventually, metric,
 };
 
 use crate::load::Timings;
@@ -75,11 +75,11 @@ pub fn run() -> Result<()> {
 
 /// The mean time to answer `/mutate`, and that of `/validate`, added up.
 fn own_milliseconds(server: &Server) -> Option<f64> {
-    let page = server.admin().get("/metrics").body;
     let value = |part: &str, webhook: &str| {
-        let series = format!(r#"usher_request_duration_seconds_{part}{{webhook="{webhook}"}} "#);
-        page.lines()
-            .find_map(|line| line.strip_prefix(&series)?.parse::<f64>().ok())
+        metric(
+            server,
+            &format!(r#"usher_request_duration_seconds_{part}{{webhook="{webhook}"}}"#),
+        )
     };
     let mean = |webhook| Some(1000.0 * value("sum", webhook)? / value("count", webhook)?);
     Some(mean("mutate")? + mean("validate")?)

@@ -7,15 +7,9 @@ mod records;
 mod slow_clients;
 
 use serde_json::{Value, json};
-use usher_testkit::{Server, review};
+use usher_testkit::{Server, metric, review};
 
 use crate::host::{pod, scripted};
-
-/// The value of a series, written `name{labels}`.
-fn metric(server: &Server, series: &str) -> Option<f64> {
-    let page = server.admin().get("/metrics").body;
-    (page.lines()).find_map(|line| line.strip_prefix(series)?.strip_prefix(' ')?.parse().ok())
-}
 
 #[track_caller]
 fn wait_for(server: &Server, series: &str, holds: impl Fn(f64) -> bool) {

@@ -6,7 +6,7 @@ use usher_sandbox::Precompiled;
 pub static MODULES: &[(&str, &[u8])] = &include!(concat!(env!("OUT_DIR"), "/guests.rs"));
 
 /// The Policy documents of `builtin:default`.
-pub const DEFAULT_SET: &str = include_str!("default.yaml");
+pub const DEFAULT_CONFIG: &str = include_str!("default.yaml");
 
 /// The modules' native code, and the default set as it is once configured.
 #[allow(unsafe_code, reason = "wasmtime cannot check native code")]

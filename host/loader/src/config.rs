@@ -16,7 +16,7 @@ use crate::{DocumentSource, Imports, WorkloadKindSpec};
 pub const API_VERSION: &str = "usher.dev/v1alpha1";
 
 /// The configuration that applies when none is given.
-pub const DEFAULT_CONFIG: &str = usher_bundled::DEFAULT_SET;
+pub const DEFAULT_CONFIG: &str = usher_bundled::DEFAULT_CONFIG;
 
 /// Stands for the default configuration among the paths of a set.
 const DEFAULT_SET: &str = "builtin:default";

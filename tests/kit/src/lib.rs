@@ -61,7 +61,7 @@ pub use registry::Registry;
 pub use review::Answer;
 pub use rustix::process::Signal;
 pub use scratch::Scratch;
-pub use server::{Server, ServerBuilder};
+pub use server::{Server, ServerBuilder, metric};
 pub use tunnel::Tunnel;
 pub use usher::Usher;
 pub use wait::{PATIENCE, eventually, eventually_ok};

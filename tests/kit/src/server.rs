@@ -173,3 +173,9 @@ impl Drop for Server {
         }
     }
 }
+
+/// The value of a series, written `name{labels}`.
+pub fn metric(server: &Server, series: &str) -> Option<f64> {
+    let page = server.admin().get("/metrics").body;
+    (page.lines()).find_map(|line| line.strip_prefix(series)?.strip_prefix(' ')?.parse().ok())
+}
