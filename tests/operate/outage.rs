@@ -1,7 +1,7 @@
 //! An API server that goes away, hangs, or forgets a watch's position.
 
 use std::io::{BufRead, BufReader, Write};
-use std::net::TcpListener;
+use std::net::{TcpListener, TcpStream};
 
 use serde_json::{Value, json};
 use usher_testkit::{Answer, ControlPlane, Protocol, Server, ServerBuilder};
@@ -45,6 +45,12 @@ fn spawn_with(api: &TcpListener) -> Server {
     server
 }
 
+/// In one write: the client hangs up once it has an error's headers, which would fail a second.
+fn reply(mut socket: TcpStream, status: u16, body: &Value) {
+    let response = format!("HTTP/1.1 {status} -\r\nConnection: close\r\n\r\n{body}\n");
+    socket.write_all(response.as_bytes()).expect("a client");
+}
+
 #[test]
 fn it_answers_through_an_outage_and_shows_the_caches_age() {
     let Some(mut plane) = ControlPlane::private().start() else {
@@ -69,20 +75,16 @@ fn a_broken_watch_resumes_and_an_expired_one_lists_again() {
     let api = TcpListener::bind("127.0.0.1:0").unwrap();
     let server = spawn_with(&api);
     let answer = |expected: &str, status: u16, body: Value| loop {
-        let (mut socket, _) = api.accept().unwrap();
+        let (socket, _) = api.accept().unwrap();
         let lines = BufReader::new(&socket).lines().map(Result::unwrap);
         let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
         // The cluster's version, and discovery for the check of idle rules, are asked for at times of their own.
         if head[0].starts_with("GET /apis ") || head[0].starts_with("GET /version ") {
-            write!(socket, "HTTP/1.1 403 -\r\nConnection: close\r\n\r\n").unwrap();
+            reply(socket, 403, &json!({}));
             continue;
         }
         assert!(head[0].contains(expected), "{head:?} lacks {expected}");
-        break write!(
-            socket,
-            "HTTP/1.1 {status} -\r\nConnection: close\r\n\r\n{body}\n"
-        )
-        .unwrap();
+        break reply(socket, status, &body);
     };
     let list = |version: &str, name: &str| {
         let resource = json!({"name": "configmaps", "singularName": "", "kind": "ConfigMap", "namespaced": true, "verbs": []});
