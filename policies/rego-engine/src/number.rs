@@ -40,6 +40,18 @@ fn half_to_even(exact: &BigRational) -> BigInt {
     }
 }
 
+/// Digits such as `1.8p-1`, whose exponent is a power of two.
+fn hexadecimal(text: &str) -> Option<BigRational> {
+    let (mantissa, exponent) = text.split_once('p')?;
+    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+    let digits = format!("{whole}{fraction}");
+    if text.len() > MOST_EXPONENT as usize || mantissa.contains(['+', '-']) {
+        return None;
+    }
+    let exponent = i64::from(exponent.parse::<i16>().ok()?) - 4 * fraction.len() as i64;
+    Some(power(2, exponent) * BigInt::parse_bytes(digits.as_bytes(), 16)?)
+}
+
 /// Writes significant digits, of which the first stands for this power of ten, as Go's `%g` does.
 pub(crate) fn layout(digits: &str, exponent: i64, has_exponent: bool) -> String {
     let point = |at: usize| match digits.split_at_checked(at) {
@@ -72,6 +84,33 @@ impl Number {
         let digits: BigInt = format!("{whole}{fraction}").parse().ok()?;
         let exact = BigRational::from(digits) * power(10, exponent - fraction.len() as i64);
         Some(Self::Other(Rc::new((exact, text.to_owned()))))
+    }
+
+    /// What `to_number` takes, which is any finite float of Go's: `1_000` and `0x1p4` too.
+    pub(crate) fn parse_go(text: &str) -> Option<Self> {
+        let plain = text.to_ascii_lowercase();
+        let unsigned = plain.strip_prefix(['+', '-']).unwrap_or(&plain);
+        let is_hex = unsigned.starts_with("0x");
+        let is_digit = |c: char| c.is_digit(if is_hex { 16 } else { 10 });
+        let is_between_digits = |(at, _)| {
+            (unsigned[..at].ends_with(is_digit) || is_hex && at == 2)
+                && unsigned[at + 1..].starts_with(is_digit)
+        };
+        if !unsigned.match_indices('_').all(is_between_digits) {
+            return None;
+        }
+        let digits = unsigned.replace('_', "");
+        let size = match digits.strip_prefix("0x") {
+            Some(digits) => hexadecimal(digits)?,
+            None if digits.starts_with(['+', '-']) => return None,
+            None => Self::parse(&digits)?.exact(),
+        };
+        size.to_f64().filter(|it| it.is_finite())?;
+        let exact = if text.starts_with('-') { -size } else { size };
+        Some(match exact.to_i64() {
+            Some(int) if int.to_string() == text => Self::Int(int),
+            _ => Self::Other(Rc::new((exact, text.to_owned()))),
+        })
     }
 
     /// As Go writes one in JSON.

@@ -1,7 +1,7 @@
 //! `sprintf`, which is Go's. Its complaints about a wrong verb end up in policies' messages, so they are kept.
 
 use num_bigint::BigInt;
-use num_traits::Signed;
+use num_traits::{Signed, ToPrimitive};
 
 use crate::Value;
 use crate::number::layout;
@@ -28,8 +28,16 @@ impl Argument {
             .as_str()
             .map_or_else(|| value.to_string(), str::to_owned);
         match value {
-            Value::Number(_) if let Ok(int) = text.parse() => Self::Int(int),
+            Value::Number(_)
+                if !text.contains('_')
+                    && let Ok(int) = text.parse() =>
+            {
+                Self::Int(int)
+            }
             Value::Number(_) if let Ok(float) = text.parse() => Self::Float(float),
+            Value::Number(number) if let Some(float) = number.exact().to_f64() => {
+                Self::Float(float)
+            }
             _ => Self::Text(text),
         }
     }
@@ -111,10 +119,7 @@ impl Argument {
             }
             (Self::Float(float), 'g' | 'v') => {
                 let (digits, exponent) = significant(*float, precision.map(|it| it.max(1)))?;
-                let most = precision
-                    .map_or(if verb == 'v' { 21 } else { digits.len().max(6) }, |it| {
-                        it.max(1)
-                    });
+                let most = precision.map_or(6, |it| it.max(1));
                 let digits = &digits[..digits.trim_end_matches('0').len().max(1)];
                 layout(digits, exponent, !(-4..most as i64).contains(&exponent))
             }

@@ -21,8 +21,8 @@ builtins! {
     "div" (Num(a), Num(b)) => divide(a, b)?,
     "rem" (Num(a), Num(b)) => Number::of_integer(whole(a)? % whole(b).filter(|it| !it.is_zero())?),
     "abs" (Num(it)) => Number::of_result(&it.float().abs())?,
-    "ceil" (Num(it)) => Number::of_result(&it.float().ceil())?,
-    "floor" (Num(it)) => Number::of_result(&it.float().floor())?,
+    "ceil" (Num(it)) => Number::of_result(&roundable(it).ceil())?,
+    "floor" (Num(it)) => Number::of_result(&roundable(it).floor())?,
     "round" (Num(it)) => Number::of_result(&it.float().round())?,
     "sum" (all) => numbers(all)?.into_iter().try_fold(Number::Int(0), |a, b| add(&a, b))?,
     "product" (all) => numbers(all)?.into_iter().try_fold(Number::Int(1), |a, b| multiply(&a, b))?,
@@ -38,7 +38,7 @@ builtins! {
         Null => Number::Int(0),
         Bool(flag) => Number::Int((*flag).into()),
         Num(number) => number.clone(),
-        Str(text) if text.parse().is_ok_and(f64::is_finite) => Number::parse(text)?,
+        Str(text) => Number::parse_go(text)?,
         _ => return None,
     },
     "format_int" (Num(it), base) => it.float().to_integer().to_str_radix(int(base).filter(|it| [2, 8, 10, 16].contains(it))? as u32),
@@ -63,17 +63,40 @@ fn compute(
     }
 }
 
+/// OPA's `ceil` and `floor` lose the sign of a number between -1 and 0.
+fn roundable(number: &Number) -> BigRational {
+    let float = number.float();
+    if float.to_integer().is_zero() {
+        float.abs()
+    } else {
+        float
+    }
+}
+
+/// A product or quotient. A zero keeps its sign, as a float's does.
+fn signed(result: Number, a: &Number, b: &Number) -> Option<Number> {
+    let is_negative = |it: &Number| it.to_string().starts_with('-');
+    match result {
+        Number::Int(0) if is_negative(a) != is_negative(b) => Number::parse("-0"),
+        _ => Some(result),
+    }
+}
+
 fn add(a: &Number, b: &Number) -> Option<Number> {
     compute(a, b, i64::checked_add, |a, b| a + b)
 }
 
 fn multiply(a: &Number, b: &Number) -> Option<Number> {
-    compute(a, b, i64::checked_mul, |a, b| a * b)
+    let product = compute(a, b, i64::checked_mul, |a, b| a * b)?;
+    match (a, b) {
+        (Number::Int(_), Number::Int(_)) => Some(product),
+        _ => signed(product, a, b),
+    }
 }
 
 fn divide(a: &Number, b: &Number) -> Option<Number> {
     let evenly = |a: i64, b| (a.checked_rem(b)? == 0).then(|| a / b);
-    (*b != Number::Int(0)).then(|| compute(a, b, evenly, |a, b| a / b))?
+    (*b != Number::Int(0)).then(|| signed(compute(a, b, evenly, |a, b| a / b)?, a, b))?
 }
 
 fn whole(number: &Number) -> Option<BigInt> {
