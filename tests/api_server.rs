@@ -245,6 +245,22 @@ fn the_version_chooses_fields_kinds_and_standards() {
             "1.32",
             "no label",
         ),
+        (
+            json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "a"}, "spec": {
+                "ports": [{"port": 80}], "trafficDistribution": "Near",
+            }}).to_string(),
+            "1.31",
+            "1.30",
+            "set trafficDistribution",
+        ),
+        (
+            json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a"}, "spec": {
+                "containers": [{"name": "a", "image": "a"}], "resources": {"requests": {"emory": "1"}},
+            }}).to_string(),
+            "1.34",
+            "1.33",
+            "not a valid resource",
+        ),
     ] {
         let under = |version| said(&check(&input, &[], &["--kubernetes-version", version]));
         assert!(under(refusing).contains(reason), "{}", under(refusing));

@@ -24,15 +24,30 @@ metadata: {name: workload-spec}
 spec: {module: 'builtin:workload-spec'}
 ";
 
+fn ask(namespace: &Namespace, method: &str, path: &str, object: &Value) -> Verdict {
+    let api = namespace.plane().api();
+    match api.try_send(method, path, "application/json", object.to_string()) {
+        Ok(response) => response.into(),
+        // Before 1.34, some invalid Jobs crash the request's handler.
+        Err(error) => {
+            assert!(
+                object["kind"] == "Job" && api.is_ok("/readyz"),
+                "{path}: {error}"
+            );
+            Verdict::Refused("the API server hung up".to_owned())
+        }
+    }
+}
+
 fn try_create(namespace: &Namespace, object: &Value) -> Verdict {
     let path = namespace.collection(object) + DRY_RUN;
-    namespace.plane().api().post(&path, object).into()
+    ask(namespace, "POST", &path, object)
 }
 
 /// The server's verdict on an update, and the input that asks `usher check` for its own.
 fn try_update(namespace: &Namespace, old: &Value, mut object: Value) -> (Verdict, Value) {
     let path = namespace.path(old) + DRY_RUN;
-    let verdict = namespace.plane().api().put(&path, &object).into();
+    let verdict = ask(namespace, "PUT", &path, &object);
     // What cannot be decoded never becomes a review, and anything else has had the defaults.
     if (schema::inspect(&object).iter()).any(|fault| fault.kind != FaultKind::UnknownField) {
         return (verdict, object);

@@ -85,6 +85,20 @@ impl Reply {
         self.advise(rule, place, message);
     }
 
+    /// Takes back the findings so far whose path passes this test.
+    pub fn withdraw(&mut self, is_moot: impl Fn(&str) -> bool) {
+        let mut kept = Vec::new();
+        for (at, finding) in std::mem::take(&mut self.findings).into_iter().enumerate() {
+            if !is_moot(finding.path.as_deref().unwrap_or_default()) {
+                kept.push(at);
+                self.findings.push(finding);
+            }
+        }
+        for places in [&mut self.extensions.warned, &mut self.extensions.audited] {
+            *places = Vec::from_iter(places.iter().filter_map(|at| kept.binary_search(at).ok()));
+        }
+    }
+
     /// Adds text to the request's entry in the API server's audit log. Several for one key are joined.
     pub fn annotate(&mut self, key: &str, text: &str) {
         let all = self
@@ -153,5 +167,24 @@ impl Reply {
     /// dropped, and the Policy's `onError` decides.
     pub fn fail(&mut self, message: impl Into<String>) {
         self.error.get_or_insert(message.into());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn findings_keep_their_actions_when_others_are_withdrawn() {
+        let mut reply = Reply::default();
+        reply.warn("a", "/moot", "");
+        reply.audit("b", "/kept", "");
+        reply.deny("c", "/moot", "");
+        reply.warn("d", "", "");
+        reply.withdraw(|path| path == "/moot");
+        let rules = Vec::from_iter(reply.findings.iter().map(|it| it.rule.as_str()));
+        assert_eq!(rules, ["b", "d"]);
+        assert_eq!(reply.extensions.audited, [0]);
+        assert_eq!(reply.extensions.warned, [1]);
     }
 }

@@ -2,6 +2,7 @@
 
 mod counts;
 mod cron_job;
+mod gates;
 mod immutable;
 mod job;
 mod labels;
@@ -199,6 +200,7 @@ impl Policy for WorkloadSpec {
             (Objects::Metadata, _) => others::metadata::check(request, reply),
             (Objects::Specs, _) => others::check(request, reply),
         }
+        gates::forgive(request, reply);
     }
 }
 

@@ -55,12 +55,13 @@ const RULES: &[(&str, Check)] = &[
     ("ephemeral-container", containers::check_ephemeral),
     ("env", env::check),
     ("resources", resources::check),
-    ("resources", pod_resources::check),
+    ("resource-claim", resources::check_claims),
     ("probe", probes::check_probes),
     ("lifecycle", probes::check_lifecycles),
     ("volume", volumes::check),
     ("mount", mounts::check),
     ("security-context", security::check),
+    ("security-context", security::check_proc_mounts),
     ("security-profile", profiles::check),
     ("sysctl", host_namespaces::check_sysctls),
     ("host-namespace", host_namespaces::check),
@@ -75,12 +76,10 @@ const RULES: &[(&str, Check)] = &[
     ("pod-annotation", annotations::check),
 ];
 
-/// Each with the first Kubernetes that has it. An earlier one takes any value, or drops
-/// the field unless a feature gate is on.
+/// Each with the first Kubernetes that has it. An earlier one takes any value, or has no such field.
 const NEWER_RULES: &[(u32, (&str, Check))] = &[
     (33, ("affinity", affinity::check_node_values)),
-    (33, ("security-context", security::check_proc_mounts)),
-    (34, ("resource-claim", resources::check_claims)),
+    (34, ("resources", pod_resources::check)),
 ];
 
 fn check(request: &Request, workload: Workload, reply: &mut Reply) {
