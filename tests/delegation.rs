@@ -210,3 +210,31 @@ fn in_a_cluster_an_exception_lets_a_workload_and_its_pods_in() {
             .contains("baseline/host-ports")
     );
 }
+
+#[test]
+fn an_exception_from_one_rule_lets_no_other_through_in_the_pods() {
+    let web = json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "web", "namespace": "shop"},
+    "spec": {"template": {"spec": {"hostNetwork": true, "containers": [
+        {"name": "a", "image": "a", "ports": [{"containerPort": 80}], "resources": {"limits": {"cpu": "64"}}},
+    ]}}}});
+    let mut delegating = policy();
+    delegating["spec"]["delegation"]["rules"] = json!(["host-namespaces"]);
+    let objects = [
+        web,
+        exception("shop", &json!({"rules": ["host-namespaces"]})),
+    ];
+    let denied = run(&delegating, "check", &objects).expect_code(1).stdout;
+    assert!(denied.contains("deny baseline/host-ports"), "{denied}");
+
+    let mut own = policy();
+    own["spec"]["exceptions"] =
+        json!([{"match": {}, "rules": ["host-namespaces"], "reason": "agent"}]);
+    run(&own, "check", &objects[..1]).success();
+    own["spec"]["module"] = json!("builtin:cel");
+    own["spec"]["settings"] = json!({"validations": [
+        {"name": "host-namespaces", "expression": "!has(podSpec.hostNetwork)", "fieldPath": "podSpec.hostNetwork"},
+        {"name": "modest", "expression": "container.resources.?requests.?cpu.orValue('1') == '1'"},
+    ]});
+    let denied = run(&own, "check", &objects[..1]).expect_code(1).stdout;
+    assert!(denied.contains("deny baseline/modest"), "{denied}");
+}

@@ -35,6 +35,13 @@ impl Judged {
         }
     }
 
+    fn is_at(&self, field: &str) -> bool {
+        self.finding
+            .path
+            .as_ref()
+            .is_some_and(|it| it.ends_with(field))
+    }
+
     pub fn stands(&self) -> bool {
         self.finding.severity == Severity::Violation && self.waiver.is_none()
     }
@@ -60,18 +67,24 @@ pub(super) async fn judge(
     if policy.spec().existing == Existing::Strict {
         return findings;
     }
-    let is_excepted = findings.iter().any(|judged| judged.waiver.is_some());
     if findings.iter().any(Judged::stands) {
         Box::pin(tolerance::apply(policy, object, &mut findings, caller)).await;
         Box::pin(carry_over::apply(policy, object, &mut findings, caller)).await;
     }
-    // What a controller makes has been judged in its owner, and an exception covers what follows from it.
+    // What a controller makes has been judged in its owner.
     if tolerance::may_differ_in_pods(policy, object, caller.request)
-        && !(is_excepted
-            || findings.iter().any(Judged::stands)
-            || policy.trusts_controller(caller.request))
+        && !(findings.iter().any(Judged::stands) || policy.trusts_controller(caller.request))
     {
-        findings.extend(Box::pin(tolerance::new_in_pods(policy, object, caller)).await);
+        // A Policy that grants the node's network has granted the host ports that follow from it.
+        let has_host_network = (findings.iter()).any(|it| {
+            matches!(it.waiver, Some(Waiver::Exception(_, None))) && it.is_at("/hostNetwork")
+        });
+        let in_pods = Box::pin(tolerance::new_in_pods(policy, object, caller)).await;
+        findings.extend(
+            in_pods
+                .into_iter()
+                .filter(|it| !(has_host_network && it.is_at("/hostPort"))),
+        );
     }
     findings
 }
