@@ -377,3 +377,79 @@ tests:
         assert!(stdout.contains(said), "{stdout}");
     }
 }
+
+#[test]
+fn the_levels_above_a_kind_are_there_if_another_kind_is_synced() {
+    let others = format!("{POD}
+---
+{{apiVersion: v1, kind: Namespace, metadata: {{name: other}}}}
+---
+{{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {{name: a, namespace: team-a}}}}
+---
+{{apiVersion: resource.k8s.io/v1beta1, kind: DeviceClass, metadata: {{name: gpu}}}}");
+    let denials = |body: &str, synced: &str| {
+        let sync = yaml(&format!(
+            "{{apiVersion: syncset.gatekeeper.sh/v1alpha1, kind: SyncSet, metadata: {{name: a}}, spec: {{gvks: [{{version: v1, kind: {synced}}}]}}}}"
+        ));
+        let found = findings(&[rego(body), constraint("Rule", json!({})), sync], &others);
+        Vec::from_iter(
+            found
+                .iter()
+                .filter_map(|it| it.strip_prefix("deny violation: ")),
+        )
+        .join(" ")
+    };
+    let no_quota = "count(object.get(data.inventory.namespace[input.review.namespace].v1, `ResourceQuota`, {})) == 0; msg := `none`";
+    assert_eq!(denials(no_quota, "ResourceQuota"), "");
+    for (body, expected) in [
+        (no_quota, "none"),
+        (
+            "all := data.inventory.cluster; not all[`scheduling.k8s.io/v1`].PriorityClass.high; msg := `none`",
+            "none",
+        ),
+        (
+            "data.inventory.namespace[msg]; not data.inventory.namespace[msg].v1.ResourceQuota",
+            "other team-a",
+        ),
+        (
+            "data.inventory.namespace[_][msg].HorizontalPodAutoscaler[_]",
+            "autoscaling/v2",
+        ),
+        (
+            "data.inventory.cluster[`resource.k8s.io/v1beta1`].DeviceClass[msg]",
+            "gpu",
+        ),
+        (
+            "data.inventory.cluster.v1.Namespace[msg].metadata.labels[input.key] with input as {`key`: `tier`}",
+            "team-a",
+        ),
+    ] {
+        assert_eq!(denials(body, "ConfigMap"), expected, "{body}");
+    }
+}
+
+#[test]
+fn a_secrets_value_is_never_compared_as_if_it_were_blank() {
+    let secret = "{apiVersion: v1, kind: Secret, metadata: {name: a}, data: {password: YWRtaW4=}}";
+    let said = |body: &str| {
+        findings(
+            &[
+                rego(&format!("{body}; msg := `no`")),
+                constraint("Rule", json!({})),
+            ],
+            secret,
+        )
+        .concat()
+    };
+    for test in ["password == `YWRtaW4=`", "password != ``", "password = `a`"] {
+        let said = said(&format!("input.review.object.data.{test}"));
+        assert!(
+            said.starts_with("deny policy-error") && said.contains("a Secret's values"),
+            "{said}"
+        );
+    }
+    assert_eq!(
+        said("input.review.object.data.password"),
+        "deny violation: no"
+    );
+}

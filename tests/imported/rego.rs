@@ -90,7 +90,7 @@ fn ask_opa(opa: &Path, cases: &[Case], object: &Value) -> Vec<Vec<String>> {
             "--stdin-input",
             "--data",
             ".",
-            "{k: v.violation | v := data.cases[k]}",
+            "{k: v | v := data.cases[k].violation}",
         ])
         .current_dir(files.path())
         .stdin(json!({"review": {"object": object}, "parameters": parameters()}).to_string())

@@ -8,6 +8,7 @@ use regex_automata::nfa::thompson::Compiler;
 use regex_automata::nfa::thompson::pikevm::{Cache, PikeVM};
 use regex_automata::util::captures::Captures;
 use regex_automata::util::syntax;
+use regex_syntax::ast::ClassAsciiKind;
 use regex_syntax::hir::{Class, Hir, HirKind};
 
 /// The most repeats that Go takes in `x{n}`.
@@ -141,6 +142,9 @@ fn translate(pattern: &str) -> Result<String, &'static str> {
     // Where the present class's items start in `out`, and whether the last was a range's `-`.
     let (mut class, mut range) = (None::<usize>, Range::Closed);
     while let Some(c) = rest.chars().next() {
+        if class.is_none() {
+            refuse_foreign(rest)?;
+        }
         rest = &rest[c.len_utf8()..];
         let (before, mut is_single) = (range, true);
         match (c, class) {
@@ -155,7 +159,11 @@ fn translate(pattern: &str) -> Result<String, &'static str> {
             }
             ('[', Some(_)) if rest.starts_with(':') && rest.contains(":]") => {
                 let (name, after) = rest.split_once(":]").unwrap_or_default();
-                out += &format!("[{name}:]");
+                let name = name.trim_start_matches(':');
+                if ClassAsciiKind::from_name(name.trim_start_matches('^')).is_none() {
+                    return Err("there is no class of that name");
+                }
+                out += &format!("[:{name}:]");
                 (rest, is_single) = (after, false);
             }
             (']', Some(start)) if out.len() > start => {
@@ -178,6 +186,31 @@ fn translate(pattern: &str) -> Result<String, &'static str> {
         };
     }
     Ok(out)
+}
+
+/// Refuses a start that only other dialects take: a repeat of a repeat, or an unknown flag.
+fn refuse_foreign(text: &str) -> Result<(), &'static str> {
+    if let Some(flags) = text.strip_prefix("(?") {
+        let rest = flags.trim_start_matches(['i', 'm', 's', 'U', '-']);
+        return match rest.starts_with([')', ':']) || flags.starts_with(['P', '<']) {
+            true => Ok(()),
+            false => Err("after `(?` come a name, or the flags i, m, s and U"),
+        };
+    }
+    match after_repeat(text).and_then(|it| after_repeat(it.strip_prefix('?').unwrap_or(it))) {
+        Some(_) => Err("a repeat cannot follow another"),
+        None => Ok(()),
+    }
+}
+
+fn after_repeat(text: &str) -> Option<&str> {
+    let counted = || {
+        let counts = text
+            .strip_prefix('{')
+            .filter(|it| is_repeat(it) == Ok(true))?;
+        Some(counts.split_once('}')?.1)
+    };
+    text.strip_prefix(['*', '+', '?']).or_else(counted)
 }
 
 /// Where a class stands with respect to `a-z`.

@@ -96,11 +96,12 @@ impl<'a> Scope<'a> {
         if let Some(known) = self.documents[group].get() {
             return Ok(known.clone());
         }
-        let document = self.group(&self.groups[group], &[])?;
+        let document = self.group(&self.groups[group], &[], None)?;
         Ok(self.documents[group].get_or_init(|| document).clone())
     }
 
-    fn group(&self, group: &Group, arguments: &[Value]) -> Outcome {
+    /// With `only`, it leaves out the other keys of an object, where values may conflict.
+    fn group(&self, group: &Group, arguments: &[Value], only: Option<&Value>) -> Outcome {
         let is_single = matches!(group.kind, Kind::Value | Kind::Function(_));
         let is_settled = is_single && group.has_one_value;
         let mut leaves = Vec::<Leaf>::new();
@@ -125,7 +126,10 @@ impl<'a> Scope<'a> {
         }
         match group.kind {
             Kind::Set => return Ok(Some(Value::set(leaves.into_iter().flat_map(|it| it.0)))),
-            Kind::Object => leaves.sort(),
+            Kind::Object => {
+                leaves.retain(|it| only.is_none_or(|key| it.0[0] == *key));
+                leaves.sort();
+            }
             _ if leaves.is_empty() => return Ok(None),
             _ => {}
         }
@@ -307,15 +311,27 @@ impl<'a> Scope<'a> {
                 Some(self.inventory(&known)?)
             }
             Expr::Index(collection, key) => {
-                let collection = defined!(self.value(collection, frame), None);
-                collection
-                    .get(&defined!(self.value(key, frame), None))
-                    .cloned()
+                let (whole, key) = match (self.value(collection, frame), &**collection) {
+                    // OPA evaluates only the key that is asked for.
+                    (Err(_), Expr::Rule(group, _)) if self.groups[*group].kind == Kind::Object => {
+                        let key = defined!(self.value(key, frame), None);
+                        (
+                            defined!(self.group(&self.groups[*group], &[], Some(&key)), None),
+                            key,
+                        )
+                    }
+                    (whole, _) => (
+                        defined!(whole, None),
+                        defined!(self.value(key, frame), None),
+                    ),
+                };
+                whole.get(&key).cloned()
             }
             Expr::Rule(group, arguments) if arguments.is_empty() => self.document(*group)?,
             Expr::Rule(group, arguments) => self.group(
                 &self.groups[*group],
                 &defined!(self.values(arguments, frame), None),
+                None,
             )?,
             Expr::Package(members) => {
                 let mut defined = Vec::new();

@@ -11,6 +11,8 @@ pub struct Program {
     pub(crate) entry: usize,
     pub reads_clock: bool,
     pub(crate) uses_inventory: bool,
+    /// Whether it goes through the namespaces of the inventory, whatever kinds they hold.
+    pub lists_namespaces: bool,
 }
 
 /// The rules that together make one document, or one function.

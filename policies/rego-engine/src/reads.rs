@@ -167,29 +167,48 @@ struct Analysis<'a> {
     budget: usize,
     /// In an array's comprehension, where it matters how often and in which order a body holds.
     is_ordered: bool,
+    /// Set if nothing is assumed of the input, so that `with` cannot mislead it.
+    follows_with: bool,
 }
 
 impl Program {
     /// What it reads of an input of this shape. If that cannot be told, it is all of it.
     pub fn reads(&self, input: &Shape) -> Reads {
-        let mut analysis = Analysis {
+        if let Some(reads) = self.analyse(input, false) {
+            return reads;
+        }
+        // What it reads of the inventory may still be told, whatever the input is.
+        let mut reads = self.analyse(&Shape::computed(), true).unwrap_or_else(|| {
+            let mut reads = Reads::default();
+            if self.uses_inventory {
+                reads.consume(Origins::at(INVENTORY));
+            }
+            reads
+        });
+        let mut whole = self.analysis(input, false);
+        whole.consume(input);
+        reads.include(&whole.reads);
+        reads
+    }
+
+    fn analysis<'a>(&'a self, input: &'a Shape, follows_with: bool) -> Analysis<'a> {
+        Analysis {
             groups: &self.groups,
             input,
             documents: vec![None; self.groups.len()],
             reads: Reads::default(),
             budget: BUDGET,
             is_ordered: false,
-        };
+            follows_with,
+        }
+    }
+
+    /// None if it gives up.
+    fn analyse(&self, input: &Shape, follows_with: bool) -> Option<Reads> {
+        let mut analysis = self.analysis(input, follows_with);
         let result = analysis.rule(self.entry, &[]);
         analysis.consume(&result);
-        if analysis.budget == 0 {
-            (analysis.budget, analysis.reads) = (BUDGET, Reads::default());
-            analysis.consume(input);
-            if self.uses_inventory {
-                analysis.consume(&Shape::at(INVENTORY));
-            }
-        }
-        analysis.reads
+        (analysis.budget > 0).then_some(analysis.reads)
     }
 }
 
@@ -243,6 +262,18 @@ impl Analysis<'_> {
         if !one.is_known_scalar() && !other.is_known_scalar() {
             self.consume(one);
             self.consume(other);
+        }
+        // A member of `data` must count as read, since a Secret's are blanked.
+        for (compared, with) in [(one, other), (other, one)] {
+            if with.constants.iter().any(|it| it.as_str().is_some()) {
+                for path in compared
+                    .paths
+                    .iter()
+                    .filter(|it| it.matches('/').count() == 2)
+                {
+                    self.reads.consume(Origins::at(path));
+                }
+            }
         }
     }
 
@@ -308,6 +339,13 @@ impl Analysis<'_> {
                     self.steps(body, frame);
                 }
                 Step::Not(steps) => self.steps(steps, frame),
+                Step::With(replacements, steps) if self.follows_with => {
+                    for replacement in replacements {
+                        let value = self.shape(&replacement.value, frame);
+                        self.consume(&value);
+                    }
+                    self.steps(steps, frame);
+                }
                 Step::With(..) => self.budget = 0,
             }
         }

@@ -15,6 +15,7 @@ pub use inspect::{Fault, FaultKind, closest, inspect};
 pub use merge::{MergeError, apply_configuration};
 pub use normalise::normalise;
 pub use table::kinds;
+pub use versions::removed_in;
 
 #[cfg(test)]
 mod tests;

@@ -74,7 +74,8 @@ pub(super) fn too_new(object: &Value) -> Option<Fault> {
     (first > chosen).then(|| Fault::new(FaultKind::UnknownKind, "/apiVersion", message))
 }
 
-fn removed_in(api_version: &str, kind: &str) -> Option<&'static str> {
+/// The release that removed a type, if one has.
+pub fn removed_in(api_version: &str, kind: &str) -> Option<&'static str> {
     let row = REMOVED.iter().find(|(version, kinds, _)| {
         *version == api_version && (kinds.is_empty() || kinds.contains(&kind))
     });

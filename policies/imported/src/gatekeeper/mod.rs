@@ -5,6 +5,7 @@ mod inventory;
 mod matching;
 mod parameters;
 pub mod rego;
+mod synced;
 mod template;
 
 use serde::de::IgnoredAny;

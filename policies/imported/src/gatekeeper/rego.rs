@@ -5,7 +5,8 @@ use usher_rego::{Program, Shape, Value, Version};
 use usher_sdk::pointer;
 use usher_sdk::prelude::{Deserialize, Reply, json};
 
-use super::inventory::{Inventory, Synced};
+use super::inventory::Inventory;
+use super::synced::Copies;
 use super::template::Engine;
 use super::{Bound, Code, Constraint, Gator};
 use crate::Compiled;
@@ -44,7 +45,7 @@ struct Source {
 struct Rego {
     program: Program,
     parameters: Value,
-    synced: Vec<Synced>,
+    copies: Copies,
     /// Those of the request that it reads.
     fields: Vec<&'static str>,
     reads_namespace: bool,
@@ -105,20 +106,17 @@ pub fn compile(documents: &[serde_json::Value], gator: Option<Gator>) -> Compile
 
     let mut needs = reading::declare(needs, &reads).rules([RULE]);
     needs.reads_clock = program.reads_clock;
-    let synced = Synced::all(&reads.under(INVENTORY), documents)
-        .map_err(|cause| format!("{field}.rego: {cause}"))?;
-    for kind in &synced {
-        needs = kind
-            .declare(needs)
-            .map_err(|cause| format!("{field}.rego: {cause}"))?;
-    }
+    let in_rego = |cause| format!("{field}.rego: {cause}");
+    let copies = Copies::new(&reads.under(INVENTORY), program.lists_namespaces, documents)
+        .map_err(in_rego)?;
+    let needs = copies.declare(needs).map_err(in_rego)?;
     let bound = Bound {
         matching: constraint.matching,
         hidden: Hidden::of_reads(&reads, &needs)?,
         code: Rego {
             program,
             parameters,
-            synced,
+            copies,
             fields: REQUEST_FIELDS.into_iter().filter(is_read).collect(),
             reads_namespace: !reads.under(NAMESPACE).is_empty(),
             paths: reading::in_object(&reads),
@@ -182,7 +180,7 @@ impl Rego {
 
 impl Code for Rego {
     fn judge(&self, facts: &Facts, reply: &mut Reply) -> Result<(), String> {
-        let inventory = Inventory::new(&self.synced, facts.request);
+        let inventory = Inventory::new(&self.copies, facts.request);
         let results = self
             .program
             .evaluate(self.input(facts)?, &inventory)?

@@ -124,8 +124,23 @@ fn range(from: i64, to: i64, step: usize) -> Value {
     }
 }
 
+/// OPA also takes leading zeros, as in `22.04.1`, and nothing after a `-` or a `+`.
 fn version(text: &str) -> Option<semver::Version> {
-    text.strip_prefix('v').unwrap_or(text).parse().ok()
+    let text = text.strip_prefix('v').unwrap_or(text);
+    let (text, build) = text.split_once('+').unwrap_or((text, ""));
+    let (core, pre) = text.split_once('-').unwrap_or((text, ""));
+    let unpadded = |parts: &str| {
+        let part = |it: &str| {
+            it.parse::<u64>()
+                .map_or_else(|_| it.to_owned(), |it| it.to_string())
+        };
+        Vec::from_iter(parts.split('.').map(part)).join(".")
+    };
+    Some(semver::Version {
+        pre: unpadded(pre).parse().ok()?,
+        build: build.parse().ok()?,
+        ..unpadded(core).parse().ok()?
+    })
 }
 
 /// An amount, and the letters after it.

@@ -18,7 +18,7 @@ builtins! {
     "regex.find_all_string_submatch_n" (Str(pattern), Str(text), most) => Value::array(regex(pattern)?.groups(text, count(int(most)?)).into_iter().map(Value::array)),
     "regex.replace" (Str(text), Str(pattern), Str(template)) => regex(pattern)?.replace(text, template),
     "regex.split" (Str(pattern), Str(text)) => Value::array(split(pattern, text)?),
-    "glob.match" (Str(glob), separators, Str(text)) => regex(&translate(glob, separators)?)?.is_match(text) || has_ends_of(glob, text),
+    "glob.match" (Str(glob), separators, Str(text)) => regex(&translate(glob, separators)?)?.is_match(text) || has_ends_of(glob, separators, text),
     "glob.quote_meta" (Str(text)) => String::from_iter(text.chars().flat_map(|c| r"*?\[]{}".contains(c).then_some('\\').into_iter().chain([c]))),
     "net.cidr_is_valid" (it) => it.as_str().and_then(network).is_some(),
     "net.cidr_contains" (Str(outer), Str(inner)) => network(outer)?.contains(&address(inner).or_else(|| network(inner))?),
@@ -57,10 +57,11 @@ fn split<'a>(pattern: &str, text: &'a str) -> Option<Vec<&'a str>> {
     Some(parts)
 }
 
-/// In OPA, the two ends of `a/**/b` may overlap, so that it matches `a/b`.
-fn has_ends_of(glob: &str, text: &str) -> bool {
+/// In OPA, the two ends of `a/**/b` may overlap, so that it matches `a/b`. With no separators, `*` is `**`.
+fn has_ends_of(glob: &str, separators: &Value, text: &str) -> bool {
     let is_plain = |part: &str| !part.contains(['*', '?', '\\', '[', '{']);
-    (glob.split_once("**")).is_some_and(|(start, end)| {
+    let single = || glob.split_once('*').filter(|_| matches!(separators, Null));
+    (glob.split_once("**").or_else(single)).is_some_and(|(start, end)| {
         is_plain(start) && is_plain(end) && text.starts_with(start) && text.ends_with(end)
     })
 }

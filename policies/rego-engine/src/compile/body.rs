@@ -29,6 +29,7 @@ pub struct Lowering<'a> {
     pub uses: Vec<usize>,
     pub reads_clock: bool,
     pub uses_inventory: bool,
+    pub lists_namespaces: bool,
 }
 
 /// Adds the variables of a term and, if `is_deep`, those of the bodies in it.
@@ -82,6 +83,7 @@ impl<'a> Lowering<'a> {
             uses: Vec::new(),
             reads_clock: false,
             uses_inventory: false,
+            lists_namespaces: false,
         }
     }
 
@@ -239,6 +241,16 @@ impl<'a> Lowering<'a> {
                 return self.unify(left, right);
             }
             Statement::Term(Term::Call(function, arguments)) => match &arguments[..] {
+                _ if self.is_negated && function == &["walk"] => {
+                    return Err(Stop::Refused("`not walk(…)` is not supported".to_owned()));
+                }
+                // The call stays under the `not`, which holds if it is undefined.
+                [inputs @ .., output]
+                    if self.is_negated && self.arity(function) == Some(inputs.len()) =>
+                {
+                    let call = self.call(function, inputs)?;
+                    Step::Match(self.pattern(output)?, call)
+                }
                 [inputs @ .., output] if self.arity(function) == Some(inputs.len()) => {
                     return self.unify(output, &Term::Call(function.clone(), inputs.to_vec()));
                 }

@@ -88,6 +88,7 @@ pub fn compile(sources: &[&str], version: Version, entry: &str) -> Result<Progra
 
     let (mut uses, mut reads_clock, mut uses_inventory) =
         (vec![Vec::new(); groups.len()], false, false);
+    let mut lists_namespaces = false;
     for &(group, index, rule, fixed_keys) in &members {
         let mut branches = Vec::new();
         for (value, body) in &rule.branches {
@@ -107,6 +108,7 @@ pub fn compile(sources: &[&str], version: Version, entry: &str) -> Result<Progra
             );
             reads_clock |= lowering.reads_clock;
             uses_inventory |= lowering.uses_inventory;
+            lists_namespaces |= lowering.lists_namespaces;
             uses[group].extend(lowering.uses);
         }
         match (rule.is_default, &mut groups[group]) {
@@ -149,6 +151,7 @@ pub fn compile(sources: &[&str], version: Version, entry: &str) -> Result<Progra
         entry,
         reads_clock,
         uses_inventory,
+        lists_namespaces,
     })
 }
 

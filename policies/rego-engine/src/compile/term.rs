@@ -161,6 +161,9 @@ impl Lowering<'_> {
         match path.first().map(String::as_str) {
             Some("inventory") => {
                 self.uses_inventory = true;
+                self.lists_namespaces |= path[1..] == ["namespace"]
+                    && keys.len() <= 3
+                    && keys.get(2).is_none_or(|it| self.known(it).is_none());
                 Ok((
                     Expr::Inventory(keys[1..].iter().map(|it| self.known(it)).collect()),
                     1,
