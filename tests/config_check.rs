@@ -74,6 +74,11 @@ fn check_each<'a>(specs: impl Iterator<Item = &'a str>) -> Output {
 #[test]
 fn each_idle_rule_is_reported_with_its_line_and_the_likely_fix() {
     let security = |rest: &str| format!("module: builtin:pod-security\n{rest}");
+    let mirrors = |second: &str| {
+        format!(
+            "module: builtin:image-mirrors\nsettings:\n  mirrors:\n  - {{from: quay.io, to: m.example/a}}\n  - {second}"
+        )
+    };
     let excepting = |rest: &str| {
         security(&format!(
             "exceptions:\n- match: {{}}\n  reason: a\n  {rest}"
@@ -96,6 +101,9 @@ fn each_idle_rule_is_reported_with_its_line_and_the_likely_fix() {
         (cel("request.userInfo.usrname == 'a'", ""), 8, "has no field `usrname`"),
         (cel("object == oldObject", "kinds: [Secret]"), 8, "a Secret's values"),
         (security("settings: {version: v1.99}"), 6, "write v1.37"),
+        (mirrors("{from: quay.io, to: m.example/b}"), 9, "an earlier mirror has the same"),
+        (mirrors("{from: m.example/a/b, to: n.example}"), 9, "stays where it is"),
+        ("module: builtin:fill\nsettings:\n  containers: {readinessProbe: {timeoutSeconds: 5}}".to_owned(), 7, "before any webhook"),
         (excepting("rules: [priviledged]"), 9, "did you mean `privileged`?"),
         (excepting("expires: 2020-01-01"), 9, "expired 2020-01-01"),
         (cel("!podSpec.?hostNetwrok.orValue(false)", ""), 8, "did you mean `hostNetwork`?"),
@@ -364,4 +372,26 @@ fn a_policy_object_is_effective_once_its_kind_and_its_lookups_are_there() {
     await_effective("True", &[]);
     files.write("set.yaml", text.replace("color", "colour"));
     run(&files, &live).success();
+}
+
+#[test]
+fn a_policy_that_does_not_load_is_shown_at_its_line() {
+    for (spec, line, cause) in [
+        (cel("1 +", ""), 8, "validations[0].expression"),
+        (
+            cel("size(lookup.list('Namespace')) > 0", ""),
+            5,
+            "lookups.namespaces",
+        ),
+        (
+            "module: builtin:fill\nsettings:\n  podSpec:\n    hostNetwok: true".to_owned(),
+            8,
+            "unknown field",
+        ),
+    ] {
+        let output = check_each([spec.as_str()].into_iter()).expect_code(2);
+        output
+            .failure(&format!("set/p0.yaml:{line}: policy \"p0\""))
+            .failure(cause);
+    }
 }

@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 use usher_testkit::{ControlPlane, Scratch};
 
 use crate::e2e::fixtures::{send, with_selector};
-use crate::imported::documents;
+use crate::imported::loading::check;
+use crate::imported::{documents, stream};
 use crate::in_process::{load, mutate, request};
 use crate::support::usher;
 
@@ -39,6 +40,12 @@ const PARTS: &str = "
 - containers: {livenessProbe: {tcpSocket: {port: 80}}}
 - containers: {livenessProbe: {exec: {command: [a]}}}
 - containers: {lifecycle: {preStop: {sleep: {seconds: 1}}}}
+- containers: {lifecycle: {preStop: {sleep: {seconds: 15}}}}
+- podSpec: {terminationGracePeriodSeconds: 5}
+- containers: {securityContext: {procMount: Unmasked}}
+- {podSpec: {hostUsers: false}, containers: {securityContext: {procMount: Unmasked}}}
+- {podSpec: {volumes: [{name: b, emptyDir: {}}]}, containers: {volumeMounts: [{name: b, mountPath: /b, mountPropagation: Bidirectional}]}}
+- containers: {resources: {limits: {hugepages-2Mi: 4Mi}}}
 - containers: {lifecycle: {preStop: {exec: {command: [a]}}}}
 ";
 
@@ -182,4 +189,29 @@ fn write_puts_the_fields_in_the_file_and_what_can_never_be_filled_is_warned_of()
         "{written}"
     );
     assert_eq!(check().json()["results"][0]["patch"], json!([]));
+}
+
+#[test]
+fn scope_pods_spares_a_named_kinds_template_and_a_mount_waits_for_its_volume() {
+    let web = with_selector("Deployment", "web");
+    let filled = |policies: &[Value]| {
+        let (set, web) = (stream(policies), web.to_string());
+        check(&[("set.yaml", &set)], &web).success().json()["results"][0]["changes"].to_string()
+    };
+    let mut for_pods = policy(
+        &json!({"scope": "pods", "metadata": {"labels": {"a": "b"}}, "podSpec": {"priorityClassName": "a"}}),
+    );
+    for_pods["spec"]["match"] = json!({"kinds": ["Pod", "Deployment"]});
+    let changes = filled(&[for_pods]);
+    assert!(
+        changes.contains("/metadata/labels") && !changes.contains("/spec"),
+        "{changes}"
+    );
+
+    let mount =
+        policy(&json!({"containers": {"volumeMounts": [{"name": "tmp", "mountPath": "/tmp"}]}}));
+    let mut volume = policy(&json!({"podSpec": {"volumes": [{"name": "tmp", "emptyDir": {}}]}}));
+    volume["metadata"]["name"] = json!("later");
+    let changes = filled(&[mount, volume]);
+    assert!(changes.contains("/volumeMounts"), "{changes}");
 }

@@ -185,3 +185,27 @@ fn what_needs_more_than_the_request_is_refused_by_name() {
             .failure(reason);
     }
 }
+
+#[test]
+fn a_failed_mutation_follows_the_failure_policy() {
+    for (failure_policy, code, action) in [("Fail", 1, "deny"), ("Ignore", 0, "audit")] {
+        let policy = json!({
+            "apiVersion": "policies.kyverno.io/v1", "kind": "MutatingPolicy", "metadata": {"name": "copy"},
+            "spec": {
+                "failurePolicy": failure_policy,
+                "matchConstraints": {"resourceRules": [{"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["configmaps"]}]},
+                "mutations": [{"patchType": "JSONPatch", "jsonPatch": {"expression": "[JSONPatch{op: 'add', path: '/data/b', value: object.data.absent}]"}}],
+            },
+        });
+        let object = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {a: b}}";
+        let report = check(&[("policy.json", &policy.to_string())], object)
+            .expect_code(code)
+            .json();
+        let finding = &report["results"][0]["findings"][0];
+        assert_eq!(
+            [&finding["rule"], &finding["action"]],
+            ["policy-error", action]
+        );
+        assert!(text(&finding["message"]).contains("absent"), "{finding}");
+    }
+}

@@ -3,7 +3,7 @@
 mod admission;
 mod gatekeeper;
 mod kyverno;
-mod loading;
+pub mod loading;
 mod rego;
 mod watching;
 

@@ -390,3 +390,50 @@ fn a_tolerated_violation_does_not_change_what_a_failure_does() {
     assert_eq!(on_error("allow"), "");
     assert_denied(&on_error("deny"), "rule/policy-error");
 }
+
+#[test]
+fn a_banned_field_cannot_change_and_a_required_one_can() {
+    let old = deployment(
+        json!({"volumes": [{"name": "a", "hostPath": {"path": "/var/log"}}, {"name": "b", "emptyDir": {}}]}),
+    );
+    let changed = |path: &str| {
+        with(
+            &old,
+            &format!("/spec/template/spec/volumes/{path}"),
+            json!("/"),
+        )
+    };
+    let rule = |expression| {
+        cel(&json!({"validations": [{"name": "it", "expression": expression}]}).to_string())
+    };
+    for ban in [
+        "podSpec.volumes.all(v, !has(v.hostPath))",
+        "!podSpec.volumes.exists(v, v.?hostPath.hasValue())",
+        "podSpec.volumes.all(v, has(v.hostPath) == false)",
+        "podSpec.volumes.filter(v, has(v.hostPath)).size() == 0",
+    ] {
+        let rule = rule(ban);
+        assert_denied(&update(&rule, &old, &changed("0/hostPath/path")), "cel/it");
+        assert_eq!(
+            update(&rule, &old, &changed("1/emptyDir/medium")),
+            "",
+            "{ban}"
+        );
+    }
+    for (other, unread) in [
+        (
+            "podSpec.volumes.all(v, has(v.emptyDir))",
+            "1/emptyDir/medium",
+        ),
+        (
+            "!podSpec.volumes.exists(v, !has(v.emptyDir))",
+            "1/emptyDir/medium",
+        ),
+        (
+            "podSpec.volumes.all(v, !has(v.hostPath) || v.hostPath.path == '/tmp')",
+            "0/hostPath/type",
+        ),
+    ] {
+        assert_eq!(update(&rule(other), &old, &changed(unread)), "", "{other}");
+    }
+}

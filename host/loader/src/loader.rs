@@ -34,6 +34,8 @@ pub struct PolicyLoadError {
     pub policy: String,
     pub module: String,
     pub cause: Cause,
+    /// The file and line of the fault, if the policy is in a file.
+    place: Option<String>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -55,11 +57,16 @@ impl std::fmt::Display for PolicyLoadError {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match &self.cause {
             Cause::Imported(error) => error.fmt(f),
-            cause => write!(
-                f,
-                "policy {:?}: module {}: {cause}",
-                self.policy, self.module
-            ),
+            cause => {
+                if let Some(place) = &self.place {
+                    write!(f, "{place}: ")?;
+                }
+                write!(
+                    f,
+                    "policy {:?}: module {}: {cause}",
+                    self.policy, self.module
+                )
+            }
         }
     }
 }
@@ -70,8 +77,16 @@ impl PolicyLoadError {
             Cause::Module(LoadError::Settings(cause)) => document.locate(cause),
             _ => None,
         };
+        let source = &document.source;
+        let line = match &cause {
+            Cause::Module(LoadError::Settings(cause)) => {
+                source.line_of_fault(&Value::Null, &format!("spec.settings.{cause}"))
+            }
+            _ => source.locate("/spec/module").1,
+        };
         let cause = located.map_or(cause, Cause::Imported);
         Self {
+            place: (line > 0).then(|| format!("{}:{line}", source.file.display())),
             policy: document.name.clone(),
             module: document.spec.module.to_string(),
             cause,

@@ -54,7 +54,7 @@ impl DocumentSource {
 
     /// The line of a fault such as `spec.validations[0].expression: …`, or `spec.rego: line 3: …`.
     pub(crate) fn line_of_fault(&self, document: &Value, fault: &str) -> u32 {
-        let (field, cause) = fault.split_once(": ").unwrap_or_default();
+        let (field, cause) = fault.split_once(": ").unwrap_or((fault, ""));
         let path = format!("/{}", field.replace(['.', '['], "/").replace(']', ""));
         let in_text = cause
             .strip_prefix("line ")

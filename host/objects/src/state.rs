@@ -12,7 +12,7 @@ use usher_pipeline::{GroupVersionKind, Lookups, PullSecret};
 use crate::Packed;
 use crate::reduce::{group_and_kind, reduce};
 use crate::table::{Table, name_of};
-use usher_kubernetes::kinds;
+use usher_kubernetes::{defaults, kinds};
 
 /// A fixed set of objects, standing in for a cluster.
 pub struct State {
@@ -26,6 +26,8 @@ pub struct State {
     /// By namespace and name. They are kept apart, where no lookup reaches them.
     pull_secrets: Mutex<BTreeMap<[String; 2], PullSecret>>,
     rest: Rest,
+    /// Whether its objects get the API server's defaults.
+    is_defaulted: bool,
 }
 
 /// The objects of one kind. They are indexed when one is first looked up.
@@ -66,6 +68,7 @@ impl State {
             cluster_scoped: HashSet::new(),
             default_namespace: default_namespace.to_owned(),
             rest: Rest::Absent,
+            is_defaulted: true,
         };
         for (GroupVersionKind { group, kind, .. }, object) in objects {
             if kind == "CustomResourceDefinition" {
@@ -136,6 +139,14 @@ impl State {
         Self { rest, ..self }
     }
 
+    /// Without the API server's defaults, as other tools' test suites have them.
+    pub fn as_written(self) -> Self {
+        Self {
+            is_defaulted: false,
+            ..self
+        }
+    }
+
     /// These objects as if they were applied on top of another source.
     pub fn in_front_of(self, behind: Arc<dyn Lookups>) -> Self {
         let rest = Rest::In(behind);
@@ -165,7 +176,10 @@ impl State {
             .drain(..)
             .map(|it| it.unpack())
             .filter(|it| name_of(it).is_some());
-        for object in named {
+        for mut object in named {
+            if self.is_defaulted {
+                defaults::apply(&mut object);
+            }
             if let Some(secret) =
                 crate::pull_secret(&object).filter(|_| group.is_empty() && kind == "Secret")
             {

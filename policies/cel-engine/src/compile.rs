@@ -124,6 +124,14 @@ impl Compiler {
         Ok(self.analyse(setting, source, false)?.0)
     }
 
+    /// Compiles a rule whose old violations an update may keep.
+    pub fn compile_rule(&mut self, setting: &str, source: &str) -> Result<Expression, String> {
+        let mut expression = self.compile(setting, source)?;
+        expression.reads.consume_banned();
+        self.reads.include(&expression.reads);
+        Ok(expression)
+    }
+
     /// Compiles an expression whose result is used whole, as a patch is.
     pub fn compile_whole(&mut self, setting: &str, source: &str) -> Result<Expression, String> {
         Ok(self.analyse(setting, source, true)?.0)

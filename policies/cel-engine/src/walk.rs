@@ -1,6 +1,6 @@
 //! One walk of an expression, which finds what it reads.
 
-use cel_lang::common::ast::operators::{ADD, EQUALS, IN, NOT_EQUALS};
+use cel_lang::common::ast::operators::{ADD, EQUALS, IN, LOGICAL_NOT, NOT_EQUALS};
 use usher_sdk::rule::{EACH, PRESENCE};
 
 use crate::expr::{Access, Expr, Item, Loop, LoopKind};
@@ -30,6 +30,16 @@ struct Local {
     origins: Origins,
     /// The strings that it goes through, if those are written out.
     choices: Option<Vec<String>>,
+}
+
+/// Whether a call is true when its operand is false, absent or without items.
+fn negates(function: &str, operands: &[Expr]) -> bool {
+    let is_nothing = |operand: &Expr| match operand {
+        Expr::Constant(Value::List(items)) => items.is_empty(),
+        Expr::Constant(value) => matches!(value, Value::Null | Value::Bool(false) | Value::Int(0)),
+        _ => false,
+    };
+    function == LOGICAL_NOT || function == EQUALS && operands.iter().any(is_nothing)
 }
 
 impl<'a> Walk<'a> {
@@ -82,6 +92,13 @@ impl<'a> Walk<'a> {
             }
             Expr::Call(overloads, operands) if overloads[0].body.is_none() => {
                 self.host_call(overloads[0].name, operands)
+            }
+            Expr::Call(overloads, operands) if negates(overloads[0].name, operands) => {
+                let outer = std::mem::take(&mut self.reads);
+                let origins = self.call(overloads[0].name, operands);
+                let inner = std::mem::replace(&mut self.reads, outer);
+                self.reads.include(&inner.negated());
+                origins
             }
             Expr::Call(overloads, operands) => self.call(overloads[0].name, operands),
             Expr::Loop(each) => self.repeat(each),

@@ -61,7 +61,9 @@ fn need(call: &HostCall, mut paths: Vec<String>) -> Result<LookupNeed, String> {
         need.indexes
             .push(path.ok_or("its field must be written out, as in 'spec.rules[*].host'")?);
     }
-    need.other_namespaces = namespace.and_then(written).is_some_and(|it| !it.is_empty());
+    // With no grant, a list of Namespaces would hold only the request's own.
+    need.other_namespaces = namespace.and_then(written).is_some_and(|it| !it.is_empty())
+        || call.function != "lookup.get" && kind.rsplit('/').next() == Some("Namespace");
     let is_shown = |path: &&String| {
         [
             "/-",

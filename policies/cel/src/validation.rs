@@ -39,7 +39,7 @@ impl Validation {
         };
         let message_expression = (self.message_expression.as_deref())
             .map(|source| compiler.compile("messageExpression", source));
-        let expression = compiler.compile("expression", &self.expression)?;
+        let expression = compiler.compile_rule("expression", &self.expression)?;
         let (scope, message_expression) = (Scope::of(&expression), message_expression.transpose()?);
         let names_container =
             (message_expression.as_ref()).is_some_and(|it| it.inputs.is_per_container());

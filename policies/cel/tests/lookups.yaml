@@ -48,3 +48,17 @@ name: one object cannot be got from every namespace
 settings: {validations: [{expression: "lookup.get('Service', '*', 'one') == null"}]}
 object: {apiVersion: v1, kind: ConfigMap, metadata: {name: a}}
 expect: {error: takes one namespace}
+---
+name: an index on a list finds its items
+settings: {validations: [{expression: "size(lookup.where('Service', 'spec.externalIPs', '192.0.2.2')) == 1"}]}
+object: {apiVersion: v1, kind: ConfigMap, metadata: {name: a}}
+state:
+- {apiVersion: v1, kind: Service, metadata: {name: one}, spec: {externalIPs: [192.0.2.1, 192.0.2.2]}}
+expect: {rules: []}
+---
+name: what is found has the API server's defaults
+settings: {validations: [{expression: "lookup.where('Service', 'spec.type', 'ClusterIP')[0].spec.ports[0].protocol == 'TCP'"}]}
+object: {apiVersion: v1, kind: ConfigMap, metadata: {name: a}}
+state:
+- {apiVersion: v1, kind: Service, metadata: {name: one}, spec: {ports: [{port: 80}]}}
+expect: {rules: []}

@@ -47,7 +47,7 @@ impl Filter {
         Self::strings(object, &self.path).contains(&self.equals.as_str().into())
     }
 
-    /// The strings at a path, in which `*` is every item or member. Numbers and booleans count as their JSON.
+    /// The strings at a path, or in a list there. `*` is every item or member. Numbers and booleans count as their JSON.
     pub fn strings<'a>(object: &'a Value, path: &str) -> Vec<Cow<'a, str>> {
         let mut found = vec![object];
         for key in pointer::segments(path) {
@@ -67,7 +67,12 @@ impl Filter {
             Value::Bool(_) | Value::Number(_) => Some(value.to_string().into()),
             _ => None,
         };
-        found.into_iter().filter_map(text).collect()
+        let items = |value: &'a Value| {
+            value
+                .as_array()
+                .map_or(std::slice::from_ref(value), Vec::as_slice)
+        };
+        found.into_iter().flat_map(items).filter_map(text).collect()
     }
 }
 

@@ -1,7 +1,7 @@
 //! Which parts of the objects an expression can see.
 
-use usher_contract::rule::{CONTAINER_PREFIX, EACH, PRESENCE};
-use usher_contract::{LookupNeed, Needs, pointer};
+use usher_contract::rule::{CONTAINER_PREFIX, EACH, PRESENCE, reads_secret_value};
+use usher_contract::{LookupNeed, Needs, TEMPLATE_PREFIX, pointer};
 
 /// Starts a path in a policy's parameter object.
 pub const PARAMS: &str = "params:";
@@ -77,6 +77,9 @@ pub struct Reads {
     reached: Vec<String>,
     /// Paths whose presence matters, even if the expression goes on below them.
     tested: Vec<String>,
+    /// Those of them whose presence speaks for the result being true, and those that speak against.
+    wanted: Vec<String>,
+    banned: Vec<String>,
     whole: Vec<String>,
     /// Paths that must be sent although the verdict may not depend on them.
     sent: Vec<String>,
@@ -105,6 +108,31 @@ impl Reads {
     pub fn test(&mut self, value: Origins) {
         let value = self.reach(value);
         add(&mut self.tested, paths_of(&value));
+        add(&mut self.wanted, paths_of(&value));
+    }
+
+    /// Those of the opposite expression.
+    pub fn negated(mut self) -> Self {
+        std::mem::swap(&mut self.wanted, &mut self.banned);
+        self
+    }
+
+    /// Reads all of each field that must be absent, so that an update cannot make an old one worse.
+    pub fn consume_banned(&mut self) {
+        let is_in_object = |path: &str| {
+            let starts = ["/", CONTAINER_PREFIX, TEMPLATE_PREFIX];
+            starts.iter().any(|it| path.starts_with(it)) && !reads_secret_value(path)
+        };
+        let banned = self
+            .banned
+            .iter()
+            .filter(|it| is_in_object(it) && !self.goes_below(it));
+        let banned = Vec::from_iter(banned.cloned());
+        add(&mut self.whole, &banned);
+    }
+
+    fn goes_below(&self, path: &str) -> bool {
+        (self.reached.iter()).any(|other| other != path && pointer::is_within(other, path))
     }
 
     /// Notes that anything inside this value may matter.
@@ -123,6 +151,8 @@ impl Reads {
     pub fn include(&mut self, other: &Self) {
         add(&mut self.reached, &other.reached);
         add(&mut self.tested, &other.tested);
+        add(&mut self.wanted, &other.wanted);
+        add(&mut self.banned, &other.banned);
         add(&mut self.whole, &other.whole);
         add(&mut self.sent, &other.sent);
     }
@@ -130,12 +160,9 @@ impl Reads {
     /// The paths that the result depends on. A path that ends in [`PRESENCE`] names no
     /// key, so the host sends a scalar as it is and an object without its members.
     pub fn paths(&self) -> Vec<String> {
-        let has_deeper = |path: &String| {
-            (self.reached.iter()).any(|other| other != path && pointer::is_within(other, path))
-        };
         let shallow = (self.reached.iter())
             .filter(|path| !self.whole.contains(path))
-            .filter(|path| self.tested.contains(path) || !has_deeper(path))
+            .filter(|path| self.tested.contains(path) || !self.goes_below(path))
             .map(|path| pointer::join(path, PRESENCE));
         self.whole.iter().cloned().chain(shallow).collect()
     }

@@ -16,6 +16,7 @@ const LINUX_ONLY: [&str; 5] = [
     "resources",
     "shareProcessNamespace",
 ];
+const DEFAULT_GRACE_SECONDS: i64 = 30;
 const APP_ARMOR: &str = "container.apparmor.security.beta.kubernetes.io/";
 
 /// Declares what is read to fill each field of the settings.
@@ -24,7 +25,13 @@ pub fn declare(fill: &Fill, mut needs: Needs) -> Needs {
     for field in fields {
         let (of_pod, of_containers): (&[&str], &[&str]) = match &**field {
             "securityContext" => (
-                &["hostIPC", "hostNetwork", "os", "securityContext"],
+                &[
+                    "hostIPC",
+                    "hostNetwork",
+                    "hostUsers",
+                    "os",
+                    "securityContext",
+                ],
                 &["securityContext"],
             ),
             "resources" => (&["os", "resources"], &["resources"]),
@@ -53,10 +60,14 @@ pub fn declare(fill: &Fill, mut needs: Needs) -> Needs {
             ),
             "priorityClassName" => (&["priority"], &[]),
             "schedulingGates" => (&["nodeName"], &[]),
-            "volumeMounts" => (&["volumes/*/name"], &["volumeDevices"]),
-            "lifecycle" | "livenessProbe" | "readinessProbe" | "resizePolicy" | "startupProbe" => {
-                (&["restartPolicy"], &["restartPolicy", "ports"])
-            }
+            "volumeMounts" => (
+                &["volumes/*/name"],
+                &["securityContext/privileged", "volumeDevices"],
+            ),
+            "lifecycle" | "livenessProbe" | "readinessProbe" | "resizePolicy" | "startupProbe" => (
+                &["restartPolicy", "terminationGracePeriodSeconds"],
+                &["restartPolicy", "ports"],
+            ),
             _ => continue,
         };
         needs = needs.reads(of_pod.iter().map(|it| format!("template:/spec/{it}")));
@@ -80,6 +91,10 @@ pub fn declare(fill: &Fill, mut needs: Needs) -> Needs {
 
 /// Whether a template with this label would no longer match its workload's selector.
 pub fn would_unselect(workload: Workload, key: &str, value: &Value) -> bool {
+    let name = key.strip_prefix("batch.kubernetes.io/").unwrap_or(key);
+    if workload.job_spec().is_some() && matches!(name, "controller-uid" | "job-name") {
+        return true;
+    }
     let selector = workload.object().at("spec/selector");
     let rules_out = |term: Node| match term.get("operator").text() {
         "DoesNotExist" => true,
@@ -265,6 +280,20 @@ impl Around<'_> {
         }
     }
 
+    /// Whether `hostUsers: false` is written, or is being filled in.
+    fn has_own_users(&self) -> bool {
+        let filled = || {
+            let value = self
+                .past
+                .get("hostUsers")
+                .value(self.fill.pod_spec.get("hostUsers")?)?;
+            value
+                .as_bool()
+                .filter(|_| !self.clashes_in_pod(&["hostUsers"], &value))
+        };
+        self.spec_flag("hostUsers").or_else(filled) == Some(false)
+    }
+
     /// None unless it is declared and set.
     fn spec_flag(&self, field: &str) -> Option<bool> {
         let mut fields = self.workload.pod_spec().declared_entries();
@@ -300,6 +329,10 @@ impl Around<'_> {
                 "lifecycle" | "livenessProbe" | "readinessProbe" | "resizePolicy" | "startupProbe",
                 ..,
             ] if runs_once() => true,
+            ["lifecycle", _] => {
+                let grace = self.spec("terminationGracePeriodSeconds").as_i64();
+                value["sleep"]["seconds"].as_i64() > grace.or(Some(DEFAULT_GRACE_SECONDS))
+            }
             ["resizePolicy"] => {
                 value["restartPolicy"] != "NotRequired"
                     && self.spec("restartPolicy").text() == "Never"
@@ -320,6 +353,8 @@ impl Around<'_> {
                         || it.get("devicePath").text() == text(&value["mountPath"])
                 };
                 !self.has_volume(text(&value["name"]))
+                    || value["mountPropagation"] == "Bidirectional"
+                        && !container.at("securityContext/privileged").is_true()
                     || container.get("volumeDevices").items().any(is_taken)
             }
             ["resources", side, resource] => {
@@ -350,12 +385,31 @@ impl Around<'_> {
             .containers
             .get("resources")
             .and_then(|it| it["limits"].get(resource));
-        let past = past.get("resources").get("limits").get(resource);
+        let past_resources = past.get("resources");
+        let past = past_resources.get("limits").get(resource);
         let filled_limit = example.and_then(|it| quantity(&past.value(it)?));
         let has_budget = ["limits", "requests"]
             .iter()
             .any(|side| written(self.spec("resources"), side).is_some());
+        let example = self
+            .fill
+            .containers
+            .get("resources")
+            .unwrap_or(&Value::Null);
+        let has = |name: &&str| {
+            let is_filled = |side: &str| {
+                past_resources
+                    .get(side)
+                    .get(name)
+                    .value(&example[side][name])
+                    .is_some_and(|it| !it.is_null())
+            };
+            ["limits", "requests"]
+                .iter()
+                .any(|side| own.get(side).get(name).exists() || is_filled(side))
+        };
         has_budget
+            || resource.starts_with("hugepages-") && !["cpu", "memory"].iter().any(has)
             || match is_limit {
                 true => !fits(resource, written(own, "requests"), filled),
                 false => !fits(resource, filled, written(own, "limits").or(filled_limit)),
@@ -387,6 +441,7 @@ impl Around<'_> {
                                 .items()
                                 .any(|it| is_admin(it.text())))
                 }
+                "procMount" => *value == "Unmasked" && !self.has_own_users(),
                 "privileged" => *value == true && cannot_escalate,
                 "capabilities" => {
                     cannot_escalate

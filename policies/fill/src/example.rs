@@ -5,9 +5,9 @@ use usher_kubernetes::{defaults, schema};
 use usher_sdk::prelude::*;
 use usher_sdk::{label, pointer};
 
-use crate::conflicts::{fits, quantity};
+use crate::conflicts::{HANDLERS, PROBES, fits, quantity};
 use crate::filling::{keys_of, text};
-use crate::{Fill, choices};
+use crate::{Fill, trial};
 
 /// Each setting, and where it is in a Deployment.
 const PLACES: [(&str, &str); 4] = [
@@ -15,6 +15,13 @@ const PLACES: [(&str, &str); 4] = [
     ("podSpec", "/spec/template/spec"),
     ("podMetadata", "/spec/template/metadata"),
     ("metadata", "/metadata"),
+];
+
+const PROBE_DEFAULTS: [&str; 4] = [
+    "failureThreshold",
+    "periodSeconds",
+    "successThreshold",
+    "timeoutSeconds",
 ];
 
 const NO_CONTAINERS: &str = "it adds no containers; put their fields under `containers`";
@@ -71,8 +78,6 @@ pub fn check(fill: &mut Fill) -> Result<Needs, String> {
             fault.message
         ));
     }
-    choices::check(&sent, "", "")
-        .map_err(|(path, cause)| format!("{}: {cause}", pointer::to_field(&setting(&path))))?;
     check_metadata("metadata", &fill.metadata)?;
     check_metadata("podMetadata", &fill.pod_metadata)?;
     check_resources("containers", &fill.containers)?;
@@ -98,6 +103,9 @@ pub fn check(fill: &mut Fill) -> Result<Needs, String> {
     for (part, (_, root)) in parts.into_iter().zip(PLACES) {
         is_empty &= part.is_empty();
         review.prune(part, root)?;
+    }
+    if let Some((path, cause)) = trial::fault(fill)? {
+        return Err(format!("{}: {cause}", pointer::to_field(&setting(&path))));
     }
     match is_empty {
         true => Err(
@@ -161,6 +169,9 @@ struct Review {
 impl Review {
     fn prune(&mut self, members: &mut Map<String, Value>, parent: &str) -> Result<(), String> {
         let mut idle = Vec::new();
+        // With no handler it goes only into written probes, which have their defaults by then.
+        let tunes_probes = PROBES.iter().any(|it| parent.ends_with(it))
+            && !HANDLERS.iter().any(|it| members.contains_key(*it));
         for (key, member) in members.iter_mut() {
             let path = pointer::join(parent, key);
             let reason = match member {
@@ -169,7 +180,10 @@ impl Review {
                     idle.extend(below.is_empty().then(|| key.clone()));
                     continue;
                 }
-                _ if key == "imagePullPolicy" || self.bare.pointer(&path).is_some() => {
+                _ if key == "imagePullPolicy"
+                    || tunes_probes && PROBE_DEFAULTS.contains(&&**key)
+                    || self.bare.pointer(&path).is_some() =>
+                {
                     "the API server fills this in before any webhook, so it is never absent"
                 }
                 _ if self.sent.pointer(&path).is_none() => {

@@ -1,7 +1,7 @@
-mod choices;
 mod conflicts;
 mod example;
 mod filling;
+mod trial;
 
 use serde_json::Map;
 use usher_sdk::defaults::{self, Scope};
@@ -48,29 +48,8 @@ impl Policy for Fill {
     const PHASE: Phase = Phase::Mutate;
 
     fn configure(&mut self) -> Result<Needs, String> {
-        let mut needs = example::check(self)?;
-        let keys = |part: &Map<String, Value>, root: &str| {
-            Vec::from_iter(part.keys().map(|key| pointer::join(root, key)))
-        };
-        needs = needs
-            .writes(keys(&self.metadata, "/metadata"))
-            .writes(keys(&self.pod_metadata, "template:/metadata"))
-            .writes(keys(&self.pod_spec, "template:/spec"))
-            .reads([pointer::join("/metadata/annotations", LAST_APPLIED)]);
-        for list in CONTAINER_LISTS
-            .iter()
-            .filter(|_| !self.containers.is_empty())
-        {
-            let root = format!("template:/spec/{list}/*");
-            needs = needs
-                .writes(keys(&self.containers, &root))
-                .reads([root + "/name"]);
-        }
-        if self.pod_spec.contains_key("priorityClassName") {
-            needs = needs.writes(["template:/spec/priority", "template:/spec/preemptionPolicy"]);
-        }
-        needs.named_kinds = !self.metadata.is_empty();
-        Ok(conflicts::declare(self, needs))
+        let needs = example::check(self)?;
+        Ok(self.declare(needs))
     }
 
     fn evaluate(&self, request: &Request, reply: &mut Reply) {
@@ -98,7 +77,7 @@ impl Policy for Fill {
             past.get("metadata"),
         );
         let fills_spec = !self.pod_spec.is_empty() || !self.containers.is_empty();
-        if let Some(workload) = workload.filter(|_| fills_spec || !self.pod_metadata.is_empty()) {
+        if let Some(workload) = workload.filter(|it| it.is_pod() || self.scope == Scope::All) {
             let past =
                 pointer::segments(workload.template_path()).fold(past, |it, key| it.get(&key));
             if !self.pod_metadata.is_empty() {
@@ -112,6 +91,33 @@ impl Policy for Fill {
 }
 
 impl Fill {
+    fn declare(&self, mut needs: Needs) -> Needs {
+        let keys = |part: &Map<String, Value>, root: &str| {
+            Vec::from_iter(part.keys().map(|key| pointer::join(root, key)))
+        };
+        needs = needs
+            .writes(keys(&self.metadata, "/metadata"))
+            .writes(keys(&self.pod_metadata, "template:/metadata"))
+            .writes(keys(&self.pod_spec, "template:/spec"))
+            .reads([pointer::join("/metadata/annotations", LAST_APPLIED)]);
+        for list in CONTAINER_LISTS
+            .iter()
+            .filter(|_| !self.containers.is_empty())
+        {
+            let root = format!("template:/spec/{list}/*");
+            needs = needs
+                .writes(keys(&self.containers, &root))
+                .reads([root + "/name"]);
+        }
+        if self.pod_spec.contains_key("priorityClassName") {
+            needs = needs.writes(["template:/spec/priority", "template:/spec/preemptionPolicy"]);
+        }
+        needs.named_kinds = !self.metadata.is_empty();
+        // Another policy may yet add the volume that a mount needs.
+        needs.reinvoked = self.containers.contains_key("volumeMounts");
+        conflicts::declare(self, needs)
+    }
+
     fn fill_pod_metadata(&self, workload: Workload, past: Past, reply: &mut Reply) {
         let mut example = self.pod_metadata.clone();
         // A Pod is its own template, and its `metadata` has been filled.

@@ -227,4 +227,24 @@ expect: {error: is not a resource}
 name: so does a misspelt choice
 settings: {podSpec: {tolerations: [{key: a, operator: exists}]}}
 object: {apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}, spec: {containers: [{name: a, image: a}]}}}}
-expect: {error: "podSpec.tolerations[0].operator: give one of Equal, Exists"}
+expect: {error: "podSpec.tolerations[0].operator: set operator to"}
+---
+name: so does a constraint that lacks a required field
+settings: {podSpec: {topologySpreadConstraints: [{topologyKey: zone, whenUnsatisfiable: DoNotSchedule}]}}
+object: {apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {template: {spec: {containers: [{name: a, image: a}]}}}}
+expect: {error: "podSpec.topologySpreadConstraints[0].maxSkew: "}
+---
+name: so does a bad name
+settings: {podSpec: {priorityClassName: Standard_Class}}
+object: {apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {template: {spec: {containers: [{name: a, image: a}]}}}}
+expect: {error: "podSpec.priorityClassName: "}
+---
+name: so does a negative request
+settings: {containers: {resources: {requests: {cpu: -1}}}}
+object: {apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {template: {spec: {containers: [{name: a, image: a}]}}}}
+expect: {error: "containers.resources.requests.cpu: "}
+---
+name: a Job's own labels are left to it
+settings: {podMetadata: {labels: {job-name: mine, team: a}}}
+object: {apiVersion: batch/v1, kind: Job, metadata: {name: web}, spec: {template: {spec: {containers: [{name: a, image: a}]}}}}
+expect: {object: {spec: {template: {metadata: {labels: {job-name: null, team: a}}}}}}

@@ -54,7 +54,13 @@ impl Policy for ImageMirrors {
             }
             self.prefixes.push(pair);
         }
-        Ok(image::declare(self.scope.needs()).writes(image::paths()))
+        let mut needs = image::declare(self.scope.needs()).writes(image::paths());
+        for at in 0..self.mirrors.len() {
+            if let Some(reason) = self.why_idle(at) {
+                needs = needs.caution(format!("/mirrors/{at}/from"), reason);
+            }
+        }
+        Ok(needs)
     }
 
     fn evaluate(&self, request: &Request, reply: &mut Reply) {
@@ -73,6 +79,17 @@ impl Policy for ImageMirrors {
 }
 
 impl ImageMirrors {
+    fn why_idle(&self, at: usize) -> Option<&'static str> {
+        let from = &self.mirrors[at].from;
+        if self.mirrors[..at].iter().any(|it| it.from == *from) {
+            return Some("an earlier mirror has the same `from`, so this one is never used");
+        }
+        let sample = format!("{}/a", from.trim_end_matches('/'));
+        let sample = Image::parse(&sample)?;
+        (self.prefixes.iter().any(|[_, to]| to.covers(&sample)))
+            .then_some("this lies under a `to`, and an image there stays where it is")
+    }
+
     fn mirrored(&self, reference: &str) -> Option<String> {
         let image = Image::parse(reference).filter(Image::is_valid)?;
         if self.prefixes.iter().any(|[_, to]| to.covers(&image)) {

@@ -52,7 +52,6 @@ mod policy;
 pub mod quantity;
 mod reply;
 mod request;
-#[cfg(not(target_arch = "wasm32"))]
 pub mod testing;
 mod typed;
 mod workload;

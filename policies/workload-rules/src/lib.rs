@@ -84,7 +84,7 @@ use usher_sdk::prelude::*;
 /// | `pod-annotation` | Valid values for the pod annotations that Kubernetes reads. |
 /// | `pod-update` | An update of a Pod that only changes images, shortens the deadline, adds tolerations, lifts gates or narrows a gated Pod's nodes. |
 #[derive(Deserialize, JsonSchema)]
-struct WorkloadSpec {
+pub struct WorkloadSpec {
     /// What to judge: `workloads`, the `metadata` of all other kinds, or the `specs` of the common ones.
     #[serde(default)]
     objects: Objects,
@@ -203,5 +203,3 @@ impl Policy for WorkloadSpec {
         gates::forgive(request, reply);
     }
 }
-
-export!(WorkloadSpec);

@@ -12,7 +12,7 @@ use crate::expressions::{self, Conditions};
 use crate::mutation::{Draft, Mutation, Reinvocation};
 use crate::{Compiled, Tool};
 
-struct Mutating(Vec<Mutation>);
+struct Mutating(Vec<Mutation>, FailurePolicy);
 
 pub fn compile(documents: &[Value]) -> Compiled {
     let spec = Spec::read(documents)?;
@@ -30,7 +30,7 @@ pub fn compile(documents: &[Value]) -> Compiled {
         return Err(format!("{SPEC}: it has no mutations"));
     }
     let reinvoked = spec.reinvocation_policy == Reinvocation::IfNeeded;
-    let (policy, mut needs) = Policy::<Mutating>::compile(documents, spec, Action::Audit)?;
+    let (policy, mut needs) = Policy::<Mutating>::compile(documents, spec, Action::Deny)?;
     needs.operations.retain(|it| *it != Operation::Delete);
     needs.reinvoked = reinvoked;
     let needs = Mutation::declare(&policy.variants[0].body.0, needs);
@@ -43,7 +43,10 @@ impl Body for Mutating {
         expressions::define(&mut compiler, SPEC, &spec.variables)?;
         let conditions = Conditions::compile(&mut compiler, SPEC, &spec.match_conditions)?;
         Ok((
-            Self(Mutation::compile_all(&mut compiler, &spec.mutations)?),
+            Self(
+                Mutation::compile_all(&mut compiler, &spec.mutations)?,
+                spec.failure_policy,
+            ),
             conditions,
             compiler,
         ))
@@ -65,7 +68,7 @@ impl Body for Mutating {
         Ok(spec)
     }
 
-    /// If one mutation fails, none is kept, and the request goes on.
+    /// If one mutation fails, none is kept.
     fn run(
         &self,
         world: &World,
@@ -79,7 +82,7 @@ impl Body for Mutating {
                 draft.show(&mut activation);
             }
             if let Err(cause) = draft.apply(at, mutation, &activation) {
-                return findings.fail(FailurePolicy::Ignore, Action::Audit, cause);
+                return findings.fail(self.1, Action::Deny, cause);
             }
         }
         draft.report(reply);

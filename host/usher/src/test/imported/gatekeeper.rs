@@ -159,7 +159,7 @@ impl Test {
             .find(|it| it.0 == gator)
             .map(|it| &it.1)
             .ok_or("it is loaded")?;
-        let inventory = State::new(bench.objects(&case.inventory)?, "");
+        let inventory = State::new(bench.objects(&case.inventory)?, "").as_written();
         let verdict = send(
             &pipeline.clone().with_lookups(Arc::new(inventory)),
             Phase::Validate,

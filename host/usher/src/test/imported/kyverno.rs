@@ -172,10 +172,9 @@ impl Test {
             .iter()
             .filter(|it| is_a(it, "v1", "Namespace"))
             .cloned();
-        let state = Arc::new(State::new(
-            namespaces.chain(self.others(bench, &values)?),
-            NAMESPACE,
-        ));
+        let state = Arc::new(
+            State::new(namespaces.chain(self.others(bench, &values)?), NAMESPACE).as_written(),
+        );
         resources.iter_mut().for_each(|it| place(it, &state));
         Ok(Ready {
             config,

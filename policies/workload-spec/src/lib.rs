@@ -1,0 +1,1 @@
+usher_sdk::export!(usher_workload_rules::WorkloadSpec);
