@@ -72,19 +72,14 @@ fn accept(
         map: source,
         rendering: None,
     };
-    if let Some(missing) = missing_type(&value) {
-        notes.push(if in_folder && !resembles_object(&value) {
-            Note::new(
+    if let Some((level, why)) = obstacle(&value) {
+        notes.push(match in_folder && !resembles_object(&value) {
+            true => Note::new(
                 Level::Note,
                 origin.start(),
                 "skipped: not a Kubernetes object",
-            )
-        } else {
-            Note::new(
-                Level::Error,
-                origin.start(),
-                format!("not a Kubernetes object: `{missing}` is not set"),
-            )
+            ),
+            false => Note::new(level, origin.start(), why),
         });
         return None;
     }
@@ -132,10 +127,21 @@ fn is_for_a_tool(value: &Value) -> bool {
         || is_bare && kind.group.contains('.') && !is_built_in && !is_review(&kind)
 }
 
-fn missing_type(value: &Value) -> Option<&'static str> {
-    ["kind", "apiVersion"]
+/// Why a document cannot be judged as an object, if it cannot.
+pub fn obstacle(value: &Value) -> Option<(Level, String)> {
+    let mut missing = ["kind", "apiVersion"]
         .into_iter()
-        .find(|key| value[key].as_str().is_none_or(str::is_empty))
+        .filter(|key| value[key].as_str().is_none_or(str::is_empty));
+    if let Some(key) = missing.next() {
+        return Some((
+            Level::Error,
+            format!("not a Kubernetes object: `{key}` is not set"),
+        ));
+    }
+    let why = "skipped: it is encrypted with SOPS; pipe it through `sops decrypt` to check it";
+    value["sops"]["mac"]
+        .is_string()
+        .then(|| (Level::Warning, why.to_owned()))
 }
 
 /// Tells a manifest that lost a line from a `Chart.yaml` or a `values.yaml`.

@@ -19,7 +19,7 @@ mod subject;
 
 pub use api_server::ApiServer;
 pub use decoding::Decoding;
-pub use input::{Input, read};
+pub use input::{Input, obstacle, read};
 pub use origin::{Origin, Rendering, Source, Spot, carry_back};
 pub use report::{Checked, Finding, Identity, Level, Note, Place, Report};
 pub use run::{Cluster, DryRun};

@@ -15,20 +15,34 @@ use crate::{Input, Requester};
 #[derive(Default)]
 pub struct Stored(HashMap<[String; 4], Vec<Version>>);
 
-/// An object, and the overlay or chart that it came from.
-type Version = (Option<Arc<str>>, Packed);
+struct Version {
+    object: Packed,
+    /// The overlay, chart or file that it came from.
+    home: Arc<str>,
+    /// The greatest likeness of an input's home to that.
+    best: usize,
+}
+
+/// How many parts at the ends of two paths are the same.
+fn likeness(one: &str, other: &str) -> usize {
+    let [one, other] = [one, other].map(|it| Path::new(it).components().rev());
+    one.zip(other)
+        .take_while(|(one, other)| one == other)
+        .count()
+}
 
 impl Stored {
     /// What came from a cluster has been through the mutators, or is older than
     /// they are. Anything else is taken to have been created under today's.
     pub async fn new(
-        inputs: Vec<Input>,
+        old: Vec<Input>,
+        inputs: &[Input],
         state: &State,
         mut requester: Requester,
         pipeline: &Pipeline,
     ) -> Self {
-        let mut stored = HashMap::<_, Vec<_>>::new();
-        for input in inputs {
+        let mut stored = HashMap::<_, Vec<Version>>::new();
+        for input in old {
             let mut object = input.value.unpack();
             let namespace = state.namespace_of(&object).to_owned();
             let Some(key) = key(&object, &namespace) else {
@@ -39,36 +53,31 @@ impl Stored {
                 let mutated = subject.mutate(pipeline).await.object;
                 object = subject.after(mutated.as_ref()).unwrap_or(object);
             }
-            stored
-                .entry(key)
-                .or_default()
-                .push((input.origin.rendered_by().cloned(), object.into()));
+            stored.entry(key).or_default().push(Version {
+                object: object.into(),
+                home: input.origin.home().clone(),
+                best: 0,
+            });
+        }
+        for input in inputs {
+            let object = input.value.unpack();
+            let versions =
+                key(&object, state.namespace_of(&object)).and_then(|it| stored.get_mut(&it));
+            for version in versions.into_iter().flatten() {
+                version.best = version
+                    .best
+                    .max(likeness(&version.home, input.origin.home()));
+            }
         }
         Self(stored)
     }
 
-    /// Of several with one name, it is the one whose overlay's path ends most like this one's.
-    pub fn replaced_by(
-        &self,
-        object: &Value,
-        namespace: &str,
-        overlay: Option<&str>,
-    ) -> Option<Value> {
-        let likeness = |(other, _): &&Version| {
-            let [own, other] = [overlay, other.as_deref()]
-                .map(|it| Path::new(it.unwrap_or_default()).components().rev());
-            own.zip(other)
-                .take_while(|(own, other)| own == other)
-                .count()
-        };
-        Some(
-            self.0
-                .get(&key(object, namespace)?)?
-                .iter()
-                .max_by_key(likeness)?
-                .1
-                .unpack(),
-        )
+    /// Of several with one name, it is the one whose home's path ends most like this one's,
+    /// unless another input's is more like that.
+    pub fn replaced_by(&self, object: &Value, namespace: &str, home: &str) -> Option<Value> {
+        let versions = self.0.get(&key(object, namespace)?)?.iter();
+        let free = versions.filter(|it| likeness(&it.home, home) >= it.best);
+        Some(free.max_by_key(|it| it.best)?.object.unpack())
     }
 }
 

@@ -69,6 +69,11 @@ impl Origin {
         self.rendering.as_ref().map(|it| &it.by)
     }
 
+    /// Its overlay or chart, or else its file.
+    pub(crate) fn home(&self) -> &Arc<str> {
+        self.rendered_by().unwrap_or(&self.file)
+    }
+
     /// Finds a field of the `object` that came from here.
     pub(crate) fn locate(&self, path: &str, object: &Value) -> Spot {
         match self.rendering.as_ref().map(|it| &it.source) {
@@ -113,21 +118,31 @@ fn start_of_line(line: u32) -> Span {
     }
 }
 
-/// The path in a patch that gives the field its value.
+/// The path in a patch that gives the field its value, or that gives all of the map that lacks it.
 fn in_patch(path: &str, object: &Value, patch: &Value) -> Option<String> {
-    let value = object
-        .pointer(path)
-        .filter(|it| !it.is_object() || it.as_object().is_some_and(|it| it.len() < 2))?;
+    let Some(value) = object.pointer(path) else {
+        let (parent, key) = path.rsplit_once('/')?;
+        return Some(format!("{}/{key}", in_patch(parent, object, patch)?));
+    };
+    let in_operation = |(at, operation): (usize, &Value)| {
+        let target = operation["path"].as_str()?;
+        let rest = match target.strip_suffix("/-") {
+            Some(list) => {
+                let rest = path.strip_prefix(list)?.strip_prefix('/')?;
+                let rest = &rest[rest.find('/').unwrap_or(rest.len())..];
+                (object.pointer(path.strip_suffix(rest)?) == operation.get("value"))
+                    .then_some(rest)?
+            }
+            None => path.strip_prefix(target)?,
+        };
+        Some(format!("/{at}/value{rest}"))
+    };
     let candidates = match patch.as_array() {
         Some(operations) => {
-            Vec::from_iter(operations.iter().enumerate().rev().filter_map(|(at, it)| {
-                Some(format!(
-                    "/{at}/value{}",
-                    path.strip_prefix(it["path"].as_str()?)?
-                ))
-            }))
+            Vec::from_iter(operations.iter().enumerate().rev().filter_map(in_operation))
         }
-        None if path == "/metadata/name" => return None,
+        // A patch has these only to say what it is for.
+        None if matches!(path, "/metadata" | "/metadata/name") => return None,
         None => vec![counterpart(path, object, patch)],
     };
     candidates

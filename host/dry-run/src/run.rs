@@ -12,7 +12,7 @@ use crate::admit::DEADLINE;
 use crate::judge::{Manifest, judge};
 use crate::old::Stored;
 use crate::subject::Additions;
-use crate::{ApiServer, Checked, Decoding, Input, Level, Note, Requester, Subject};
+use crate::{ApiServer, Checked, Decoding, Input, Level, Note, Origin, Requester, Subject};
 
 /// What is known of the cluster that the inputs would go to.
 pub struct Cluster<'a> {
@@ -30,8 +30,6 @@ pub struct DryRun {
     requester: Requester,
     stored: Stored,
     namespace: String,
-    /// The one whose objects are being checked.
-    overlay: Option<Arc<str>>,
     pub api_server: ApiServer,
     /// Whether an unknown field is a denial.
     pub strict: bool,
@@ -64,7 +62,6 @@ impl DryRun {
             requester: Requester::new(user),
             stored: Stored::default(),
             namespace: cluster.namespace.to_owned(),
-            overlay: None,
             api_server,
             strict: false,
             keeps_manifests: false,
@@ -79,9 +76,6 @@ impl DryRun {
     /// From now on, these inputs and their CRDs count in place of others with the same names,
     /// as one overlay's objects do not meet their versions in another.
     pub fn prefer(&mut self, inputs: &[Input]) {
-        self.overlay = inputs
-            .first()
-            .and_then(|it| it.origin.rendered_by().cloned());
         self.api_server.define_needed(inputs, packed(inputs));
         let state =
             State::of_packed(packed(inputs), &self.namespace).in_front_of(self.state.clone());
@@ -89,12 +83,15 @@ impl DryRun {
     }
 
     /// Makes an UPDATE of each input that replaces one of these.
-    pub async fn replace(&mut self, old: Vec<Input>) {
-        self.stored = Stored::new(old, &self.state, self.requester.clone(), &self.pipeline).await;
+    pub async fn replace(&mut self, old: Vec<Input>, inputs: &[Input]) {
+        if !old.is_empty() {
+            let requester = self.requester.clone();
+            self.stored = Stored::new(old, inputs, &self.state, requester, &self.pipeline).await;
+        }
     }
 
     /// The request that applying a manifest would make.
-    pub fn send(&mut self, manifest: &Value) -> Subject {
+    pub fn send(&mut self, manifest: &Value, origin: &Origin) -> Subject {
         let definition = self
             .api_server
             .definition(&GroupVersionKind::of(manifest))
@@ -103,11 +100,9 @@ impl DryRun {
             Some(definition) if !definition.is_namespaced => "",
             _ => self.state.namespace_of(manifest),
         };
-        let old = self.stored.replaced_by(
-            manifest,
-            self.state.namespace_of(manifest),
-            self.overlay.as_deref(),
-        );
+        let old =
+            self.stored
+                .replaced_by(manifest, self.state.namespace_of(manifest), origin.home());
         self.requester
             .send(manifest, namespace, old)
             .with(Additions {
@@ -158,7 +153,7 @@ impl DryRun {
                 Decoding::default(),
             )
         } else {
-            let subject = self.send(&written);
+            let subject = self.send(&written, &origin);
             (
                 self.limit(subject).await,
                 self.api_server.decode(&written, self.strict),

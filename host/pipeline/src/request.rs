@@ -216,7 +216,7 @@ impl Request {
         .unwrap_or_default()
     }
 
-    pub(crate) fn is_core(&self, kind: &str) -> bool {
+    pub fn is_core(&self, kind: &str) -> bool {
         self.kind.group.is_empty() && self.kind.kind == kind
     }
 

@@ -7,7 +7,6 @@ use std::sync::Arc;
 use serde_json::json;
 use usher_cluster::Cluster;
 use usher_lint::{Survey, assess};
-use usher_objects::Dump;
 
 use crate::cli::{self, Outcome};
 use crate::set::{self, Listing, Located, Set};
@@ -79,7 +78,12 @@ pub fn run(command: Command) -> Outcome {
 async fn check(args: &CheckArgs) -> Outcome {
     let set = Set::read(&args.paths)?;
     let config = set.config();
-    let dump = Dump::read_all(&args.state, "default", &config.workload_types())?;
+    let dump = crate::sources::read_state(
+        &args.state,
+        &Default::default(),
+        "default",
+        &config.workload_types(),
+    )?;
     let loaded = set.load_quietly(0).await?;
     let (pipeline, listing) = (&loaded.pipeline, Listing::unused(&set));
     let (policies, mut catalog) = (pipeline.policies(), set::catalog(&[], Some(&dump)));

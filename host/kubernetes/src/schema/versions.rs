@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::inspect::{Fault, FaultKind, closest};
 use super::table;
+use crate::kinds::is_built_in_group;
 use crate::release::Release;
 
 /// An `apiVersion`, its kinds (none for all), and the release that removed them.
@@ -54,7 +55,12 @@ pub(super) fn fault(object: &Value) -> Option<Fault> {
         return fault(FaultKind::RemovedVersion, "/apiVersion", message);
     }
     // A custom resource's group has a dot, and so has that of every optional API.
-    if group(api_version).contains('.') {
+    // A stable version of a built-in group may gain kinds, but none that is taken in any case.
+    let is_stable = is_built_in_group(group(api_version))
+        && !api_version.contains("alpha")
+        && !api_version.contains("beta");
+    let is_slip = is_stable && table::kinds().any(|it| it.1.eq_ignore_ascii_case(kind));
+    if group(api_version).contains('.') && !is_slip {
         return None;
     }
     let unknown = format!("Kubernetes has no {kind} in {api_version}");

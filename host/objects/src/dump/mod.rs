@@ -135,7 +135,7 @@ impl Dump {
     }
 
     /// None for what is not an object, or is a list of them.
-    fn insert(&mut self, mut object: Value) -> Option<()> {
+    pub fn insert(&mut self, mut object: Value) -> Option<()> {
         let (group, kind) = group_and_kind(&object)?;
         if !has_type(&object) || (kind.ends_with("List") && object.get("items").is_some()) {
             return None;

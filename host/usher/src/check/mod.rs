@@ -8,7 +8,6 @@ mod write_rendered;
 
 use usher_cluster::Cluster;
 use usher_dry_run::{DryRun, Input, Level, Note, Place, Report, notes};
-use usher_objects::Dump;
 
 use crate::cli::{Fallible, Outcome, block_on};
 use crate::set::{self, Listing, LoadedSet, Set};
@@ -56,7 +55,7 @@ async fn check(args: &Args) -> Fallible<(Report, Listing, Sources)> {
         ))
         .into());
     }
-    let dump = Dump::read_all(&args.state, namespace, &set.workload_types())?;
+    let dump = sources::read_state(&args.state, &args.sources, namespace, &set.workload_types())?;
     let dump = Some(&dump).filter(|_| !args.state.is_empty());
     let mut sources = sources::read(&paths, &args.sources, namespace, &mut report.notes)?;
     let inputs = std::mem::take(&mut sources.inputs);
@@ -91,7 +90,7 @@ async fn check(args: &Args) -> Fallible<(Report, Listing, Sources)> {
         &mut report.notes,
     )
     .await?;
-    dry_run.replace(old).await;
+    dry_run.replace(old, &inputs).await;
     judge_each(args, &mut dry_run, &loaded, inputs, &mut report).await?;
     report.mark_repeats();
     report.notes.extend(notes::without_crds(&report.results));

@@ -9,7 +9,7 @@ use usher_pipeline::{Action, Pipeline, Verdict};
 use super::diff::{self, Difference};
 use super::owned::Owned;
 use super::report::{ClusterReport, Compared, Status};
-use super::target::Target;
+use super::target::{Target, stored_in};
 use crate::survey::Progress;
 
 /// Whether a cluster could hold this input under a known name. Notes say why not.
@@ -18,6 +18,15 @@ pub fn is_comparable(input: &Input, notes: &mut Vec<Note>) -> bool {
     let mut note = |level, message| notes.push(Note::new(level, input.origin.start(), message));
     if input.is_review() {
         note(Level::Error, "an AdmissionReview is not a manifest".into());
+        return false;
+    }
+    if input.origin.rendered_by().is_some()
+        && object["metadata"]["annotations"]["helm.sh/hook"].is_string()
+    {
+        note(
+            Level::Note,
+            "skipped: it is a Helm hook, which is not part of the release".into(),
+        );
         return false;
     }
     let decoding = Decoding::of(&object, false);
@@ -59,7 +68,7 @@ pub async fn all(
     for input in inputs {
         progress.tick();
         let written = input.value.unpack();
-        let subject = dry_run.send(&written);
+        let subject = dry_run.send(&written, &input.origin);
         let identity = Identity::of(&subject.request);
         // Each further request to a cluster that has gone would wait for its timeout.
         let found = match outage.clone() {
@@ -105,7 +114,7 @@ async fn one(
         return (Status::Unknown, Vec::new());
     }
     let applied = super::applied::Applied::of(&live);
-    server::decode(&mut live, &request.namespace);
+    server::decode(&mut live, stored_in(request));
     let verdict = subject.mutate(pipeline).await;
     let [defaulted, plain] =
         [verdict.object.as_ref(), None].map(|it| subject.after(it).unwrap_or_default());

@@ -14,7 +14,6 @@ use clap::builder::NonEmptyStringValueParser;
 use usher_contract::Phase;
 use usher_dry_run::Input;
 use usher_lint::Catalog;
-use usher_objects::Dump;
 
 use crate::cli::{Fallible, Outcome, block_on};
 use crate::inputs;
@@ -85,8 +84,9 @@ async fn drift(args: &Args) -> Fallible<Report> {
     inputs::stdin_once(args.paths.iter().chain(&args.state))?;
     let set = Set::read_for(&args.config, &args.cluster)?;
     let namespace = args.namespace.as_deref();
-    let dump = Dump::read_all(
+    let dump = crate::sources::read_state(
         &args.state,
+        &args.sources,
         namespace.unwrap_or("default"),
         &set.workload_types(),
     )?;

@@ -65,10 +65,19 @@ pub enum Objects<'a> {
 impl Objects<'_> {
     /// The object that a request is about.
     pub async fn get(&mut self, request: &Request) -> Result<Option<Value>, ReadError> {
-        let (namespace, name) = (&request.namespace, &request.name);
+        let (namespace, name) = (stored_in(request), &request.name);
         match self {
             Self::Live(objects) => objects.get(&request.kind, namespace, name).await,
             Self::Dump(dump) => Ok(dump.get(&request.kind, namespace, name)),
         }
+    }
+}
+
+/// The namespace that holds a request's object. A request for a Namespace names that as its own.
+pub fn stored_in(request: &Request) -> &str {
+    if request.is_core("Namespace") {
+        ""
+    } else {
+        &request.namespace
     }
 }

@@ -1,7 +1,7 @@
 //! Helm charts.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -13,8 +13,8 @@ use super::tool::{self, RenderError};
 use super::{Args, text_of};
 
 pub const FILE: &str = "Chart.yaml";
-/// Those that are Helm's to read, or hold values for its tests.
-pub const FOLDERS: [&str; 4] = ["templates", "crds", "charts", "ci"];
+/// Those that are Helm's to read.
+pub const FOLDERS: [&str; 3] = ["templates", "crds", "charts"];
 /// Helm puts this before what each template renders to.
 const SOURCE: &str = "---\n# Source: ";
 
@@ -62,8 +62,40 @@ pub fn render(folder: &Path, args: &Args, namespace: &str) -> Result<String, Ren
     })
 }
 
-/// The objects in Helm's output, each from its template.
-pub fn objects(folder: &Path, output: &str, notes: &mut Vec<Note>) -> Vec<Input> {
+/// The template at a path in a chart. Helm calls a dependency by its alias or name, and not by its folder's.
+fn template(chart: &Path, path: &str) -> Option<PathBuf> {
+    let Some((called, rest)) = path
+        .strip_prefix("charts/")
+        .and_then(|it| it.split_once('/'))
+    else {
+        return Some(chart.join(path)).filter(|it| it.is_file());
+    };
+    let own = description(&chart.join(FILE));
+    let aliased = own["dependencies"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .find(|it| it["alias"] == called);
+    let name = aliased.and_then(|it| it["name"].as_str()).unwrap_or(called);
+    let mut folders = chart
+        .join("charts")
+        .read_dir()
+        .ok()?
+        .flatten()
+        .map(|it| it.path());
+    template(
+        &folders.find(|it| description(&it.join(FILE))["name"] == name)?,
+        rest,
+    )
+}
+
+/// The objects in Helm's output, each from its template, if that `is_wanted`.
+pub fn objects(
+    folder: &Path,
+    output: &str,
+    is_wanted: impl Fn(&Path) -> bool,
+    notes: &mut Vec<Note>,
+) -> Vec<Input> {
     let rendering = Arc::new(Rendering {
         by: folder.to_string_lossy().into(),
         source: Source::Template,
@@ -78,14 +110,16 @@ pub fn objects(folder: &Path, output: &str, notes: &mut Vec<Note>) -> Vec<Input>
             // It starts with the chart's name. A packed dependency has no files to point to.
             let file = source
                 .split_once('/')
-                .map(|(_, inside)| folder.join(inside))
-                .filter(|it| it.is_file());
+                .and_then(|(_, inside)| template(folder, inside));
             let file = file.unwrap_or_else(|| folder.join(FILE));
             Origin {
                 rendering: Some(rendering.clone()),
                 ..Origin::somewhere_in(file.to_string_lossy().into(), text_of(&file).into())
             }
         });
+        if !is_wanted(Path::new(&*origin.file)) {
+            continue;
+        }
         let mut own_notes = Vec::new();
         let read = usher_dry_run::read(
             origin.file.clone(),

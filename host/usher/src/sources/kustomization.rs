@@ -17,6 +17,14 @@ const INCLUDES: [&str; 6] = [
 ];
 const PATCHES: [&str; 3] = ["patchesStrategicMerge", "patches", "patchesJson6902"];
 
+/// These hold only at the top, or may copy an annotation.
+const SHOW_TRACING: [&str; 4] = [
+    "buildMetadata",
+    "replacements",
+    "sortOptions",
+    "transformers",
+];
+
 pub fn has_its_name(path: &Path) -> bool {
     NAMES.iter().any(|name| path.ends_with(name))
 }
@@ -33,6 +41,8 @@ pub struct Kustomization {
     pub inline_patches: Vec<(String, String, Value)>,
     /// Its `namePrefix` and `nameSuffix`.
     pub affixes: [String; 2],
+    /// Whether it renders to something else below a kustomization that asks for origins.
+    pub shows_tracing: bool,
     /// Every file that it names, and its own.
     pub files: BTreeSet<PathBuf>,
 }
@@ -74,13 +84,19 @@ impl Kustomization {
                 patches.extend(paths.chain([&config]).filter_map(patch));
             }
         }
-        let inline = |(at, it): (usize, &Value)| {
-            Some((
-                format!("/patches/{at}/patch"),
-                it["patch"].as_str()?.to_owned(),
-                it["target"].clone(),
-            ))
-        };
+        let mut inline_patches = Vec::new();
+        for list in PATCHES {
+            for (at, it) in value[list].as_array().into_iter().flatten().enumerate() {
+                let text = it
+                    .get("patch")
+                    .unwrap_or(it)
+                    .as_str()
+                    .filter(|it| it.contains(':'));
+                let pointer = format!("/{list}/{at}/patch");
+                inline_patches
+                    .extend(text.map(|text| (pointer, text.to_owned(), it["target"].clone())));
+            }
+        }
         Some(Self {
             folder: folder.to_owned(),
             is_component: value["kind"] == "Component",
@@ -88,10 +104,8 @@ impl Kustomization {
                 .filter_map(resolve)
                 .filter(|it| it.is_dir())
                 .collect(),
-            inline_patches: listed(&["patches"])
-                .enumerate()
-                .filter_map(inline)
-                .collect(),
+            inline_patches,
+            shows_tracing: SHOW_TRACING.iter().any(|key| value.get(key).is_some()),
             affixes: ["namePrefix", "nameSuffix"]
                 .map(|key| value[key].as_str().unwrap_or_default().to_owned()),
             patches,

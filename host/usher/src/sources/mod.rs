@@ -2,8 +2,10 @@
 
 mod chart;
 mod kustomization;
+mod kustomize;
 mod overlay;
 mod plan;
+mod state;
 mod tool;
 mod walk;
 
@@ -13,6 +15,8 @@ use usher_dry_run::{Input, Level, Note, Place};
 
 pub use overlay::Overlay;
 use plan::{Job, Plan};
+pub use state::{StateError, read_state};
+use tool::Output;
 
 #[derive(Default, clap::Args)]
 #[group(id = "sources")]
@@ -47,7 +51,8 @@ pub fn read(
     namespace: &str,
     notes: &mut Vec<Note>,
 ) -> Result<Sources, walk::BadGlob> {
-    let Plan { jobs, names } = Plan::new(paths, &walk::Excluded::new(&args.exclude)?, notes);
+    let excluded = walk::Excluded::new(&args.exclude)?;
+    let Plan { jobs, names } = Plan::new(paths, &excluded, notes);
     let mut sources = Sources::default();
     let mut documents = overlay::Documents::default();
     let is_render = |job: &&Job| !matches!(job, Job::File(_));
@@ -57,12 +62,16 @@ pub fn read(
         if outputs.is_empty() && is_render(&next) {
             let batch = Vec::from_iter(jobs.as_slice().iter().filter(is_render).take(tool::BATCH));
             outputs.extend(tool::in_parallel(&batch, |job| match job {
-                Job::Chart(folder) => chart::render(folder, args, namespace),
+                Job::Chart(folder) => chart::render(folder, args, namespace).map(|it| Output {
+                    plain: Some(it),
+                    traced: None,
+                }),
                 Job::Overlay(overlay) => overlay.render(),
-                Job::File(_) => Ok(String::new()),
+                Job::File(_) => Ok(Output::default()),
             }));
         }
         let Some(job) = jobs.next() else { break };
+        let mut output = || outputs.pop_front().unwrap_or(Ok(Output::default()));
         let (file, read) = match job {
             Job::File(entry) => {
                 sources
@@ -71,15 +80,16 @@ pub fn read(
                 continue;
             }
             Job::Chart(folder) => {
-                let output = outputs.pop_front().unwrap_or(Ok(String::new()));
-                (
-                    folder.join(chart::FILE),
-                    output.map(|it| chart::objects(&folder, &it, notes)),
-                )
+                let is_wanted =
+                    |file: &Path| !paths.iter().any(|root| excluded.has(file, root, false));
+                let read = output().map(|it| {
+                    chart::objects(&folder, &it.plain.unwrap_or_default(), is_wanted, notes)
+                });
+                (folder.join(chart::FILE), read)
             }
             Job::Overlay(overlay) => {
-                let output = outputs.pop_front().unwrap_or(Ok(String::new()));
-                let read = output.and_then(|it| overlay.objects(&it, &names, &mut documents));
+                let read =
+                    output().and_then(|it| overlay.objects(&it, &names, &mut documents, notes));
                 sources.lacks_overlays |= read.is_err();
                 let file = names.of(overlay.file());
                 sources.overlays.push(overlay);

@@ -4,78 +4,23 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use serde_json::{Value, json};
-use usher_dry_run::{Input, Origin, Rendering, Source};
+use serde_json::Value;
+use usher_dry_run::{Input, Note, Origin, Rendering, Source};
 use usher_manifest::SourceMap;
 use usher_pipeline::GroupVersionKind;
 
-use super::kustomization::{Kustomization, NAMES};
+use super::kustomization::Kustomization;
+use super::kustomize::{self, from_root};
 use super::plan::Names;
 use super::text_of;
-use super::tool::{self, RenderError};
+use super::tool::{Output, RenderError};
 use crate::scratch;
-
-const ORIGIN: &str = "config.kubernetes.io/origin";
 
 /// A kustomization that no other includes.
 pub struct Overlay {
     pub name: Arc<str>,
     below: Vec<Arc<Kustomization>>,
     root: Arc<Kustomization>,
-}
-
-/// Plugins and exec functions stay off, as they are by default.
-fn kustomize(folder: &Path) -> Result<String, RenderError> {
-    match tool::run("kustomize", |it| it.arg("build").arg(folder)) {
-        Err(RenderError::Missing(_)) => {
-            match tool::run("kubectl", |it| it.arg("kustomize").arg(folder)) {
-                Err(RenderError::Missing(_)) => Err(RenderError::Missing("kustomize or kubectl")),
-                output => output,
-            }
-        }
-        output => output,
-    }
-}
-
-/// Kustomize names each object's file only if a kustomization asks, so one is put on top.
-fn build(folder: &Path) -> Result<String, RenderError> {
-    let top = scratch::Folder::new()?;
-    let to_root = PathBuf::from_iter(top.path().components().skip(1).map(|_| ".."));
-    let relative = to_root.join(from_root(folder));
-    let text =
-        json!({"resources": [relative.to_string_lossy()], "buildMetadata": ["originAnnotations"]});
-    top.write(NAMES[0].as_ref(), text.to_string().as_bytes())?;
-    match kustomize(top.path()) {
-        // Without it, the message is about the user's files alone.
-        Err(RenderError::Failed(..)) => kustomize(folder),
-        output => output,
-    }
-}
-
-fn from_root(path: &Path) -> PathBuf {
-    path.components()
-        .skip_while(|it| !matches!(it, std::path::Component::Normal(_)))
-        .collect()
-}
-
-/// Hands over each object, with the local file that it came from.
-fn each_object(output: &str, mut take: impl FnMut(Value, Option<&str>)) -> Result<(), RenderError> {
-    let read = usher_manifest::read_each(output, |document| {
-        let mut object = document.value;
-        let mut origin = Value::Null;
-        if let Some(Value::Object(metadata)) = object.get_mut("metadata")
-            && let Some(Value::Object(annotations)) = metadata.get_mut("annotations")
-            && let Some(Value::String(text)) = annotations.shift_remove(ORIGIN)
-        {
-            origin = usher_manifest::read_value(&text).unwrap_or_default();
-            if annotations.is_empty() {
-                metadata.shift_remove("annotations");
-            }
-        }
-        let file = origin["path"].as_str().or(origin["configuredIn"].as_str());
-        take(object, file.filter(|_| origin["repo"].is_null()));
-    });
-    read.map_err(|error| RenderError::Unreadable(error.problem.to_string()))
 }
 
 impl Overlay {
@@ -99,8 +44,12 @@ impl Overlay {
         self.below.iter().chain([&self.root])
     }
 
-    pub(super) fn render(&self) -> Result<String, RenderError> {
-        build(&self.root.folder)
+    pub(super) fn render(&self) -> Result<Output, RenderError> {
+        self.build(&self.root.folder)
+    }
+
+    fn build(&self, folder: &Path) -> Result<Output, RenderError> {
+        kustomize::build(folder, self.layers().any(|it| it.shows_tracing))
     }
 
     /// What it would render to if these files, by canonical path, had these texts.
@@ -113,10 +62,10 @@ impl Overlay {
             }
         }
         let mut objects = Vec::new();
-        each_object(
-            &build(&copy.path().join(from_root(&self.root.folder)))?,
-            |object, _| objects.push(object),
-        )?;
+        let output = self.build(&copy.path().join(from_root(&self.root.folder)))?;
+        output.each_object(|object, _| {
+            objects.extend(usher_dry_run::obstacle(&object).is_none().then_some(object));
+        })?;
         Ok(objects)
     }
 
@@ -135,18 +84,25 @@ impl Overlay {
 
     pub(super) fn objects(
         &self,
-        output: &str,
+        output: &Output,
         names: &Names,
         documents: &mut Documents,
+        notes: &mut Vec<Note>,
     ) -> Result<Vec<Input>, RenderError> {
-        // By kind, and by name unless a target chooses. Each has its place in the order.
+        // By kind, and by name unless a target has none or a pattern. Each has its place in the order.
         let mut patches = HashMap::<[String; 2], Vec<(usize, Arc<Input>)>>::new();
         let mut order = 0..;
         for layer in self.layers() {
             let mut add = |patch: Arc<Input>, name: &str, target: &Value| {
                 let key = match target {
                     Value::Null => [patch.kind.kind.as_str(), name],
-                    _ => [target["kind"].as_str().unwrap_or_default(), ""],
+                    _ => ["kind", "name"].map(|key| {
+                        let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '-';
+                        target[key]
+                            .as_str()
+                            .filter(|it| it.chars().all(is_plain))
+                            .unwrap_or_default()
+                    }),
                 };
                 patches
                     .entry(key.map(str::to_owned))
@@ -190,7 +146,7 @@ impl Overlay {
             }
         }
         let mut inputs = Vec::new();
-        each_object(output, |object, file| {
+        output.each_object(|object, file| {
             let file = file
                 .and_then(|it| {
                     Path::new("/")
@@ -209,7 +165,9 @@ impl Overlay {
             let keys = [
                 [&*kind.kind, name],
                 [&kind.kind, base_name.unwrap_or(name)],
+                [&kind.kind, self.without_affixes(name)],
                 [&kind.kind, ""],
+                ["", base_name.unwrap_or(name)],
                 ["", ""],
             ];
             let mut own = Vec::from_iter(
@@ -219,6 +177,9 @@ impl Overlay {
             );
             own.sort_by_key(|it| std::cmp::Reverse(it.0));
             let origin = base.as_ref().map_or(&file.whole, |it| &it.origin).clone();
+            if let Some((level, why)) = usher_dry_run::obstacle(&object) {
+                return notes.push(Note::new(level, origin.start(), why));
+            }
             let source = Source::Kustomize {
                 base,
                 patches: own.into_iter().map(|it| it.1.clone()).collect(),

@@ -61,6 +61,13 @@ fn absolute(file: &Path) -> PathBuf {
         .join(file.file_name().unwrap_or_default())
 }
 
+fn is_manifest(file: &Path) -> bool {
+    let documents = usher_manifest::parse(&super::text_of(file)).unwrap_or_default();
+    documents
+        .iter()
+        .any(|it| it["apiVersion"].is_string() && it["kind"].is_string())
+}
+
 fn entries(paths: &[PathBuf], excluded: &Excluded, notes: &mut Vec<Note>) -> Vec<Entry> {
     let mut all = Vec::new();
     for path in paths.iter().filter(|it| !excluded.has(it, it, it.is_dir())) {
@@ -96,6 +103,8 @@ struct Tree {
     component_files: HashSet<PathBuf>,
     excluded_patches: HashSet<PathBuf>,
     charts: HashSet<PathBuf>,
+    /// The folders that were named.
+    named: HashSet<PathBuf>,
     /// The files that have been given a job, since two paths may lead to one.
     rendered: HashSet<PathBuf>,
 }
@@ -104,6 +113,12 @@ impl Plan {
     pub fn new(paths: &[PathBuf], excluded: &Excluded, notes: &mut Vec<Note>) -> Self {
         let entries = entries(paths, excluded, notes);
         let (mut tree, mut names) = (Tree::default(), Names::default());
+        tree.named.extend(
+            paths
+                .iter()
+                .filter(|it| it.is_dir())
+                .flat_map(|it| it.canonicalize()),
+        );
         let mut placed = Vec::new();
         for entry in entries {
             let file = match &entry {
@@ -232,11 +247,9 @@ impl Tree {
                     false => Some(Job::Chart(folder_of(&name).to_owned())),
                 };
             }
-            if folder_of(file) == chart
-                || chart::FOLDERS
-                    .iter()
-                    .any(|it| file.starts_with(chart.join(it)))
-            {
+            let is_in = |folder: &str| file.starts_with(chart.join(folder));
+            let is_beside = folder_of(file) == chart || is_in("ci");
+            if chart::FOLDERS.into_iter().any(is_in) || is_beside && !is_manifest(file) {
                 return None;
             }
             if is_found {
@@ -253,7 +266,11 @@ impl Tree {
         {
             return None;
         }
+        // Naming a folder says that its files are not for a kustomization further up.
+        let mut is_named = !is_found;
         for folder in file.ancestors().skip(1) {
+            let is_named_below = is_named;
+            is_named |= self.named.contains(folder);
             let whole = |what| {
                 format!(
                     "it is {what}, not an object; check the folder {} instead",
@@ -271,16 +288,16 @@ impl Tree {
             if own.patches.iter().any(|it| it.0 == real) {
                 return skip(Level::Error, whole("a Kustomize patch"));
             }
-            if is_found && self.kustomizations.contains_key(&own.file) {
+            if !is_named_below && self.kustomizations.contains_key(&own.file) {
                 return skip(
                     Level::Note,
                     format!(
-                        "skipped: {} does not use it; name the file to check it alone",
+                        "skipped: {} does not use it; name it, or its own folder, to check it",
                         names.of(&own.file)
                     ),
                 );
             }
         }
-        Some(Job::File(entry))
+        (self.rendered.insert(file.to_owned()) || !is_found).then_some(Job::File(entry))
     }
 }

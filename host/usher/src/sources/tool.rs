@@ -21,6 +21,15 @@ pub enum RenderError {
     Io(#[from] io::Error),
 }
 
+/// What a folder renders to.
+#[derive(Default)]
+pub struct Output {
+    /// As the tool's own users get it.
+    pub plain: Option<String>,
+    /// From Kustomize, with each object's file in an annotation.
+    pub traced: Option<String>,
+}
+
 /// Returns what the tool printed.
 pub fn run(
     name: &'static str,

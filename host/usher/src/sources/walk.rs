@@ -32,8 +32,20 @@ impl Excluded {
     pub fn new(globs: &[String]) -> Result<Self, BadGlob> {
         let mut builder = GitignoreBuilder::new("");
         builder.allow_unclosed_class(false);
+        let here = std::env::current_dir().unwrap_or_else(|_| "/".into());
         for glob in globs {
+            // Paths are matched without their `..`, and may be relative where the glob is not.
+            let from_here = Path::new(glob)
+                .strip_prefix(&here)
+                .ok()
+                .and_then(Path::to_str);
+            let from_above = glob
+                .strip_prefix("../")
+                .map(|it| it.trim_start_matches("../"));
             builder.add_line(None, glob.strip_prefix("./").unwrap_or(glob))?;
+            if let Some(rest) = from_here.or(from_above) {
+                builder.add_line(None, &format!("/{rest}"))?;
+            }
         }
         Ok(Self(builder.build()?))
     }
@@ -75,7 +87,8 @@ pub fn folder(root: &Path, excluded: &Excluded) -> Vec<Entry> {
                 .unwrap_or_else(PoisonError::into_inner)
                 .insert(entry.path().canonicalize().ok())
         };
-        !excluded.has(entry.path(), &own_root, is_folder) && (!is_folder || is_new())
+        !excluded.has(entry.path(), &own_root, is_folder)
+            && (!is_folder || is_new() || !is_linked(entry.path(), &own_root))
     };
     let mut walk = WalkBuilder::new(root);
     walk.standard_filters(false)
@@ -105,7 +118,29 @@ pub fn folder(root: &Path, excluded: &Excluded) -> Vec<Entry> {
             })
         }
     });
-    entries.collect()
+    without_links_to_others(entries.collect(), root)
+}
+
+/// Whether there is a link on the way from the root.
+fn is_linked(path: &Path, root: &Path) -> bool {
+    path.ancestors()
+        .take_while(|it| *it != root)
+        .any(Path::is_symlink)
+}
+
+/// Keeps a file under the path that Git tracks. A link to a kustomization is another one, in its own folder.
+fn without_links_to_others(mut entries: Vec<Entry>, root: &Path) -> Vec<Entry> {
+    let real = |path: &Path| match kustomization::has_its_name(path) {
+        true => Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?)),
+        false => path.canonicalize().ok(),
+    };
+    let is_link = |entry: &Entry| matches!(entry, Entry::Found(path) if is_linked(path, root));
+    if entries.iter().any(is_link) {
+        let of = |entry: &Entry| real(entry.name().as_ref());
+        let own = HashSet::<_>::from_iter(entries.iter().filter(|it| !is_link(it)).filter_map(of));
+        entries.retain(|it| !is_link(it) || of(it).is_none_or(|real| !own.contains(&real)));
+    }
+    entries
 }
 
 /// None for a link that leads back to a folder that is being read.

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use usher_cluster::{Cluster, ConnectError};
 use usher_inventory::Source;
 use usher_kubernetes::workloads::WorkloadTypes;
-use usher_objects::{Dump, ReadDumpError};
 
+use crate::sources::{StateError, read_state};
 use crate::style::escape;
 use usher_manifest::files;
 
@@ -23,7 +23,7 @@ pub enum OpenError {
     #[error("cannot use --state: {}: holds no .yaml, .yml or .json files", escape(.0.display()))]
     Empty(PathBuf),
     #[error(transparent)]
-    State(#[from] ReadDumpError),
+    State(#[from] StateError),
 }
 
 #[derive(clap::Args)]
@@ -73,7 +73,7 @@ impl SourceArgs {
             return Err(OpenError::Empty(folder.clone()));
         }
         let namespace = self.namespace.as_deref().unwrap_or("default");
-        let dump = Dump::read_all(&self.state, namespace, workloads)?;
+        let dump = read_state(&self.state, &Default::default(), namespace, workloads)?;
         Ok(Source::dump(dump, workloads))
     }
 }

@@ -1,5 +1,7 @@
 //! `usher check` on kustomizations and charts, with the real tools.
 
+mod edges;
+
 use std::ffi::OsString;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
