@@ -222,6 +222,79 @@ fn a_registry_that_is_not_granted_is_never_contacted() {
 }
 
 #[test]
+fn each_login_that_the_kubelet_would_try_is_tried_for_any_number_of_images() {
+    const GOOD: &str = "Z29vZDpnb29k";
+    let registry = Mock::start(|_, head| match head {
+        _ if head.contains(GOOD) => bare(&format!(
+            "200 OK\r\ndocker-content-digest: sha256:{}",
+            "ab".repeat(32)
+        )),
+        _ if head.contains("Basic ") => bare("404 Hidden"),
+        _ => bare("401 No\r\nwww-authenticate: Basic realm=\"a\""),
+    });
+    let secret = |name: &str, entry: Value| {
+        let logins = json!({"auths": {&registry.host: entry}}).to_string();
+        json!({"apiVersion": "v1", "kind": "Secret", "type": "kubernetes.io/dockerconfigjson", "metadata": {"name": name, "namespace": "shop"}, "stringData": {".dockerconfigjson": logins}})
+    };
+    let image = format!("{}/shop/app:1", registry.host);
+    let mut web = pod(&image);
+    web["spec"]["initContainers"] = (0..300)
+        .map(|at| json!({"name": format!("i{at}"), "image": image}))
+        .collect();
+    web["spec"]["imagePullSecrets"] = json!([{"name": "other"}, {"name": "own"}]);
+    let files = Scratch::new();
+    files.write("config.json", r#"{"credsStore": "absent", "auths": null}"#);
+    let set = files.write("set.yaml", policies(&[&registry.host], &[]));
+    let check = |objects: &[Value]| {
+        let check = usher()
+            .command()
+            .env("DOCKER_CONFIG", files.path())
+            .args(["check", "--config"])
+            .arg(&set);
+        check
+            .arg("--state")
+            .arg(files.write("state.yaml", stream(objects)))
+            .stdin(web.to_string())
+            .run()
+    };
+    let secrets = [
+        secret("other", json!({"auth": "YTph"})),
+        secret("own", json!({"Auth": GOOD, "registrytoken": "x"})),
+    ];
+    assert!(
+        check(&secrets)
+            .success()
+            .stdout
+            .contains("app:1@sha256:abab")
+    );
+    let denied = check(&[pod("a")]).expect_code(1).stdout;
+    assert!(
+        denied.contains("docker-credential-absent") && denied.contains("no pull Secret \"other\""),
+        "{denied}"
+    );
+}
+
+#[test]
+fn digests_are_asked_for_after_pull_secrets_are_chosen() {
+    let priority = |module: &str| {
+        let document = json!({"apiVersion": "usher.dev/v1alpha1", "kind": "Policy", "metadata": {"name": "a"}, "spec": {"module": module}});
+        usher_loader::PolicyDocument::from_value(&document)
+            .unwrap()
+            .spec
+            .priority
+    };
+    assert!(
+        [
+            "builtin:image-mirrors",
+            "builtin:pull-secrets",
+            "builtin:image-digests"
+        ]
+        .map(priority)
+        .is_sorted_by(|a, b| a < b)
+    );
+}
+
+#[test]
 fn one_image_is_asked_about_once_and_a_stuck_registry_holds_up_no_other() {
     let is_open = Arc::new(AtomicBool::new(false));
     let found = || {

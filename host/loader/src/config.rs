@@ -21,8 +21,11 @@ pub const DEFAULT_CONFIG: &str = usher_bundled::DEFAULT_CONFIG;
 /// Stands for the default configuration among the paths of a set.
 const DEFAULT_SET: &str = "builtin:default";
 
-/// Unless its Policy says otherwise, it runs before the default set chooses pull secrets.
-const MIRRORS: (&str, i32) = ("builtin:image-mirrors", 45);
+/// Unless their Policies say otherwise, mirrors come before pull secrets are chosen, and digests after.
+const PRIORITIES: [(&str, i32); 2] = [
+    ("builtin:image-mirrors", 45),
+    ("builtin:image-digests", 110),
+];
 
 /// A configuration that cannot be used.
 #[derive(Debug, thiserror::Error)]
@@ -172,8 +175,9 @@ impl PolicyDocument {
     /// Reads one document, or says which field is wrong and why.
     pub fn from_value(value: &Value) -> Result<Self, String> {
         let (name, mut spec): (_, PolicySpec) = read_document(value, "Policy")?;
-        if value["spec"]["priority"].is_null() && value["spec"]["module"] == MIRRORS.0 {
-            spec.priority = MIRRORS.1;
+        let usual = PRIORITIES.iter().find(|it| value["spec"]["module"] == it.0);
+        if let Some((_, priority)) = usual.filter(|_| value["spec"]["priority"].is_null()) {
+            spec.priority = *priority;
         }
         match spec.fault() {
             Some(fault) => Err(format!("spec.{fault}")),

@@ -19,7 +19,7 @@ pub(crate) const READS: [&str; 2] = [
 ];
 
 const MAX_QUERIES: usize = 16;
-const MAX_IMAGES: usize = 256;
+const MAX_IMAGES: usize = ImageQuery::MOST_IMAGES;
 const MAX_SECRETS: usize = 32;
 
 /// A pull Secret's credentials, by registry. It must never reach a guest or a log.
@@ -151,7 +151,7 @@ impl Inquiry {
                 self.registries
                     .inspect(&image, query.signed, &secrets, self.deadline)
                     .await,
-                unread,
+                &unread,
             ) {
                 (ImageAnswer::Unknown(cause), Some(reason)) => {
                     ImageAnswer::Unknown(format!("{cause} (a pull secret was not read: {reason})"))
@@ -163,7 +163,7 @@ impl Inquiry {
     }
 
     /// The workload's pull Secrets, and why one could not be read.
-    async fn secrets(&self) -> (Vec<PullSecret>, Option<Unknown>) {
+    async fn secrets(&self) -> (Vec<PullSecret>, Option<String>) {
         let (mut names, mut unread) = (self.owner.secrets.clone(), None);
         let mut note = |reason| unread = unread.or((reason != Unknown::NoSource).then_some(reason));
         if let Some(name) = &self.owner.account {
@@ -186,10 +186,12 @@ impl Inquiry {
                 .pull_secret(&self.namespace, name, self.deadline)
         }))
         .await;
+        let absent = names.iter().zip(&all).find(|it| matches!(it.1, Ok(None)));
+        let absent = absent.map(|(name, _)| format!("there is no pull Secret {name:?}"));
         let secrets = all
             .into_iter()
             .filter_map(|it| it.map_err(&mut note).ok()?)
             .collect();
-        (secrets, unread)
+        (secrets, unread.map(|it| it.to_string()).or(absent))
     }
 }

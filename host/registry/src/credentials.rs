@@ -21,7 +21,7 @@ const DOCKER_HUB: &str = "https://index.docker.io/v1/";
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Config {
-    auths: BTreeMap<String, Entry>,
+    auths: Option<BTreeMap<String, Entry>>,
     cred_helpers: BTreeMap<String, String>,
     creds_store: String,
 }
@@ -54,6 +54,26 @@ pub(crate) enum Secret {
 }
 
 impl Entry {
+    /// The kubelet takes these fields in any case, and no token.
+    fn of_pull_secret(entry: &serde_json::Value) -> Self {
+        let field = |name: &str| {
+            let mut members = entry.as_object()?.iter().rev();
+            Some(
+                members
+                    .find(|it| it.0.eq_ignore_ascii_case(name))?
+                    .1
+                    .as_str()?
+                    .to_owned(),
+            )
+        };
+        Self {
+            auth: field("auth"),
+            username: field("username"),
+            password: field("password"),
+            ..Self::default()
+        }
+    }
+
     fn login(&self) -> Option<Login> {
         let [auth, user, password, identity, bearer] = [
             &self.auth,
@@ -106,7 +126,7 @@ impl Login {
     ) -> Vec<Self> {
         as_kubelet(image, auths)
             .into_iter()
-            .filter_map(|it| Entry::deserialize(it).ok()?.login())
+            .filter_map(|it| Entry::of_pull_secret(it).login())
             .collect()
     }
 }
@@ -132,10 +152,12 @@ pub(crate) fn own(
     } else {
         ask(helper, server)?
     });
-    let name = format!("{host}/{repository}");
-    let fitting = Image::parse(&name).map(|image| as_kubelet(&image, config.auths.iter()));
-    let others = config
-        .auths
+    let (name, auths) = (
+        format!("{host}/{repository}"),
+        config.auths.unwrap_or_default(),
+    );
+    let fitting = Image::parse(&name).map(|image| as_kubelet(&image, auths.iter()));
+    let others = auths
         .iter()
         .filter(|(name, _)| is_for_host(name))
         .map(|it| it.1);

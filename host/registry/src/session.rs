@@ -179,9 +179,11 @@ impl<'a> Session<'a> {
         if !is_refusal(&reply) {
             return Ok(reply);
         }
+        // A fault in this process's own logins must not keep a workload's from being tried.
+        let own = credentials::own(self.reference);
         let logins = [
             self.given.unwrap_or_default(),
-            &credentials::own(self.reference)?,
+            own.as_deref().unwrap_or_default(),
         ]
         .concat();
         // A 401 from a host that the registry redirected to is never answered with credentials.
@@ -205,6 +207,7 @@ impl<'a> Session<'a> {
                 }
             }
         }
+        own?;
         let advice = match (self.given.is_some(), logins.is_empty()) {
             (true, true) => {
                 "neither the workload's pull secrets nor Usher's config.json have credentials for it"
@@ -372,7 +375,16 @@ fn failure(url: &Url, error: &ureq::Error) -> Error {
     match (tls, error) {
         (Some(rustls::Error::InvalidMessage(_)), _) => Error::NotTls(host),
         (Some(rustls::Error::InvalidCertificate(why)), _) => {
-            Error::Untrusted(host, why.to_string())
+            let why = why.to_string();
+            let is_self_signed = why.contains("CaUsedAsEndEntity");
+            Error::Untrusted(
+                host,
+                if is_self_signed {
+                    "it is its own CA".to_owned()
+                } else {
+                    why
+                },
+            )
         }
         (_, ureq::Error::Timeout(_)) => Error::Unreachable(host, "timed out".to_owned()),
         (_, ureq::Error::Io(error)) => Error::Unreachable(host, error.to_string()),

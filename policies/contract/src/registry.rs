@@ -22,6 +22,11 @@ pub struct ImageQuery {
     pub signed: bool,
 }
 
+impl ImageQuery {
+    /// The host refuses a question about more.
+    pub const MOST_IMAGES: usize = 256;
+}
+
 /// What a registry says of one image.
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]

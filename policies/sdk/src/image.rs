@@ -1,5 +1,7 @@
 //! Image references, where a workload has them, and what registries say of them.
 
+use std::collections::BTreeSet;
+
 pub use usher_contract::ImageAnswer;
 use usher_contract::ImageQuery;
 pub use usher_contract::image::{Image, Prefix, RegistryKey};
@@ -76,9 +78,16 @@ pub fn signed_digests<'a>(images: impl IntoIterator<Item = &'a str>) -> Vec<Imag
 }
 
 fn inspect<'a>(images: impl IntoIterator<Item = &'a str>, signed: bool) -> Vec<ImageAnswer> {
-    let images = Vec::from_iter(images.into_iter().map(str::to_owned));
-    match cfg!(target_arch = "wasm32") && !images.is_empty() {
-        true => crate::guest::inspect_images(&ImageQuery { images, signed }),
+    let images = Vec::from_iter(images);
+    let distinct = Vec::from_iter(BTreeSet::from_iter(images.iter().copied()));
+    let ask = |images: &[&str]| match cfg!(target_arch = "wasm32") {
+        true => crate::guest::inspect_images(&ImageQuery {
+            images: images.iter().map(|it| it.to_string()).collect(),
+            signed,
+        }),
         false => vec![ImageAnswer::Unknown("there is no registry to ask".to_owned()); images.len()],
-    }
+    };
+    let answers = Vec::from_iter(distinct.chunks(ImageQuery::MOST_IMAGES).flat_map(ask));
+    let answer = |image| answers[distinct.partition_point(|it| *it < image)].clone();
+    images.into_iter().map(answer).collect()
 }

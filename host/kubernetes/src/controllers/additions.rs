@@ -80,6 +80,7 @@ pub(super) fn copy_to_pod(spec: &mut Value, pod: &Value, owner: (Option<Workload
         copy_items(container, sent, "volumeMounts", |mount| {
             starts_with(&mount["name"], TOKEN_VOLUME)
         });
+        copy_digest(container, sent);
         if is_ranged {
             fill_resources(container, sent);
         }
@@ -87,6 +88,14 @@ pub(super) fn copy_to_pod(spec: &mut Value, pod: &Value, owner: (Option<Workload
     if is_ranged {
         // The Pod's own requests follow from its containers'.
         fill_resources(spec, sent);
+    }
+}
+
+/// A Pod whose tag has been pinned on its way still has its template's image.
+fn copy_digest(container: &mut Value, sent: &Value) {
+    let pinned = sent["image"].as_str().and_then(|it| it.split_once('@'));
+    if pinned.is_some_and(|(tagged, _)| container["image"] == tagged) {
+        copy(container, sent, "image");
     }
 }
 
