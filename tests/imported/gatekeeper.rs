@@ -449,6 +449,10 @@ fn a_secrets_value_is_never_compared_as_if_it_were_blank() {
         );
     }
     assert_eq!(
+        said("object.get(input.review.object.data, `key`, `none`) == `none`"),
+        "deny violation: no"
+    );
+    assert_eq!(
         said("input.review.object.data.password"),
         "deny violation: no"
     );

@@ -53,6 +53,13 @@ fn what_cannot_be_judged_is_named_and_what_is_named_is_judged() {
         tree.places("apps apps/shop"),
         ["object-spec/service apps/shop/service.yaml:1"]
     );
+    tree.files.write("pod.yaml", "{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {containers: [{name: a, image: a, envFrom: [{secretRef: {name: a}}]}]}}");
+    let said = tree
+        .usher("check apps pod.yaml --state slip.yaml")
+        .run()
+        .success()
+        .stdout;
+    assert!(!said.contains("there is no Secret"), "{said}");
     let said = tree.usher("check slip.yaml").run().expect_code(1).stdout;
     assert!(said.contains("did you mean `RoleBinding`?"), "{said}");
 }
@@ -144,6 +151,7 @@ fn a_finding_has_the_path_that_git_tracks_and_any_spelling_excludes_it() {
         tree.places(&format!(". --exclude link --exclude {}", whole.display())),
         [template]
     );
+    assert_eq!(tree.places("real --exclude ../real").len(), 1);
     let below =
         tree.usher("check .. --exclude ../real --exclude ../link --exclude **/templates/**");
     below
@@ -167,11 +175,27 @@ fn state_is_rendered_and_an_old_object_is_replaced_by_its_own_successor() {
         return;
     };
     assert_eq!(tree.places("pod.yaml --state infra"), [""; 0]);
-    tree.usher("check pod.yaml --state infra")
+    let unrendered = tree
+        .usher("check pod.yaml --state infra")
         .env("PATH", "")
         .run()
-        .expect_code(2)
-        .failure("cannot use --state: infra/kustomization.yaml: it needs kustomize");
+        .success();
+    assert!(
+        unrendered.stderr.contains("read as plain files"),
+        "{}",
+        unrendered.stderr
+    );
+    tree.files.write("infra/.gitignore", "dump.yaml");
+    tree.files.write(
+        "infra/dump.yaml",
+        WEB.replace("spec:\n  sel", "spec:\n  replicas: -1\n  sel"),
+    );
+    let audit = tree
+        .usher("audit --state infra")
+        .run()
+        .expect_code(1)
+        .stdout;
+    assert!(audit.contains("workload-spec"), "{audit}");
 
     for folder in ["old/dev", "old/prod", "new/dev", "new/prod", "new/stage"] {
         tree.files.write(
@@ -183,6 +207,14 @@ fn state_is_rendered_and_an_old_object_is_replaced_by_its_own_successor() {
     assert_eq!(
         tree.places("new/stage --old old/dev"),
         ["workload-spec/immutable new/stage/web.yaml:8"]
+    );
+    tree.files
+        .write("new/stage/renamed.yaml", tree.read("new/stage/web.yaml"));
+    tree.files.write("dump/web.yaml", WEB);
+    assert_eq!(
+        tree.places("new/dev new/stage/renamed.yaml --old dump")
+            .len(),
+        2
     );
 }
 

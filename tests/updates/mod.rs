@@ -410,6 +410,7 @@ fn a_banned_field_cannot_change_and_a_required_one_can() {
         "podSpec.volumes.all(v, !has(v.hostPath))",
         "!podSpec.volumes.exists(v, v.?hostPath.hasValue())",
         "podSpec.volumes.all(v, has(v.hostPath) == false)",
+        "podSpec.volumes.all(v, !has(v.hostPath) || v.name == 'logs')",
         "podSpec.volumes.filter(v, has(v.hostPath)).size() == 0",
     ] {
         let rule = rule(ban);
@@ -421,6 +422,18 @@ fn a_banned_field_cannot_change_and_a_required_one_can() {
         );
     }
     for (other, unread) in [
+        (
+            "podSpec.volumes.all(v, !has(v.hostPath) || has(podSpec.nodeName))",
+            "0/hostPath/path",
+        ),
+        (
+            "!podSpec.volumes.exists(v, has(v.hostPath) && !has(podSpec.nodeName))",
+            "0/hostPath/path",
+        ),
+        (
+            "podSpec.volumes.filter(v, !has(v.emptyDir)).size() < 1",
+            "1/emptyDir/medium",
+        ),
         (
             "podSpec.volumes.all(v, has(v.emptyDir))",
             "1/emptyDir/medium",
@@ -436,4 +449,23 @@ fn a_banned_field_cannot_change_and_a_required_one_can() {
     ] {
         assert_eq!(update(&rule(other), &old, &changed(unread)), "", "{other}");
     }
+}
+
+#[test]
+fn a_pod_whose_tag_is_pinned_on_its_way_keeps_its_workloads_violation() {
+    let rule =
+        cel(r#"{validations: [{name: image, expression: "container.image.startsWith('good')"}]}"#);
+    let spec = |image: &str| json!({"containers": [{"name": "a", "image": image}]});
+    assert_eq!(
+        replacing(&rule, &spec("old:1"), spec("old:1@sha256:00")),
+        ""
+    );
+    assert_denied(
+        &replacing(&rule, &spec("old:1"), spec("old:2@sha256:00")),
+        "cel/image",
+    );
+    assert_denied(
+        &replacing(&rule, &spec("old:1@sha256:00"), spec("old:1@sha256:11")),
+        "cel/image",
+    );
 }

@@ -72,14 +72,14 @@ fn accept(
         map: source,
         rendering: None,
     };
-    if let Some((level, why)) = obstacle(&value) {
+    if let Some((Level::Error, why)) = obstacle(&value) {
         notes.push(match in_folder && !resembles_object(&value) {
             true => Note::new(
                 Level::Note,
                 origin.start(),
                 "skipped: not a Kubernetes object",
             ),
-            false => Note::new(level, origin.start(), why),
+            false => Note::new(Level::Error, origin.start(), why),
         });
         return None;
     }
@@ -127,7 +127,7 @@ fn is_for_a_tool(value: &Value) -> bool {
         || is_bare && kind.group.contains('.') && !is_built_in && !is_review(&kind)
 }
 
-/// Why a document cannot be judged as an object, if it cannot.
+/// Why a document cannot be judged, if it cannot. Short of an error, lookups may still see it.
 pub fn obstacle(value: &Value) -> Option<(Level, String)> {
     let mut missing = ["kind", "apiVersion"]
         .into_iter()

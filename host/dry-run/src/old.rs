@@ -1,15 +1,15 @@
 //! `--old`: the objects that the inputs replace.
 
 use std::collections::HashMap;
-use std::path::Path;
-use std::sync::Arc;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 use usher_objects::{Packed, State};
 use usher_pipeline::{GroupVersionKind, Pipeline};
 
 use crate::subject::is_stored;
-use crate::{Input, Requester};
+use crate::{Input, Origin, Requester};
 
 /// Objects as the API server would hold them, by group, kind, namespace and name.
 #[derive(Default)]
@@ -17,18 +17,34 @@ pub struct Stored(HashMap<[String; 4], Vec<Version>>);
 
 struct Version {
     object: Packed,
-    /// The overlay, chart or file that it came from.
-    home: Arc<str>,
-    /// The greatest likeness of an input's home to that.
+    home: Home,
+    /// The greatest likeness of an input's folder to that.
     best: usize,
 }
 
-/// How many parts at the ends of two paths are the same.
-fn likeness(one: &str, other: &str) -> usize {
-    let [one, other] = [one, other].map(|it| Path::new(it).components().rev());
-    one.zip(other)
-        .take_while(|(one, other)| one == other)
-        .count()
+/// Where an object came from: its overlay, chart or folder, and its file's name.
+struct Home(PathBuf, Option<OsString>);
+
+impl Home {
+    fn of(origin: &Origin) -> Self {
+        let file = Path::new(&*origin.file);
+        let folder = origin
+            .rendered_by()
+            .map(|it| Path::new(&**it))
+            .or(file.parent());
+        Self(
+            folder.unwrap_or(file).to_owned(),
+            file.file_name().map(Into::into),
+        )
+    }
+
+    /// How many parts at the ends of the two folders' paths are the same.
+    fn likeness(&self, other: &Self) -> usize {
+        let [one, other] = [self, other].map(|it| it.0.components().rev());
+        one.zip(other)
+            .take_while(|(one, other)| one == other)
+            .count()
+    }
 }
 
 impl Stored {
@@ -55,7 +71,7 @@ impl Stored {
             }
             stored.entry(key).or_default().push(Version {
                 object: object.into(),
-                home: input.origin.home().clone(),
+                home: Home::of(&input.origin),
                 best: 0,
             });
         }
@@ -66,18 +82,24 @@ impl Stored {
             for version in versions.into_iter().flatten() {
                 version.best = version
                     .best
-                    .max(likeness(&version.home, input.origin.home()));
+                    .max(version.home.likeness(&Home::of(&input.origin)));
             }
         }
         Self(stored)
     }
 
-    /// Of several with one name, it is the one whose home's path ends most like this one's,
+    /// Of several with one name, it is the one whose folder's path ends most like this one's,
     /// unless another input's is more like that.
-    pub fn replaced_by(&self, object: &Value, namespace: &str, home: &str) -> Option<Value> {
-        let versions = self.0.get(&key(object, namespace)?)?.iter();
-        let free = versions.filter(|it| likeness(&it.home, home) >= it.best);
-        Some(free.max_by_key(|it| it.best)?.object.unpack())
+    pub fn replaced_by(&self, object: &Value, namespace: &str, origin: &Origin) -> Option<Value> {
+        let (versions, home) = (self.0.get(&key(object, namespace)?)?, Home::of(origin));
+        let free = versions
+            .iter()
+            .filter(|it| it.home.likeness(&home) >= it.best);
+        Some(
+            free.max_by_key(|it| (it.best, it.home.1 == home.1))?
+                .object
+                .unpack(),
+        )
     }
 }
 

@@ -69,11 +69,6 @@ impl Origin {
         self.rendering.as_ref().map(|it| &it.by)
     }
 
-    /// Its overlay or chart, or else its file.
-    pub(crate) fn home(&self) -> &Arc<str> {
-        self.rendered_by().unwrap_or(&self.file)
-    }
-
     /// Finds a field of the `object` that came from here.
     pub(crate) fn locate(&self, path: &str, object: &Value) -> Spot {
         match self.rendering.as_ref().map(|it| &it.source) {

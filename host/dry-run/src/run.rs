@@ -100,9 +100,9 @@ impl DryRun {
             Some(definition) if !definition.is_namespaced => "",
             _ => self.state.namespace_of(manifest),
         };
-        let old =
-            self.stored
-                .replaced_by(manifest, self.state.namespace_of(manifest), origin.home());
+        let old = self
+            .stored
+            .replaced_by(manifest, self.state.namespace_of(manifest), origin);
         self.requester
             .send(manifest, namespace, old)
             .with(Additions {
@@ -138,6 +138,9 @@ impl DryRun {
     pub async fn check(&mut self, input: Input) -> Result<Checked, Note> {
         let (is_review, mut written, mut origin) =
             (input.is_review(), input.value.unpack(), input.origin);
+        if let Some((level, why)) = crate::obstacle(&written) {
+            return Err(Note::new(level, origin.start(), why));
+        }
         let (subject, decoding) = if is_review {
             let subject = Subject::of_review(&written);
             let subject =

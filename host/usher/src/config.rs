@@ -78,12 +78,7 @@ pub fn run(command: Command) -> Outcome {
 async fn check(args: &CheckArgs) -> Outcome {
     let set = Set::read(&args.paths)?;
     let config = set.config();
-    let dump = crate::sources::read_state(
-        &args.state,
-        &Default::default(),
-        "default",
-        &config.workload_types(),
-    )?;
+    let dump = crate::sources::read_state(&args.state, "default", &config.workload_types())?;
     let loaded = set.load_quietly(0).await?;
     let (pipeline, listing) = (&loaded.pipeline, Listing::unused(&set));
     let (policies, mut catalog) = (pipeline.policies(), set::catalog(&[], Some(&dump)));

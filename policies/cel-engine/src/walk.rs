@@ -1,6 +1,8 @@
 //! One walk of an expression, which finds what it reads.
 
-use cel_lang::common::ast::operators::{ADD, EQUALS, IN, LOGICAL_NOT, NOT_EQUALS};
+use cel_lang::common::ast::operators::{
+    ADD, EQUALS, IN, LESS, LESS_EQUALS, LOGICAL_NOT, NOT_EQUALS,
+};
 use usher_sdk::rule::{EACH, PRESENCE};
 
 use crate::expr::{Access, Expr, Item, Loop, LoopKind};
@@ -39,7 +41,11 @@ fn negates(function: &str, operands: &[Expr]) -> bool {
         Expr::Constant(value) => matches!(value, Value::Null | Value::Bool(false) | Value::Int(0)),
         _ => false,
     };
-    function == LOGICAL_NOT || function == EQUALS && operands.iter().any(is_nothing)
+    match (function, operands) {
+        (LOGICAL_NOT, _) | (LESS, [_, Expr::Constant(Value::Int(1))]) => true,
+        (EQUALS | LESS_EQUALS, _) => operands.iter().any(is_nothing),
+        _ => false,
+    }
 }
 
 impl<'a> Walk<'a> {
@@ -69,7 +75,13 @@ impl<'a> Walk<'a> {
                 variable.origins.clone()
             }
             Expr::Select(access, parts) => self.select(*access, &parts[0], &parts[1]),
-            Expr::Logical(_, parts) => self.consume_all(&parts[..]),
+            Expr::Logical(true, parts) => {
+                self.within(|it| it.consume_all(&parts[..]), Reads::without_guards)
+            }
+            Expr::Logical(false, parts) => self.within(
+                |it| it.consume_all(&parts[..]),
+                |reads| reads.negated().without_guards().negated(),
+            ),
             Expr::Conditional(parts) => {
                 self.consume_all(&parts[..1]);
                 self.origins(&parts[1]).or(self.origins(&parts[2]))
@@ -94,15 +106,24 @@ impl<'a> Walk<'a> {
                 self.host_call(overloads[0].name, operands)
             }
             Expr::Call(overloads, operands) if negates(overloads[0].name, operands) => {
-                let outer = std::mem::take(&mut self.reads);
-                let origins = self.call(overloads[0].name, operands);
-                let inner = std::mem::replace(&mut self.reads, outer);
-                self.reads.include(&inner.negated());
-                origins
+                self.within(|it| it.call(overloads[0].name, operands), Reads::negated)
             }
             Expr::Call(overloads, operands) => self.call(overloads[0].name, operands),
             Expr::Loop(each) => self.repeat(each),
         }
+    }
+
+    /// Adjusts what one part of an expression reads.
+    fn within(
+        &mut self,
+        walk: impl FnOnce(&mut Self) -> Origins,
+        adjust: fn(Reads) -> Reads,
+    ) -> Origins {
+        let outer = std::mem::take(&mut self.reads);
+        let origins = walk(self);
+        let inner = std::mem::replace(&mut self.reads, outer);
+        self.reads.include(&adjust(inner));
+        origins
     }
 
     fn consume_all<'e>(&mut self, all: impl IntoIterator<Item = &'e Expr>) -> Origins {

@@ -159,8 +159,8 @@ fn translate(pattern: &str) -> Result<String, &'static str> {
             }
             ('[', Some(_)) if rest.starts_with(':') && rest.contains(":]") => {
                 let (name, after) = rest.split_once(":]").unwrap_or_default();
-                let name = name.trim_start_matches(':');
-                if ClassAsciiKind::from_name(name.trim_start_matches('^')).is_none() {
+                let name = name.strip_prefix(':').unwrap_or(name);
+                if ClassAsciiKind::from_name(name.strip_prefix('^').unwrap_or(name)).is_none() {
                     return Err("there is no class of that name");
                 }
                 out += &format!("[:{name}:]");
@@ -268,7 +268,9 @@ fn is_repeat(text: &str) -> Result<bool, &'static str> {
         return Ok(false);
     };
     let (least, most) = counts.split_once(',').unwrap_or((counts, ""));
-    let is_digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
+    let is_digits = |text: &str| {
+        text.bytes().all(|byte| byte.is_ascii_digit()) && (text == "0" || !text.starts_with('0'))
+    };
     if least.is_empty() || !is_digits(least) || !is_digits(most) {
         return Ok(false);
     }

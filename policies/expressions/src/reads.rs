@@ -117,6 +117,14 @@ impl Reads {
         self
     }
 
+    /// In `!has(a) || has(b)`, `a` is no more than the condition under which `b` is required.
+    pub fn without_guards(mut self) -> Self {
+        if self.wanted.iter().any(|it| !self.goes_below(it)) {
+            self.banned.clear();
+        }
+        self
+    }
+
     /// Reads all of each field that must be absent, so that an update cannot make an old one worse.
     pub fn consume_banned(&mut self) {
         let is_in_object = |path: &str| {

@@ -248,3 +248,8 @@ name: a Job's own labels are left to it
 settings: {podMetadata: {labels: {job-name: mine, team: a}}}
 object: {apiVersion: batch/v1, kind: Job, metadata: {name: web}, spec: {template: {spec: {containers: [{name: a, image: a}]}}}}
 expect: {object: {spec: {template: {metadata: {labels: {job-name: null, team: a}}}}}}
+---
+name: a mount is checked at load although the example has no volume for it
+settings: {containers: {volumeMounts: [{name: tmp, mountPath: /tmp, mountPropagation: hostToContainer}]}}
+object: {apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {containers: [{name: a, image: a}]}}
+expect: {error: "containers.volumeMounts[0].mountPropagation: "}

@@ -161,6 +161,14 @@ impl Number {
         rounded(&self.exact())
     }
 
+    /// Its value, if it is written with no point or exponent.
+    pub(crate) fn int(&self) -> Option<i64> {
+        match self {
+            Self::Int(int) => Some(*int),
+            Self::Other(it) => it.1.parse().ok(),
+        }
+    }
+
     /// Its value, if that is whole, however it is written.
     pub(crate) fn whole(&self) -> Option<i64> {
         match self {

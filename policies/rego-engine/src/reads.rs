@@ -265,7 +265,12 @@ impl Analysis<'_> {
         }
         // A member of `data` must count as read, since a Secret's are blanked.
         for (compared, with) in [(one, other), (other, one)] {
-            if with.constants.iter().any(|it| it.as_str().is_some()) {
+            // A default that `object.get` has just been given only tells whether the key is there.
+            let is_value = |it: &Value| {
+                it.as_str()
+                    .is_some_and(|text| text.is_empty() || !compared.constants.contains(it))
+            };
+            if with.constants.iter().any(is_value) {
                 for path in compared
                     .paths
                     .iter()

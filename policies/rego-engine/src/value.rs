@@ -109,9 +109,7 @@ impl Value {
     /// `self[key]`.
     pub fn get(&self, key: &Self) -> Option<&Self> {
         match (self, key) {
-            (Self::Array(items), Self::Number(Number::Int(at))) => {
-                items.get(usize::try_from(*at).ok()?)
-            }
+            (Self::Array(items), Self::Number(at)) => items.get(usize::try_from(at.int()?).ok()?),
             (Self::Object(members), _) => {
                 Some(&members[members.binary_search_by(|it| it.0.cmp(key)).ok()?].1)
             }

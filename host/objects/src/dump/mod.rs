@@ -63,22 +63,30 @@ impl Dump {
         default_namespace: &str,
         workloads: &WorkloadTypes,
     ) -> Result<Self, ReadDumpError> {
-        let mut dump = Self {
+        let mut dump = Self::empty(default_namespace, workloads);
+        for entry in paths.iter().flat_map(|path| files::expand(path)) {
+            dump.add(entry)?;
+        }
+        Ok(dump)
+    }
+
+    pub fn empty(default_namespace: &str, workloads: &WorkloadTypes) -> Self {
+        Self {
             kinds: BTreeMap::new(),
             default_namespace: default_namespace.to_owned(),
             workloads: workloads.clone(),
-        };
-        for entry in paths.iter().flat_map(|path| files::expand(path)) {
-            let file = entry.name();
-            let read = match entry {
-                Entry::Stdin => dump.read_pipe(io::stdin().lock()),
-                Entry::Named(path) => dump.read_file(&path, false),
-                Entry::Found(path) => dump.read_file(&path, true),
-                Entry::Unreadable(_, error) => Err(error.into()),
-            };
-            read.map_err(|cause| ReadDumpError { file, cause })?;
         }
-        Ok(dump)
+    }
+
+    pub fn add(&mut self, entry: Entry) -> Result<(), ReadDumpError> {
+        let file = entry.name();
+        let read = match entry {
+            Entry::Stdin => self.read_pipe(io::stdin().lock()),
+            Entry::Named(path) => self.read_file(&path, false),
+            Entry::Found(path) => self.read_file(&path, true),
+            Entry::Unreadable(_, error) => Err(error.into()),
+        };
+        read.map_err(|cause| ReadDumpError { file, cause })
     }
 
     /// Adds a file's objects. `lenient` skips documents that are plainly
@@ -117,11 +125,7 @@ impl Dump {
 
     /// None, with nothing added, if the input is not of a usual shape.
     fn stream(&mut self, input: &mut impl BufRead) -> Option<()> {
-        let mut read = Self {
-            kinds: BTreeMap::new(),
-            default_namespace: self.default_namespace.clone(),
-            workloads: self.workloads.clone(),
-        };
+        let mut read = Self::empty(&self.default_namespace, &self.workloads);
         let mut take = |object| read.insert(object);
         if input.fill_buf().ok()?.trim_ascii_start().starts_with(b"{") {
             json::stream(input, &mut take)?;

@@ -55,7 +55,7 @@ async fn check(args: &Args) -> Fallible<(Report, Listing, Sources)> {
         ))
         .into());
     }
-    let dump = sources::read_state(&args.state, &args.sources, namespace, &set.workload_types())?;
+    let dump = sources::read_state(&args.state, namespace, &set.workload_types())?;
     let dump = Some(&dump).filter(|_| !args.state.is_empty());
     let mut sources = sources::read(&paths, &args.sources, namespace, &mut report.notes)?;
     let inputs = std::mem::take(&mut sources.inputs);

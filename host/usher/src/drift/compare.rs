@@ -20,7 +20,12 @@ pub fn is_comparable(input: &Input, notes: &mut Vec<Note>) -> bool {
         note(Level::Error, "an AdmissionReview is not a manifest".into());
         return false;
     }
-    if input.origin.rendered_by().is_some()
+    if let Some((level, why)) = usher_dry_run::obstacle(&object) {
+        note(level, why);
+        return false;
+    }
+    let source = input.origin.rendering.as_ref().map(|it| &it.source);
+    if matches!(source, Some(usher_dry_run::Source::Template))
         && object["metadata"]["annotations"]["helm.sh/hook"].is_string()
     {
         note(

@@ -86,7 +86,6 @@ async fn drift(args: &Args) -> Fallible<Report> {
     let namespace = args.namespace.as_deref();
     let dump = crate::sources::read_state(
         &args.state,
-        &args.sources,
         namespace.unwrap_or("default"),
         &set.workload_types(),
     )?;

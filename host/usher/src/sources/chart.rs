@@ -62,31 +62,57 @@ pub fn render(folder: &Path, args: &Args, namespace: &str) -> Result<String, Ren
     })
 }
 
-/// The template at a path in a chart. Helm calls a dependency by its alias or name, and not by its folder's.
-fn template(chart: &Path, path: &str) -> Option<PathBuf> {
-    let Some((called, rest)) = path
-        .strip_prefix("charts/")
-        .and_then(|it| it.split_once('/'))
-    else {
-        return Some(chart.join(path)).filter(|it| it.is_file());
-    };
-    let own = description(&chart.join(FILE));
-    let aliased = own["dependencies"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .find(|it| it["alias"] == called);
-    let name = aliased.and_then(|it| it["name"].as_str()).unwrap_or(called);
-    let mut folders = chart
-        .join("charts")
-        .read_dir()
-        .ok()?
-        .flatten()
-        .map(|it| it.path());
-    template(
-        &folders.find(|it| description(&it.join(FILE))["name"] == name)?,
-        rest,
-    )
+/// The folder of each chart's unpacked dependencies, by what Helm calls them: a name or an alias.
+#[derive(Default)]
+struct Dependencies(HashMap<PathBuf, HashMap<String, PathBuf>>);
+
+impl Dependencies {
+    fn of(chart: &Path) -> HashMap<String, PathBuf> {
+        let folders = chart
+            .join("charts")
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten();
+        let named = |folder: PathBuf| {
+            Some((
+                description(&folder.join(FILE))["name"].as_str()?.to_owned(),
+                folder,
+            ))
+        };
+        let mut all = HashMap::from_iter(folders.filter_map(|it| named(it.path())));
+        let own = description(&chart.join(FILE));
+        let aliased = |it: &Value| {
+            Some((
+                it["alias"].as_str()?.to_owned(),
+                all.get(it["name"].as_str()?).cloned()?,
+            ))
+        };
+        let aliases = Vec::from_iter(
+            own["dependencies"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .filter_map(aliased),
+        );
+        all.extend(aliases);
+        all
+    }
+
+    fn template(&mut self, chart: &Path, path: &str) -> Option<PathBuf> {
+        let Some((called, rest)) = path
+            .strip_prefix("charts/")
+            .and_then(|it| it.split_once('/'))
+        else {
+            return Some(chart.join(path)).filter(|it| it.is_file());
+        };
+        let own = self
+            .0
+            .entry(chart.to_owned())
+            .or_insert_with(|| Self::of(chart));
+        let folder = own.get(called)?.clone();
+        self.template(&folder, rest)
+    }
 }
 
 /// The objects in Helm's output, each from its template, if that `is_wanted`.
@@ -101,6 +127,7 @@ pub fn objects(
         source: Source::Template,
     });
     let (mut inputs, mut origins) = (Vec::new(), HashMap::new());
+    let mut dependencies = Dependencies::default();
     for part in format!("\n{output}")
         .split(&format!("\n{SOURCE}"))
         .filter(|it| !it.trim().is_empty())
@@ -110,7 +137,7 @@ pub fn objects(
             // It starts with the chart's name. A packed dependency has no files to point to.
             let file = source
                 .split_once('/')
-                .and_then(|(_, inside)| template(folder, inside));
+                .and_then(|(_, inside)| dependencies.template(folder, inside));
             let file = file.unwrap_or_else(|| folder.join(FILE));
             Origin {
                 rendering: Some(rendering.clone()),

@@ -15,7 +15,7 @@ use usher_dry_run::{Input, Level, Note, Place};
 
 pub use overlay::Overlay;
 use plan::{Job, Plan};
-pub use state::{StateError, read_state};
+pub use state::read_state;
 use tool::Output;
 
 #[derive(Default, clap::Args)]

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::Value;
-use usher_dry_run::{Input, Note, Origin, Rendering, Source};
+use usher_dry_run::{Input, Level, Note, Origin, Rendering, Source};
 use usher_manifest::SourceMap;
 use usher_pipeline::GroupVersionKind;
 
@@ -177,8 +177,8 @@ impl Overlay {
             );
             own.sort_by_key(|it| std::cmp::Reverse(it.0));
             let origin = base.as_ref().map_or(&file.whole, |it| &it.origin).clone();
-            if let Some((level, why)) = usher_dry_run::obstacle(&object) {
-                return notes.push(Note::new(level, origin.start(), why));
+            if let Some((Level::Error, why)) = usher_dry_run::obstacle(&object) {
+                return notes.push(Note::new(Level::Error, origin.start(), why));
             }
             let source = Source::Kustomize {
                 base,

@@ -107,6 +107,8 @@ struct Tree {
     named: HashSet<PathBuf>,
     /// The files that have been given a job, since two paths may lead to one.
     rendered: HashSet<PathBuf>,
+    /// The same for plain manifests, with their links resolved.
+    checked: HashSet<PathBuf>,
 }
 
 impl Plan {
@@ -298,6 +300,6 @@ impl Tree {
                 );
             }
         }
-        (self.rendered.insert(file.to_owned()) || !is_found).then_some(Job::File(entry))
+        (self.checked.insert(real) || !is_found).then_some(Job::File(entry))
     }
 }

@@ -1,55 +1,74 @@
 //! `--state`, which may be a source tree as well as a dump.
 
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use usher_dry_run::Level;
 use usher_kubernetes::workloads::WorkloadTypes;
-use usher_manifest::files::Entry;
+use usher_manifest::files::{self, Entry};
 use usher_objects::{Dump, ReadDumpError};
 
-use super::{Args, chart, kustomization, walk};
+use super::{Args, Sources, chart, kustomization};
 use crate::style::escape;
 
-#[derive(Debug, thiserror::Error)]
-pub enum StateError {
-    #[error(transparent)]
-    Dump(#[from] ReadDumpError),
-    #[error(transparent)]
-    Glob(#[from] walk::BadGlob),
-    #[error("cannot use --state: {}", escape(.0))]
-    Tree(String),
-}
-
-fn is_tree(path: &Path) -> bool {
-    let is_rendered = |entry: &Entry| {
-        matches!(entry, Entry::Found(file)
-            if kustomization::has_its_name(file) || file.ends_with(chart::FILE) && chart::is_one(file))
-    };
-    path.is_dir()
-        && walk::folder(path, &walk::Excluded::default())
-            .iter()
-            .any(is_rendered)
-}
-
-/// Part of it would make objects seem absent, so any error stops the run.
+/// Every file counts, whatever is ignored or excluded, unless what it renders to stands in for it.
 pub fn read_state(
     paths: &[PathBuf],
-    args: &Args,
     namespace: &str,
     workloads: &WorkloadTypes,
-) -> Result<Dump, StateError> {
-    let (trees, dumps): (Vec<_>, Vec<_>) = paths.iter().cloned().partition(|it| is_tree(it));
-    let mut dump = Dump::read_all(&dumps, namespace, workloads)?;
-    let mut notes = Vec::new();
-    let rendered = super::read(&trees, args, namespace, &mut notes)?.inputs;
-    if let Some(note) = notes.iter().find(|it| it.level == Level::Error) {
-        return Err(StateError::Tree(format!(
-            "{}: {}",
-            note.source, note.message
-        )));
-    }
-    for input in rendered {
-        dump.insert(input.value.unpack());
+) -> Result<Dump, ReadDumpError> {
+    let mut dump = Dump::empty(namespace, workloads);
+    for path in paths {
+        let mut entries = files::expand(path);
+        let tree = entries
+            .iter()
+            .any(is_root)
+            .then(|| render(path, namespace))
+            .flatten();
+        if let Some(tree) = &tree {
+            entries.retain(|it| !is_rendered(it.name().as_ref(), tree));
+        }
+        entries.into_iter().try_for_each(|it| dump.add(it))?;
+        let inputs = tree.into_iter().flat_map(|it| it.inputs);
+        for input in inputs.filter(|it| it.origin.rendering.is_some()) {
+            dump.insert(input.value.unpack());
+        }
     }
     Ok(dump)
+}
+
+fn is_root(entry: &Entry) -> bool {
+    matches!(entry, Entry::Found(file)
+        if kustomization::has_its_name(file) || file.ends_with(chart::FILE) && chart::is_one(file))
+}
+
+fn render(folder: &Path, namespace: &str) -> Option<Sources> {
+    let mut notes = Vec::new();
+    let tree = super::read(
+        &[folder.to_owned()],
+        &Args::default(),
+        namespace,
+        &mut notes,
+    )
+    .ok()?;
+    let Some(fault) = notes.iter().find(|it| it.level == Level::Error) else {
+        return Some(tree);
+    };
+    let (folder, place, cause) = (folder.display(), &fault.source, &fault.message);
+    let text = format!(
+        "warning: --state {folder} is read as plain files, patches included: {place}: {cause}"
+    );
+    writeln!(io::stderr(), "{}", escape(text)).ok();
+    None
+}
+
+fn is_rendered(file: &Path, tree: &Sources) -> bool {
+    let is_helms = |folder: &Path| {
+        chart::FOLDERS.iter().any(|it| folder.ends_with(it))
+            && chart::is_one(&folder.with_file_name(chart::FILE))
+    };
+    file.ancestors().any(is_helms)
+        || file
+            .canonicalize()
+            .is_ok_and(|real| tree.overlays.iter().any(|it| it.uses(&real)))
 }

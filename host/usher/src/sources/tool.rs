@@ -11,7 +11,7 @@ const MOST_AT_ONCE: usize = 4;
 
 #[derive(Debug, thiserror::Error)]
 pub enum RenderError {
-    #[error("it needs {0}, which is not on PATH; install that, or skip the folder with --exclude")]
+    #[error("it needs {0}, which is not on PATH; install that, or leave the folder out")]
     Missing(&'static str),
     #[error("{0} failed: {1:.1500}")]
     Failed(&'static str, String),

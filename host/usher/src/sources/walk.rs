@@ -16,60 +16,80 @@ use super::kustomization;
 pub struct BadGlob(#[from] ignore::Error);
 
 #[derive(Clone)]
-pub struct Excluded(Gitignore);
+pub struct Excluded {
+    globs: Gitignore,
+    /// Those that start at `/` or `..`, for whole paths.
+    whole: Gitignore,
+}
 
 impl Default for Excluded {
     fn default() -> Self {
-        Self(Gitignore::empty())
+        Self {
+            globs: Gitignore::empty(),
+            whole: Gitignore::empty(),
+        }
     }
+}
+
+/// From the root, without the first `/` or any `..`.
+fn whole_path(path: &Path) -> PathBuf {
+    let mut whole = PathBuf::new();
+    for part in std::path::absolute(path).unwrap_or_default().components() {
+        match part {
+            Component::Normal(name) => whole.push(name),
+            Component::ParentDir => drop(whole.pop()),
+            _ => {}
+        }
+    }
+    whole
 }
 
 impl Excluded {
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.globs.is_empty()
     }
 
-    pub fn new(globs: &[String]) -> Result<Self, BadGlob> {
-        let mut builder = GitignoreBuilder::new("");
-        builder.allow_unclosed_class(false);
-        let here = std::env::current_dir().unwrap_or_else(|_| "/".into());
-        for glob in globs {
-            // Paths are matched without their `..`, and may be relative where the glob is not.
-            let from_here = Path::new(glob)
-                .strip_prefix(&here)
-                .ok()
-                .and_then(Path::to_str);
-            let from_above = glob
-                .strip_prefix("../")
-                .map(|it| it.trim_start_matches("../"));
-            builder.add_line(None, glob.strip_prefix("./").unwrap_or(glob))?;
-            if let Some(rest) = from_here.or(from_above) {
-                builder.add_line(None, &format!("/{rest}"))?;
+    pub fn new(all: &[String]) -> Result<Self, BadGlob> {
+        let [mut globs, mut whole] = ["", ""].map(GitignoreBuilder::new);
+        globs.allow_unclosed_class(false);
+        for glob in all {
+            globs.add_line(None, glob.strip_prefix("./").unwrap_or(glob))?;
+            if glob.starts_with('/') || glob.starts_with("../") {
+                whole.add_line(None, &format!("/{}", whole_path(glob.as_ref()).display()))?;
             }
         }
-        Ok(Self(builder.build()?))
+        Ok(Self {
+            globs: globs.build()?,
+            whole: whole.build()?,
+        })
     }
 
     /// A glob may start where the command runs, or at the `root` that it was given.
     pub fn has(&self, path: &Path, root: &Path, is_folder: bool) -> bool {
-        [Some(path), path.strip_prefix(root).ok()]
-            .into_iter()
-            .flatten()
-            .any(|path| {
-                let plain = PathBuf::from_iter(
-                    path.components()
-                        .filter(|it| matches!(it, Component::Normal(_))),
-                );
-                !plain.as_os_str().is_empty()
-                    && self
-                        .0
-                        .matched_path_or_any_parents(plain, is_folder)
-                        .is_ignore()
-            })
+        let is_whole = || {
+            self.whole
+                .matched_path_or_any_parents(whole_path(path), is_folder)
+                .is_ignore()
+        };
+        !self.whole.is_empty() && is_whole()
+            || [Some(path), path.strip_prefix(root).ok()]
+                .into_iter()
+                .flatten()
+                .any(|path| {
+                    let plain = PathBuf::from_iter(
+                        path.components()
+                            .filter(|it| matches!(it, Component::Normal(_))),
+                    );
+                    !plain.as_os_str().is_empty()
+                        && self
+                            .globs
+                            .matched_path_or_any_parents(plain, is_folder)
+                            .is_ignore()
+                })
     }
 }
 
-/// Sorted by name.
+/// Sorted by name. Links come last, so that a file is first met under the path that Git tracks.
 pub fn folder(root: &Path, excluded: &Excluded) -> Vec<Entry> {
     // Outside a repository, a .gitignore above the folder is not about it.
     let is_in_repository = root
@@ -118,7 +138,9 @@ pub fn folder(root: &Path, excluded: &Excluded) -> Vec<Entry> {
             })
         }
     });
-    without_links_to_others(entries.collect(), root)
+    let mut entries = Vec::from_iter(entries);
+    entries.sort_by_cached_key(|it| is_linked(it.name().as_ref(), root));
+    entries
 }
 
 /// Whether there is a link on the way from the root.
@@ -126,21 +148,6 @@ fn is_linked(path: &Path, root: &Path) -> bool {
     path.ancestors()
         .take_while(|it| *it != root)
         .any(Path::is_symlink)
-}
-
-/// Keeps a file under the path that Git tracks. A link to a kustomization is another one, in its own folder.
-fn without_links_to_others(mut entries: Vec<Entry>, root: &Path) -> Vec<Entry> {
-    let real = |path: &Path| match kustomization::has_its_name(path) {
-        true => Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?)),
-        false => path.canonicalize().ok(),
-    };
-    let is_link = |entry: &Entry| matches!(entry, Entry::Found(path) if is_linked(path, root));
-    if entries.iter().any(is_link) {
-        let of = |entry: &Entry| real(entry.name().as_ref());
-        let own = HashSet::<_>::from_iter(entries.iter().filter(|it| !is_link(it)).filter_map(of));
-        entries.retain(|it| !is_link(it) || of(it).is_none_or(|real| !own.contains(&real)));
-    }
-    entries
 }
 
 /// None for a link that leads back to a folder that is being read.

@@ -7,9 +7,10 @@ use usher_cluster::{Cluster, ConnectError};
 use usher_inventory::Source;
 use usher_kubernetes::workloads::WorkloadTypes;
 
-use crate::sources::{StateError, read_state};
+use crate::sources::read_state;
 use crate::style::escape;
 use usher_manifest::files;
+use usher_objects::ReadDumpError;
 
 #[derive(Clone, Copy, Default, Eq, PartialEq, clap::ValueEnum)]
 pub enum Format {
@@ -23,7 +24,7 @@ pub enum OpenError {
     #[error("cannot use --state: {}: holds no .yaml, .yml or .json files", escape(.0.display()))]
     Empty(PathBuf),
     #[error(transparent)]
-    State(#[from] StateError),
+    State(#[from] ReadDumpError),
 }
 
 #[derive(clap::Args)]
@@ -73,7 +74,7 @@ impl SourceArgs {
             return Err(OpenError::Empty(folder.clone()));
         }
         let namespace = self.namespace.as_deref().unwrap_or("default");
-        let dump = read_state(&self.state, &Default::default(), namespace, workloads)?;
+        let dump = read_state(&self.state, namespace, workloads)?;
         Ok(Source::dump(dump, workloads))
     }
 }

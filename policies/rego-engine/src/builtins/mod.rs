@@ -46,7 +46,7 @@ pub(crate) fn find(name: &str) -> Option<&'static Builtin> {
 
 fn int(value: &Value) -> Option<i64> {
     match value {
-        Value::Number(crate::Number::Int(int)) => Some(*int),
+        Value::Number(number) => number.int(),
         _ => None,
     }
 }

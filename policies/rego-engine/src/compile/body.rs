@@ -1,7 +1,7 @@
 //! Turns the literals of a body into steps, in an order in which each has the variables that it needs.
 
 use crate::Value;
-use crate::program::{Branch, Expr, Group, Iteration, Replacement, Step};
+use crate::program::{Branch, Expr, Group, Iteration, Pattern, Replacement, Step};
 use crate::syntax::{Collection, Fault, Literal, Slot, Statement, Term};
 
 /// Why a term cannot be lowered.
@@ -249,7 +249,7 @@ impl<'a> Lowering<'a> {
                     if self.is_negated && self.arity(function) == Some(inputs.len()) =>
                 {
                     let call = self.call(function, inputs)?;
-                    Step::Match(self.pattern(output)?, call)
+                    Step::Match(Pattern::Equals(self.operand(output)?), call)
                 }
                 [inputs @ .., output] if self.arity(function) == Some(inputs.len()) => {
                     return self.unify(output, &Term::Call(function.clone(), inputs.to_vec()));

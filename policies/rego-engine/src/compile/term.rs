@@ -71,7 +71,7 @@ impl Lowering<'_> {
     }
 
     /// A term within another. If it is undefined, so is a `not` around them.
-    fn operand(&mut self, term: &Term) -> Lowered<Expr> {
+    pub fn operand(&mut self, term: &Term) -> Lowered<Expr> {
         let expr = self.expr(term)?;
         Ok(if self.is_negated {
             self.hoist(expr)
