@@ -30,6 +30,43 @@ fn a_new_replica_runs_the_last_good_version() {
     });
 }
 
+#[test]
+fn a_replica_undoes_an_earlier_ones_writes_and_spares_objects_that_it_does_not_watch() {
+    let Some(site) = Site::install() else { return };
+    let replica = site.start();
+    site.apply("ports", &no_node_ports()).success();
+    site.await_stale("ports", "Current");
+    site.release
+        .upgrade(&site.plane, &[ONE_POLICY, "watchPolicies=false"]);
+    let _replica = site.restart(replica);
+    let kept = stored_versions(&site);
+
+    let path = "/api/v1/namespaces/usher-system/configmaps";
+    let own = format!("{path}/usher-last-good-config");
+    let stored = site.plane.api().get(&own).success();
+    let metadata =
+        json!({"name": "usher-last-good-removed", "labels": stored["metadata"]["labels"]});
+    site.plane
+        .api()
+        .post(path, &json!({"metadata": metadata}))
+        .success();
+    site.plane
+        .api()
+        .patch(&own, &json!({"data": {"config.json": ""}}))
+        .success();
+    eventually("its own configuration", || {
+        site.plane.api().get(&own).success()["data"] == stored["data"]
+    });
+    // By the time that this is a minute old, so is the object's.
+    eventually("the leftover to go", || {
+        !site
+            .plane
+            .api()
+            .is_ok(&format!("{path}/usher-last-good-removed"))
+    });
+    assert_eq!(stored_versions(&site), kept);
+}
+
 fn stored_versions(site: &Site) -> usize {
     let names = site.kubectl("get configmaps -n usher-system -oname -l usher.dev/last-good");
     names.lines().count()

@@ -129,3 +129,41 @@ fn a_reader_is_told_what_was_not_tested(site: &Site) {
         "{json}"
     );
 }
+
+#[test]
+fn status_waits_for_every_replica_and_names_objects_that_are_ignored() {
+    let Some(site) = Site::install() else { return };
+    let replica = site.start();
+    site.apply("ports", &no_node_ports()).success();
+    let port = Port::reserve();
+    let slow = site.release.start(&site.plane, &usher(), port.address());
+    site.status(&["--wait=150s"]).success();
+
+    slow.signal(Signal::STOP);
+    let mut warning = no_node_ports();
+    warning["mode"] = json!("warn");
+    site.apply("ports", &warning).success();
+    site.await_stale("ports", "Current");
+    let status = site.status(&[]);
+    slow.signal(Signal::CONT);
+    assert!(
+        status.stdout.contains("policy ports has yet to load"),
+        "{status:?}"
+    );
+    stop(&slow);
+    site.status(&["--wait=150s"]).success();
+
+    // Nothing brings these values to the running replica's files.
+    let values = [
+        ONE_POLICY,
+        "policies.port-names.mode=warn,watchPolicies=false",
+    ];
+    site.release.upgrade(&site.plane, &values);
+    await_problem(&site, "has yet to load the policies of the ConfigMap");
+    let _replica = site.restart(replica);
+    let status = site.status(&["--wait=150s"]).success().stdout;
+    assert!(
+        status.contains("the Policy object ports is not in force"),
+        "{status}"
+    );
+}

@@ -10,8 +10,7 @@ use usher_controllers::Installation;
 use crate::resources::{self, CHART_LABEL};
 use crate::{Notice, items, metadata, webhooks};
 
-/// The key of the configured set in the chart's ConfigMap.
-const CONFIG_KEY: &str = "policies.yaml";
+const CONFIG_KEY: &str = Installation::CONFIG_KEY;
 
 /// The name of an installation that was given none.
 pub(crate) const DEFAULT_NAME: &str = "usher";

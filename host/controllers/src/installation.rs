@@ -17,6 +17,9 @@ pub struct Installation {
 }
 
 impl Installation {
+    /// The key of the configured set in the chart's ConfigMap.
+    pub const CONFIG_KEY: &str = "policies.yaml";
+
     /// The name of servers that watch Policy objects and register no webhooks. It is not
     /// the usual one, so that a server run by hand leaves the real installation's objects alone.
     pub const UNREGISTERED: &str = "usher-unregistered";

@@ -11,6 +11,7 @@ pub use policies::PolicyHealth;
 pub use webhooks::{Reachability, WebhookHealth, registered};
 
 use crate::Installation;
+use crate::reload::config_maps;
 use crate::replicas::{self, ReplicaReport};
 
 const EXPIRES_SOON: SignedDuration = SignedDuration::from_hours(7 * 24);
@@ -94,6 +95,7 @@ impl Health {
 
         let mut findings = Findings::default();
         check_replicas(&reports, wanted_replicas, installation, &mut findings);
+        check_configuration(cluster, installation, &reports, &mut findings).await;
         let reachability = configurations
             .probe(cluster, installation, &mut findings)
             .await;
@@ -185,6 +187,38 @@ fn check_replicas(
                 findings.problem(format!("{what}: {cause}"));
             }
         }
+    }
+}
+
+/// The kubelet takes a while to bring the chart's values to a replica.
+async fn check_configuration(
+    cluster: &Cluster,
+    installation: &Installation,
+    reports: &[ReplicaReport],
+    findings: &mut Findings,
+) {
+    let object = cluster.object_with_retries(
+        &config_maps::resource(),
+        &installation.namespace,
+        &installation.name,
+    );
+    let found = match object.get().await {
+        Ok(found) => found.unwrap_or_default(),
+        Err(error) => return findings.note(format!(
+            "the replicas' policies were not compared with the ConfigMap {installation}: {error}"
+        )),
+    };
+    let Some(wanted) = found["data"][Installation::CONFIG_KEY]
+        .as_str()
+        .map(replicas::digest)
+    else {
+        return;
+    };
+    for report in reports
+        .iter()
+        .filter(|it| it.config_digest.as_ref().is_some_and(|it| *it != wanted))
+    {
+        findings.problem(format!("replica {} has yet to load the policies of the ConfigMap {installation}; that can take two minutes", report.name));
     }
 }
 

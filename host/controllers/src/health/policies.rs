@@ -49,19 +49,39 @@ pub(super) async fn of(
         for object in objects(cluster, findings).await? {
             let field = |key| text(&object["metadata"][key]).to_owned();
             let (name, uid) = (field("name"), Some(field("uid")));
+            let generation = object["metadata"]["generation"]
+                .as_i64()
+                .unwrap_or_default();
+            let has_it = |report: &ReplicaReport| {
+                report
+                    .policies
+                    .iter()
+                    .any(|it| it.uid == uid && it.generation >= generation)
+            };
+            let is_everywhere = reports.iter().filter(|it| it.watches_policies).all(has_it);
             let known = worst
                 .entry((name.clone(), uid.clone()))
                 .or_insert(PolicyReport {
                     name,
                     uid,
+                    generation,
                     mode: serde_json::from_value(object["spec"]["mode"].clone())
                         .unwrap_or_default(),
                     state: PolicyState::Loading,
                     error: None,
                 });
-            if object["status"]["observedGeneration"] != object["metadata"]["generation"] {
+            if !is_everywhere {
                 known.state = known.state.max(PolicyState::Loading);
             }
+        }
+    } else if !reports.is_empty() {
+        // Without the CRD, or the right to list them, there are none to speak of.
+        let ignored = cluster
+            .list_everywhere(&crd::resource(), None, Retries::Usual)
+            .await;
+        for object in ignored.unwrap_or_default() {
+            let name = text(&object["metadata"]["name"]);
+            findings.note(format!("the Policy object {name} is not in force, whatever its status says: watchPolicies is off"));
         }
     }
     Ok(worst.into_values().map(|it| judge(it, findings)).collect())
@@ -101,6 +121,7 @@ fn judge(policy: PolicyReport, findings: &mut Findings) -> PolicyHealth {
         mode,
         state,
         error,
+        ..
     } = policy;
     let cause = error.as_deref().unwrap_or_default();
     match state {

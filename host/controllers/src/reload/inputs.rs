@@ -25,6 +25,8 @@ pub struct Inputs {
     config_files: Vec<WatchedFile>,
     /// Why `config` is not what the file now says.
     pub(crate) config_error: Option<String>,
+    /// Of what the file said when it was last read.
+    pub(crate) config_digest: Option<String>,
     is_config_unsaved: bool,
     /// Modules and public keys.
     modules: BTreeMap<PathBuf, WatchedFile>,
@@ -49,6 +51,7 @@ impl Inputs {
         for path in paths {
             config_files.push(WatchedFile::new(path.clone()).await);
         }
+        let config_digest = digest_of(paths).await;
         let (config, config_error) = match Config::read(paths) {
             Ok(config) => (config, None),
             Err(error) => {
@@ -68,6 +71,7 @@ impl Inputs {
             config,
             config_files,
             config_error,
+            config_digest,
             modules: BTreeMap::new(),
             config_maps: None,
             objects: None,
@@ -149,6 +153,7 @@ impl Inputs {
         }
         self.changed = true;
         let paths: Vec<_> = self.config_files.iter().map(|it| it.path.clone()).collect();
+        self.config_digest = digest_of(&paths).await;
         match read_blocking(move || Config::read(&paths)).await {
             Ok(config) => {
                 tracing::info!("configuration read again");
@@ -235,6 +240,16 @@ impl Inputs {
             }
         }
     }
+}
+
+/// None for a pipe, which can be read only once.
+async fn digest_of(paths: &[PathBuf]) -> Option<String> {
+    let [file] = paths else { return None };
+    let file = Some(file.clone()).filter(|it| it.is_file())?;
+    read_blocking(|| std::fs::read(file))
+        .await
+        .ok()
+        .map(crate::replicas::digest)
 }
 
 /// Puts a key's text in place of its path, so that a new key is a new spec.

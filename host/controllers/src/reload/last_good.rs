@@ -170,6 +170,11 @@ impl Contents {
     }
 }
 
+/// Only a Policy object's version has a generation.
+pub(crate) fn is_of_an_object(stored: &Value) -> bool {
+    generation(&stored["data"]) > 0
+}
+
 fn generation(data: &Value) -> i64 {
     let text = data["policy.json"].as_str().unwrap_or_default();
     let policy: Value = serde_json::from_str(text).unwrap_or_default();

@@ -11,12 +11,12 @@ use usher_cluster::ApiError;
 
 use crate::last_error::LastError;
 use crate::reload::config_maps;
-use crate::reload::last_good::{Contents, LABEL, LastGood};
+use crate::reload::last_good::{Contents, LABEL, LastGood, is_of_an_object};
 use crate::replicas::OwnReport;
 use crate::text;
 
 const RETRY: Duration = Duration::from_secs(3);
-/// How often to look for ConfigMaps that someone has deleted.
+/// How often to compare the ConfigMaps with what runs.
 const RECHECK: Duration = Duration::from_secs(20);
 /// How long a version that has loaded waits to be stored before it takes effect.
 const SAVE_LIMIT: Duration = Duration::from_secs(1);
@@ -28,7 +28,8 @@ enum Order {
     Save(String, Contents, oneshot::Sender<()>),
     /// It is stored already, and is to be put back should it go.
     Remember(String, Contents),
-    KeepOnly(BTreeSet<String>),
+    /// With whether the names take in the Policy objects.
+    KeepOnly(BTreeSet<String>, bool),
 }
 
 /// Its work ends with the last clone.
@@ -45,6 +46,7 @@ impl LastGoodWriter {
             store: store.clone(),
             due: BTreeMap::new(),
             kept: None,
+            knows_objects: false,
             in_force: BTreeMap::new(),
             checked: None,
         };
@@ -64,9 +66,9 @@ impl LastGoodWriter {
         let _ = self.orders.send(Order::Remember(name, contents));
     }
 
-    /// Deletes the ConfigMaps of any other name.
-    pub fn keep_only(&self, names: BTreeSet<String>) {
-        let _ = self.orders.send(Order::KeepOnly(names));
+    /// Deletes the ConfigMaps of any other name. A replica that does not know the Policy objects leaves theirs.
+    pub fn keep_only(&self, names: BTreeSet<String>, knows_objects: bool) {
+        let _ = self.orders.send(Order::KeepOnly(names, knows_objects));
     }
 }
 
@@ -75,6 +77,7 @@ struct Task {
     /// What to write by name, or None to delete.
     due: BTreeMap<String, Option<Contents>>,
     kept: Option<BTreeSet<String>>,
+    knows_objects: bool,
     in_force: BTreeMap<String, Contents>,
     /// When the ConfigMaps were last listed.
     checked: Option<Instant>,
@@ -106,7 +109,8 @@ impl Task {
                 return Some(tried);
             }
             Order::Remember(name, contents) => drop(self.in_force.insert(name, contents)),
-            Order::KeepOnly(names) => {
+            Order::KeepOnly(names, knows_objects) => {
+                self.knows_objects = knows_objects;
                 let gone = self.kept.iter().flat_map(|kept| kept.difference(&names));
                 for name in gone {
                     self.in_force.remove(name);
@@ -151,8 +155,8 @@ impl Task {
         object.write(&config_map).await
     }
 
-    /// Finds the versions that have gone missing and, the first time, those of
-    /// policies that were removed while no replica ran.
+    /// Finds the versions that are missing or left over, and those that a replica
+    /// with an earlier configuration has written over.
     async fn reconcile(&mut self) -> Result<(), ApiError> {
         let is_due = self.checked.is_none_or(|at| at.elapsed() >= RECHECK);
         let Some(kept) = self.kept.as_ref().filter(|_| is_due) else {
@@ -174,8 +178,14 @@ impl Task {
             .collect();
         for stored in installation.list(cluster, &resource, LABEL).await? {
             let name = text(&stored["metadata"]["name"]);
-            missing.remove(name);
-            if self.checked.is_none() && !kept.contains(name) && is_old(&stored["metadata"]) {
+            if missing
+                .get(name)
+                .is_some_and(|it| !it.should_replace(&stored))
+            {
+                missing.remove(name);
+            }
+            let is_own = self.knows_objects || !is_of_an_object(&stored);
+            if is_own && !kept.contains(name) && is_old(&stored["metadata"]) {
                 self.due.entry(name.to_owned()).or_insert(None);
             }
         }

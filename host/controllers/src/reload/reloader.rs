@@ -230,6 +230,9 @@ impl Reloader {
             report.policies = policies.collect();
             report.watches_policies = self.inputs.watches_policies();
             report.config_error.clone_from(&self.inputs.config_error);
+            if !self.set.is_loading() {
+                report.config_digest.clone_from(&self.inputs.config_digest);
+            }
             report.objects_error = are_objects_refused.then(|| "RBAC forbids it".to_owned());
         });
         if let Some(writer) = self
@@ -239,7 +242,8 @@ impl Reloader {
             .filter(|_| !are_objects_refused)
         {
             let names = self.set.slots.keys().map(|id| writer.store.name_of(id));
-            writer.keep_only(names.chain([writer.store.config_name()]).collect());
+            let names = names.chain([writer.store.config_name()]).collect();
+            writer.keep_only(names, self.inputs.watches_policies());
         }
     }
 

@@ -126,6 +126,11 @@ impl Slot {
         PolicyReport {
             name: self.id.name.clone(),
             uid: self.id.uid().map(str::to_owned),
+            generation: if self.loading {
+                0
+            } else {
+                self.wanted.generation
+            },
             mode: spec.map(|spec| spec.mode).unwrap_or_default(),
             state: match (&self.good, &self.failure) {
                 _ if is_overridden => PolicyState::Overridden,

@@ -9,6 +9,7 @@ use serde_json::Value;
 use usher_cluster::{ApiError, Cluster};
 
 pub use heartbeat::Heartbeat;
+pub(crate) use report::digest;
 pub use report::{OwnReport, PolicyReport, PolicyState, ReplicaReport, RuleProblem};
 
 use crate::{Installation, leader, text};

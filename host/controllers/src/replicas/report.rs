@@ -1,6 +1,7 @@
 //! One replica's account of itself. Other releases read it too, so fields are only ever added.
 
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 use tokio::sync::watch;
 
 /// What a replica runs, and what keeps it from working.
@@ -19,6 +20,8 @@ pub struct ReplicaReport {
     pub registration_error: Option<String>,
     /// Why it runs an earlier configuration file.
     pub config_error: Option<String>,
+    /// The hash of the configuration file that it has last dealt with, if it has just one.
+    pub config_digest: Option<String>,
     pub watches_policies: bool,
     /// Why it cannot list the Policy objects.
     pub objects_error: Option<String>,
@@ -27,6 +30,10 @@ pub struct ReplicaReport {
     pub policies: Vec<PolicyReport>,
     /// What `usher config check` says of those in force, or the first few of that.
     pub rule_problems: Vec<RuleProblem>,
+}
+
+pub(crate) fn digest(config: impl AsRef<[u8]>) -> String {
+    format!("{:x}", Sha256::digest(config))
 }
 
 /// A rule that cannot do what it says.
@@ -46,6 +53,8 @@ pub struct PolicyReport {
     /// The Policy object's, or None for a configured policy.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub uid: Option<String>,
+    /// The Policy object's, once that version has loaded or failed.
+    pub generation: i64,
     /// That of the version in force, or else of the spec.
     pub mode: usher_pipeline::Mode,
     pub state: PolicyState,
