@@ -135,22 +135,32 @@ fn status_waits_for_every_replica_and_names_objects_that_are_ignored() {
     let Some(site) = Site::install() else { return };
     let replica = site.start();
     site.apply("ports", &no_node_ports()).success();
-    let port = Port::reserve();
-    let slow = site.release.start(&site.plane, &usher(), port.address());
     site.status(&["--wait=150s"]).success();
 
-    slow.signal(Signal::STOP);
+    // A second replica's report, which stays as it is now.
+    let (api, leases) = (
+        site.plane.api(),
+        "/apis/coordination.k8s.io/v1/namespaces/usher-system/leases",
+    );
+    let own = api
+        .get(&format!("{leases}?labelSelector=usher.dev/replica"))
+        .success()["items"][0]["metadata"]
+        .take();
+    let metadata =
+        json!({"name": "slow", "labels": own["labels"], "annotations": own["annotations"]});
+    api.post(
+        leases,
+        &json!({"metadata": metadata, "spec": {"renewTime": "2999-01-01T00:00:00.000000Z"}}),
+    )
+    .success();
+    site.status(&[]).success();
     let mut warning = no_node_ports();
     warning["mode"] = json!("warn");
     site.apply("ports", &warning).success();
     site.await_stale("ports", "Current");
-    let status = site.status(&[]);
-    slow.signal(Signal::CONT);
-    assert!(
-        status.stdout.contains("policy ports has yet to load"),
-        "{status:?}"
-    );
-    stop(&slow);
+    let status = site.status(&["--wait=3s"]).expect_code(1).stdout;
+    assert!(status.contains("policy ports has yet to load"), "{status}");
+    api.delete(&format!("{leases}/slow")).success();
     site.status(&["--wait=150s"]).success();
 
     // Nothing brings these values to the running replica's files.

@@ -152,6 +152,13 @@ fn a_finding_has_the_path_that_git_tracks_and_any_spelling_excludes_it() {
         [template]
     );
     assert_eq!(tree.places("real --exclude ../real").len(), 1);
+    assert_eq!(tree.places(". --exclude /* --exclude !/real").len(), 1);
+    std::os::unix::fs::symlink(
+        "shop/charts/vendored/templates/service.yaml",
+        tree.files.path().join("example.yaml"),
+    )
+    .unwrap();
+    assert_eq!(tree.places(".").len(), 2);
     let below =
         tree.usher("check .. --exclude ../real --exclude ../link --exclude **/templates/**");
     below
@@ -210,6 +217,12 @@ fn state_is_rendered_and_an_old_object_is_replaced_by_its_own_successor() {
     );
     tree.files
         .write("new/stage/renamed.yaml", tree.read("new/stage/web.yaml"));
+    tree.files.write("new/dev/.live.yaml", WEB);
+    assert_eq!(
+        tree.places("new/dev new/prod --old new/dev/.live.yaml")
+            .len(),
+        2
+    );
     tree.files.write("dump/web.yaml", WEB);
     assert_eq!(
         tree.places("new/dev new/stage/renamed.yaml --old dump")

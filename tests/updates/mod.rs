@@ -410,6 +410,7 @@ fn a_banned_field_cannot_change_and_a_required_one_can() {
         "podSpec.volumes.all(v, !has(v.hostPath))",
         "!podSpec.volumes.exists(v, v.?hostPath.hasValue())",
         "podSpec.volumes.all(v, has(v.hostPath) == false)",
+        "has(object.metadata.labels) || podSpec.volumes.all(v, !has(v.hostPath))",
         "podSpec.volumes.all(v, !has(v.hostPath) || v.name == 'logs')",
         "podSpec.volumes.filter(v, has(v.hostPath)).size() == 0",
     ] {
@@ -453,12 +454,17 @@ fn a_banned_field_cannot_change_and_a_required_one_can() {
 
 #[test]
 fn a_pod_whose_tag_is_pinned_on_its_way_keeps_its_workloads_violation() {
-    let rule =
-        cel(r#"{validations: [{name: image, expression: "container.image.startsWith('good')"}]}"#);
+    let rule = cel(
+        r#"{validations: [{name: image, expression: "container.image.startsWith('good')"}, {name: revoked, expression: "!container.image.endsWith(':ff')"}]}"#,
+    );
     let spec = |image: &str| json!({"containers": [{"name": "a", "image": image}]});
     assert_eq!(
         replacing(&rule, &spec("old:1"), spec("old:1@sha256:00")),
         ""
+    );
+    assert_denied(
+        &replacing(&rule, &spec("old:1"), spec("old:1@sha256:ff")),
+        "cel/revoked",
     );
     assert_denied(
         &replacing(&rule, &spec("old:1"), spec("old:2@sha256:00")),

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use serde_json::Value;
 use usher_objects::{Packed, State};
@@ -40,7 +40,15 @@ impl Home {
 
     /// How many parts at the ends of the two folders' paths are the same.
     fn likeness(&self, other: &Self) -> usize {
-        let [one, other] = [self, other].map(|it| it.0.components().rev());
+        let [one, other] = [self, other].map(|it| {
+            it.0.components()
+                .rev()
+                .filter(|it| *it != Component::CurDir)
+        });
+        // A dump that lies beside an input is no earlier copy of its folder.
+        if one.clone().eq(other.clone()) {
+            return 0;
+        }
         one.zip(other)
             .take_while(|(one, other)| one == other)
             .count()
@@ -61,7 +69,8 @@ impl Stored {
         for input in old {
             let mut object = input.value.unpack();
             let namespace = state.namespace_of(&object).to_owned();
-            let Some(key) = key(&object, &namespace) else {
+            let Some(key) = key(&object, &namespace).filter(|_| crate::obstacle(&object).is_none())
+            else {
                 continue;
             };
             if !is_stored(&object) {

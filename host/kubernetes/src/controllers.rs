@@ -2,6 +2,7 @@
 
 mod additions;
 
+pub use additions::copy_digests;
 use serde_json::{Value, json};
 
 use crate::defaults::{self, Fields};

@@ -3,8 +3,7 @@
 use crate::session::Session;
 use crate::{Digest, Error, Login, Options, PublicKey, Reference, signature};
 
-/// How often a question is asked again.
-const MOST_RETRIES: usize = 7;
+const MOST_ATTEMPTS: usize = 4;
 
 /// A registry may hide a repository from one login and show it to a later one.
 fn ask<T>(
@@ -13,18 +12,22 @@ fn ask<T>(
     options: &Options,
     question: impl Fn(&mut Session) -> Result<T, Error>,
 ) -> Result<T, Error> {
-    let from = |first: usize| {
+    let mut first_error = None;
+    for skipped in 0..logins.len().clamp(1, MOST_ATTEMPTS) {
         let mut session = Session::new(image, "pull", options)?;
-        session.given = Some(&logins[first..]);
-        question(&mut session)
-    };
-    from(0).or_else(|error| match error {
-        Error::NotFound(_) | Error::Unsigned(_) => (1..logins.len())
-            .take(MOST_RETRIES)
-            .find_map(|it| from(it).ok())
-            .ok_or(error),
-        _ => Err(error),
-    })
+        session.given = Some(&logins[skipped..]);
+        let error = match question(&mut session) {
+            Ok(answer) => return Ok(answer),
+            Err(error) => error,
+        };
+        let may_be_hidden =
+            session.has_logged_in() && matches!(error, Error::NotFound(_) | Error::Unsigned(_));
+        first_error.get_or_insert(error);
+        if !may_be_hidden {
+            break;
+        }
+    }
+    Err(first_error.expect("there is at least one attempt"))
 }
 
 /// The digest of an image's tag. These `logins` are tried before this process's own.

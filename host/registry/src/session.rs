@@ -156,6 +156,10 @@ impl<'a> Session<'a> {
         })
     }
 
+    pub fn has_logged_in(&self) -> bool {
+        self.authorization.is_some()
+    }
+
     /// Calls a path under the repository.
     pub fn call(&mut self, path: &str, call: Call) -> Result<Reply, Error> {
         let url = (self.base.join(path)).map_err(|error| Error::Protocol(error.to_string()))?;

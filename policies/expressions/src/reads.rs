@@ -97,6 +97,12 @@ fn paths_of(value: &Origins) -> impl Iterator<Item = &String> {
     value.0.iter().map(|origin| &origin.path)
 }
 
+fn is_in_object(path: &str) -> bool {
+    ["/", CONTAINER_PREFIX, TEMPLATE_PREFIX]
+        .iter()
+        .any(|it| path.starts_with(it))
+}
+
 impl Reads {
     /// Notes that an expression has this value in hand.
     pub fn reach(&mut self, value: Origins) -> Origins {
@@ -118,8 +124,12 @@ impl Reads {
     }
 
     /// In `!has(a) || has(b)`, `a` is no more than the condition under which `b` is required.
+    /// A label or the like in place of `b` is an exemption from a ban.
     pub fn without_guards(mut self) -> Self {
-        if self.wanted.iter().any(|it| !self.goes_below(it)) {
+        let is_required = |path: &String| {
+            is_in_object(path) && !path.contains("/metadata/") && !self.goes_below(path)
+        };
+        if self.wanted.iter().any(is_required) {
             self.banned.clear();
         }
         self
@@ -127,14 +137,10 @@ impl Reads {
 
     /// Reads all of each field that must be absent, so that an update cannot make an old one worse.
     pub fn consume_banned(&mut self) {
-        let is_in_object = |path: &str| {
-            let starts = ["/", CONTAINER_PREFIX, TEMPLATE_PREFIX];
-            starts.iter().any(|it| path.starts_with(it)) && !reads_secret_value(path)
-        };
         let banned = self
             .banned
             .iter()
-            .filter(|it| is_in_object(it) && !self.goes_below(it));
+            .filter(|it| is_in_object(it) && !reads_secret_value(it) && !self.goes_below(it));
         let banned = Vec::from_iter(banned.cloned());
         add(&mut self.whole, &banned);
     }

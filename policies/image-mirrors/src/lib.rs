@@ -72,11 +72,7 @@ impl Policy for ImageMirrors {
                 .mirrored(field.text())
                 .filter(|_| stored != Some(field.text()))
             {
-                // The same manifest, sent again, must not bring what its tag has moved to.
-                let pin = stored
-                    .and_then(|it| it.strip_prefix(field.text()))
-                    .filter(|it| it.starts_with('@'));
-                reply.set(field, mirrored + pin.unwrap_or_default());
+                reply.set(field, mirrored);
             }
         }
     }

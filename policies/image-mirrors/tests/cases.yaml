@@ -46,9 +46,3 @@ name: a mirror needs a host
 settings: {mirrors: [{from: docker.io, to: cache/hub}]}
 object: {apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {containers: [{name: a, image: a}]}}
 expect: {error: does not start with a registry}
----
-name: an image that was pinned before the mirror keeps its digest
-settings: {mirrors: [{from: docker.io, to: m.example/hub}]}
-oldObject: {apiVersion: apps/v1, kind: Deployment, metadata: {name: a}, spec: {template: {spec: {containers: [{name: a, image: "a/b:1@sha256:00"}]}}}}
-object: {apiVersion: apps/v1, kind: Deployment, metadata: {name: a}, spec: {template: {spec: {containers: [{name: a, image: "a/b:1"}]}}}}
-expect: {object: {spec: {template: {spec: {containers: [{image: "m.example/hub/a/b:1@sha256:00"}]}}}}}

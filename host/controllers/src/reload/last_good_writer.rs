@@ -23,6 +23,9 @@ const SAVE_LIMIT: Duration = Duration::from_secs(1);
 /// A younger ConfigMap may be for a policy that only another replica has seen so far.
 const LEFT_OVER_AFTER: SignedDuration = SignedDuration::from_secs(60);
 
+/// Replicas that go on disagreeing undo each other's work only this often.
+const MOST_CORRECTIONS: u8 = 3;
+
 enum Order {
     /// The sender is dropped after the first attempt.
     Save(String, Contents, oneshot::Sender<()>),
@@ -48,6 +51,7 @@ impl LastGoodWriter {
             kept: None,
             knows_objects: false,
             in_force: BTreeMap::new(),
+            corrections: BTreeMap::new(),
             checked: None,
         };
         tokio::spawn(task.run(receiver, report));
@@ -79,6 +83,8 @@ struct Task {
     kept: Option<BTreeSet<String>>,
     knows_objects: bool,
     in_force: BTreeMap<String, Contents>,
+    /// How often each ConfigMap has been found wrong since this replica last changed it.
+    corrections: BTreeMap<String, u8>,
     /// When the ConfigMaps were last listed.
     checked: Option<Instant>,
 }
@@ -105,6 +111,10 @@ impl Task {
         match order {
             Order::Save(name, contents, tried) => {
                 self.in_force.insert(name.clone(), contents.clone());
+                self.corrections.remove(&name);
+                if let Some(kept) = &mut self.kept {
+                    kept.insert(name.clone());
+                }
                 self.due.insert(name, Some(contents));
                 return Some(tried);
             }
@@ -114,6 +124,7 @@ impl Task {
                 let gone = self.kept.iter().flat_map(|kept| kept.difference(&names));
                 for name in gone {
                     self.in_force.remove(name);
+                    self.corrections.remove(name);
                     self.due.insert(name.clone(), None);
                 }
                 self.kept = Some(names);
@@ -178,15 +189,16 @@ impl Task {
             .collect();
         for stored in installation.list(cluster, &resource, LABEL).await? {
             let name = text(&stored["metadata"]["name"]);
-            if missing
-                .get(name)
-                .is_some_and(|it| !it.should_replace(&stored))
-            {
-                missing.remove(name);
-            }
             let is_own = self.knows_objects || !is_of_an_object(&stored);
-            if is_own && !kept.contains(name) && is_old(&stored["metadata"]) {
-                self.due.entry(name.to_owned()).or_insert(None);
+            let correction = match missing.remove(name) {
+                Some(own) if own.should_replace(&stored) => Some(own.clone()),
+                _ if is_own && !kept.contains(name) && is_old(&stored["metadata"]) => None,
+                _ => continue,
+            };
+            let count = self.corrections.entry(name.to_owned()).or_default();
+            if *count < MOST_CORRECTIONS {
+                *count += 1;
+                self.due.entry(name.to_owned()).or_insert(correction);
             }
         }
         for (name, contents) in missing {

@@ -80,7 +80,6 @@ pub(super) fn copy_to_pod(spec: &mut Value, pod: &Value, owner: (Option<Workload
         copy_items(container, sent, "volumeMounts", |mount| {
             starts_with(&mount["name"], TOKEN_VOLUME)
         });
-        copy_digest(container, sent);
         if is_ranged {
             fill_resources(container, sent);
         }
@@ -91,12 +90,16 @@ pub(super) fn copy_to_pod(spec: &mut Value, pod: &Value, owner: (Option<Workload
     }
 }
 
-/// A Pod whose tag has been pinned on its way still has its template's image.
-fn copy_digest(container: &mut Value, sent: &Value) {
-    let pinned = sent["image"].as_str().and_then(|it| it.split_once('@'));
-    if pinned.is_some_and(|(tagged, _)| container["image"] == tagged) {
-        copy(container, sent, "image");
-    }
+/// Gives an expected Pod the digests that the tags of the `sent` one were pinned to on its way.
+pub fn copy_digests(expected: &mut Value, sent: &Value) {
+    expected.each("spec", &mut |spec| {
+        each_container(spec, &sent["spec"], |container, sent| {
+            let pinned = sent["image"].as_str().and_then(|it| it.split_once('@'));
+            if pinned.is_some_and(|(tagged, _)| container["image"] == tagged) {
+                copy(container, sent, "image");
+            }
+        })
+    });
 }
 
 fn from_controller(spec: &mut Value, sent: &Value, (kind, owner): (Option<WorkloadKind>, &Value)) {

@@ -70,7 +70,7 @@ async fn inherit(
         broken = violations(policy, &defaulted, &owners_caller).await;
     }
     let expected = controllers::expected_child((&owner.kind, owner.object()), (kind, child));
-    let Some(expected) = expected.filter(|_| !broken.is_empty()) else {
+    let Some(mut expected) = expected.filter(|_| !broken.is_empty()) else {
         return;
     };
     // For the same reason, a rule counts only if it fires on the owner's kind.
@@ -89,6 +89,8 @@ async fn inherit(
     if candidates.is_empty() {
         return;
     }
+    // Only now, so that a digest excuses no rule that the owner keeps.
+    controllers::copy_digests(&mut expected, child);
     let known = violations(policy, &expected, caller).await;
     let found: Vec<_> = candidates.iter().map(|judged| &judged.finding).collect();
     let growths = Pair::new(policy, caller.request, &expected, child).recognise(&known, &found);

@@ -14,7 +14,7 @@ use super::{Args, text_of};
 
 pub const FILE: &str = "Chart.yaml";
 /// Those that are Helm's to read.
-pub const FOLDERS: [&str; 3] = ["templates", "crds", "charts"];
+const FOLDERS: [&str; 3] = ["templates", "crds", "charts"];
 /// Helm puts this before what each template renders to.
 const SOURCE: &str = "---\n# Source: ";
 
@@ -25,6 +25,11 @@ fn description(file: &Path) -> Value {
 /// Whether a `Chart.yaml` exists, and is not a manifest that happens to have the name.
 pub fn is_one(file: &Path) -> bool {
     file.is_file() && description(file).get("kind").is_none()
+}
+
+/// Whether a file is a chart's template, CRD or dependency.
+pub fn reads(chart: &Path, file: &Path) -> bool {
+    FOLDERS.iter().any(|it| file.starts_with(chart.join(it)))
 }
 
 pub fn is_library(file: &Path) -> bool {

@@ -39,6 +39,8 @@ pub struct Sources {
     pub inputs: Vec<Input>,
     /// The kustomizations that were rendered.
     pub overlays: Vec<Overlay>,
+    /// The canonical folders of the charts that were.
+    pub charts: Vec<PathBuf>,
     /// Whether a kustomization failed to render.
     pub lacks_overlays: bool,
     pub names: plan::Names,
@@ -85,6 +87,7 @@ pub fn read(
                 let read = output().map(|it| {
                     chart::objects(&folder, &it.plain.unwrap_or_default(), is_wanted, notes)
                 });
+                sources.charts.extend(folder.canonicalize());
                 (folder.join(chart::FILE), read)
             }
             Job::Overlay(overlay) => {

@@ -249,9 +249,8 @@ impl Tree {
                     false => Some(Job::Chart(folder_of(&name).to_owned())),
                 };
             }
-            let is_in = |folder: &str| file.starts_with(chart.join(folder));
-            let is_beside = folder_of(file) == chart || is_in("ci");
-            if chart::FOLDERS.into_iter().any(is_in) || is_beside && !is_manifest(file) {
+            let is_beside = folder_of(file) == chart || file.starts_with(chart.join("ci"));
+            if chart::reads(chart, file) || is_beside && !is_manifest(file) {
                 return None;
             }
             if is_found {
@@ -263,6 +262,9 @@ impl Tree {
         }
         let real = file.canonicalize().unwrap_or_default();
         if self.used_files.contains(&real)
+            || self
+                .chart_of(&real)
+                .is_some_and(|it| chart::reads(it, &real))
             || is_found
                 && (self.component_files.contains(&real) || self.excluded_patches.contains(&real))
         {

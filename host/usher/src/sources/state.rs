@@ -28,11 +28,11 @@ pub fn read_state(
         if let Some(tree) = &tree {
             entries.retain(|it| !is_rendered(it.name().as_ref(), tree));
         }
-        entries.into_iter().try_for_each(|it| dump.add(it))?;
         let inputs = tree.into_iter().flat_map(|it| it.inputs);
         for input in inputs.filter(|it| it.origin.rendering.is_some()) {
             dump.insert(input.value.unpack());
         }
+        entries.into_iter().try_for_each(|it| dump.add(it))?;
     }
     Ok(dump)
 }
@@ -63,12 +63,8 @@ fn render(folder: &Path, namespace: &str) -> Option<Sources> {
 }
 
 fn is_rendered(file: &Path, tree: &Sources) -> bool {
-    let is_helms = |folder: &Path| {
-        chart::FOLDERS.iter().any(|it| folder.ends_with(it))
-            && chart::is_one(&folder.with_file_name(chart::FILE))
-    };
-    file.ancestors().any(is_helms)
-        || file
-            .canonicalize()
-            .is_ok_and(|real| tree.overlays.iter().any(|it| it.uses(&real)))
+    file.canonicalize().is_ok_and(|real| {
+        tree.charts.iter().any(|it| chart::reads(it, &real))
+            || tree.overlays.iter().any(|it| it.uses(&real))
+    })
 }

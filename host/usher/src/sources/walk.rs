@@ -18,7 +18,7 @@ pub struct BadGlob(#[from] ignore::Error);
 #[derive(Clone)]
 pub struct Excluded {
     globs: Gitignore,
-    /// Those that start at `/` or `..`, for whole paths.
+    /// Those that start with `..` or the working folder, for whole paths.
     whole: Gitignore,
 }
 
@@ -52,9 +52,13 @@ impl Excluded {
     pub fn new(all: &[String]) -> Result<Self, BadGlob> {
         let [mut globs, mut whole] = ["", ""].map(GitignoreBuilder::new);
         globs.allow_unclosed_class(false);
+        let here = Path::new("/").join(whole_path(".".as_ref()));
         for glob in all {
             globs.add_line(None, glob.strip_prefix("./").unwrap_or(glob))?;
-            if glob.starts_with('/') || glob.starts_with("../") {
+            let is_below_here = Path::new(glob)
+                .parent()
+                .is_some_and(|it| it.starts_with(&here));
+            if is_below_here || glob.starts_with("../") {
                 whole.add_line(None, &format!("/{}", whole_path(glob.as_ref()).display()))?;
             }
         }
