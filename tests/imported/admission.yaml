@@ -57,7 +57,7 @@ stored:
     scope: Cluster
     names: {kind: Quota, plural: quotas}
     versions:
-    - {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}
+    - {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true, properties: {least: {type: integer, default: 1}}}}}
 - {apiVersion: usher.test/v1, kind: Quota, metadata: {name: all}, most: 2}
 - {apiVersion: usher.test/v1, kind: Widget, metadata: {name: first, namespace: prod}}
 ---
@@ -155,7 +155,7 @@ trials:
 name: cluster-params
 policy:
   paramKind: {apiVersion: usher.test/v1, kind: Quota}
-  validations: [{expression: "params != null && object.spec.replicas <= params.most", messageExpression: "params == null ? 'none' : string(params.kind)"}]
+  validations: [{expression: "params != null && object.spec.replicas <= params.most && params.least == 1", messageExpression: "params == null ? 'none' : string(params.kind)"}]
 bindings:
 - {validationActions: [Deny], paramRef: {name: all, parameterNotFoundAction: Deny}}
 - {validationActions: [Warn], matchResources: {objectSelector: {matchLabels: {bare: "yes"}}}}
@@ -410,3 +410,26 @@ trials:
 name: validated-after-mutation
 for: twice
 policy: {validations: [{expression: object.spec.replicas == 3}]}
+---
+name: generations
+stored: [{kind: Deployment, spec: {replicas: 3}}]
+policy:
+  matchConditions: [{name: new-spec, expression: "oldObject == null || object.metadata.generation != oldObject.metadata.generation"}]
+  validations: [{expression: "object.spec.replicas < 3 && namespaceObject.status.phase == 'Active'"}]
+trials:
+- allowed: {kind: Deployment, metadata: {labels: {a: b}}, spec: {replicas: 3}}
+- allowed: {kind: Deployment, spec: {replicas: 2}}
+- denied: {kind: Deployment, spec: {replicas: 7}}
+---
+name: sent-labels
+policy:
+  mutations:
+  - {patchType: ApplyConfiguration, applyConfiguration: {expression: "Object{metadata: Object.metadata{labels: {'team': 'a'}}}"}}
+trials: [changed: {kind: Deployment}]
+---
+name: sent-labels-later
+for: sent-labels
+policy:
+  matchConstraints: {objectSelector: {matchExpressions: [{key: team, operator: DoesNotExist}]}}
+  mutations:
+  - {patchType: ApplyConfiguration, applyConfiguration: {expression: "Object{metadata: Object.metadata{labels: {'unowned': 'yes'}}}"}}

@@ -243,3 +243,32 @@ fn audit_annotations_reach_the_report_and_the_api_server() {
         "{annotations}"
     );
 }
+
+#[test]
+fn check_knows_a_crds_own_plural_and_a_generated_name() {
+    let policy = |expression: &str| {
+        let rule = json!({"apiGroups": ["a.example"], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["indices"]});
+        let document = |kind: &str, spec| json!({"apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": {"name": "p"}, "spec": spec});
+        super::stream(&[
+            document(
+                "ValidatingAdmissionPolicy",
+                json!({"matchConstraints": {"resourceRules": [rule]}, "validations": [{"expression": expression}]}),
+            ),
+            document(
+                "ValidatingAdmissionPolicyBinding",
+                json!({"policyName": "p", "validationActions": ["Deny"]}),
+            ),
+        ])
+    };
+    let objects = "{apiVersion: a.example/v1, kind: Index, metadata: {generateName: a-}}
+---
+{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: indices.a.example}, spec: {group: a.example, scope: Namespaced,
+  names: {kind: Index, plural: indices}, versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}";
+    let report = check(&[("set.yaml", &policy("false"))], objects)
+        .expect_code(1)
+        .json();
+    assert_eq!(report["results"][0]["findings"][0]["rule"], "validation-0");
+    let generated =
+        policy("request.name == object.metadata.name && object.metadata.generation == 1");
+    check(&[("set.yaml", &generated)], objects).success();
+}

@@ -33,9 +33,16 @@ impl Subject {
         if let Some(object) = &mut object {
             self.generate(object);
         }
-        let request = self
+        // By now a `generateName` has given it a name.
+        let name = object
+            .as_ref()
+            .and_then(|it| Some(it["metadata"]["name"].as_str()?.to_owned()));
+        let mut request = self
             .request
             .with_objects(object, self.request.old_object.clone());
+        if request.name.is_empty() {
+            request.name = name.unwrap_or_default();
+        }
         call(pipeline, Phase::Validate, &request).await
     }
 

@@ -163,6 +163,17 @@ impl Subject {
             return self;
         }
         self.additions = additions;
+        if let Some(definition) = self
+            .additions
+            .definition
+            .as_ref()
+            .filter(|it| !it.plural.is_empty())
+        {
+            self.request
+                .resource
+                .resource
+                .clone_from(&definition.plural);
+        }
         let mut old = self.request.old_object.clone();
         if let Some((definition, old)) = self.additions.definition.as_ref().zip(old.as_mut()) {
             definition.decode(old);
@@ -172,7 +183,7 @@ impl Subject {
         self
     }
 
-    /// Adds what the API server generates for a new object between the two webhooks.
+    /// Adds what the API server generates for an object between the two webhooks.
     pub(crate) fn generate(&self, object: &mut Value) {
         if let Some(definition) = self
             .additions
@@ -182,8 +193,14 @@ impl Subject {
         {
             definition.keep_status(object, self.request.old_object.as_ref());
         }
-        if self.form == Form::Manifest && self.request.operation == Operation::Create {
-            server::generate(object, &uid_from(&self.request.uid));
+        match (self.form, self.request.operation) {
+            (Form::Manifest, Operation::Create) => {
+                server::generate(object, &uid_from(&self.request.uid))
+            }
+            (Form::Manifest, Operation::Update) => {
+                server::count_generation(object, self.request.old_object.as_ref())
+            }
+            _ => {}
         }
     }
 }
@@ -229,6 +246,9 @@ impl Requester {
     pub fn send(&mut self, manifest: &Value, namespace: &str, mut old: Option<Value>) -> Subject {
         if let Some(old) = &mut old {
             server::decode(old, namespace);
+            if old["metadata"]["generation"].is_null() {
+                server::count_generation(old, None);
+            }
         }
         let (uid, user) = (self.uid(manifest, namespace), self.user.clone());
         Subject::new(Form::Manifest, uid, namespace, user, manifest.clone(), old)

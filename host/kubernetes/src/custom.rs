@@ -15,6 +15,7 @@ const OWN_FIELDS: [&str; 3] = ["apiVersion", "kind", "metadata"];
 pub struct Definition {
     /// Its `openAPIV3Schema`, less the prose.
     pub schema: Value,
+    pub plural: String,
     pub is_namespaced: bool,
     /// Whether `status` is written only through its subresource.
     has_status: bool,
@@ -36,6 +37,7 @@ impl Definitions {
         };
         let key = [&spec["group"], &spec["names"]["kind"]].map(|it| text(it).to_owned());
         let is_namespaced = spec["scope"] != "Cluster";
+        let plural = text(&spec["names"]["plural"]).to_owned();
         let mut served = Vec::new();
         spec.each("versions/*", &mut |version| {
             if version["served"] == true
@@ -48,6 +50,7 @@ impl Definitions {
                     text(&version["name"]).to_owned(),
                     Arc::new(Definition {
                         schema,
+                        plural: plural.clone(),
                         is_namespaced,
                         has_status,
                     }),

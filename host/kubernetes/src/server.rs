@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use usher_contract::WorkloadKind;
 
 use crate::defaults::{self, Fields};
-use crate::schema;
+use crate::{kinds, schema};
 
 /// The metadata that only the server may set.
 pub const SYSTEM_FIELDS: [&str; 5] = [
@@ -51,7 +51,10 @@ pub fn receive(object: &mut Value, namespace: &str) {
 /// Gives an update what `kubectl apply` would leave in place of the things that
 /// the server generated for the old object.
 pub fn inherit(object: &mut Value, old: &Value) {
-    for key in SYSTEM_FIELDS.into_iter().chain(["generation"]) {
+    for key in SYSTEM_FIELDS
+        .into_iter()
+        .chain(["generation", "resourceVersion"])
+    {
         if let Some(value) = old["metadata"].get(key) {
             object.each("metadata", &mut |metadata| {
                 metadata.fill(key, value.clone())
@@ -66,12 +69,9 @@ pub fn inherit(object: &mut Value, old: &Value) {
 /// Adds what the server generates between the two webhooks of a creation. `uid`
 /// stands in for its random numbers.
 pub fn generate(object: &mut Value, uid: &str) {
-    let is_workload = defaults::served_kind(object).is_some();
+    count_generation(object, None);
     object.each("metadata", &mut |metadata| {
         metadata.fill("uid", uid);
-        if is_workload {
-            metadata["generation"] = 1.into();
-        }
         if let Some(prefix) = metadata["generateName"]
             .as_str()
             .filter(|prefix| is_plain(prefix))
@@ -82,6 +82,34 @@ pub fn generate(object: &mut Value, uid: &str) {
         }
     });
     select_job(object, uid);
+}
+
+/// Gives a new object its first generation, and an update the next if it changes more than metadata and status.
+pub fn count_generation(object: &mut Value, old: Option<&Value>) {
+    let group = object["apiVersion"]
+        .as_str()
+        .and_then(|it| it.split_once('/'))
+        .map_or("", |it| it.0);
+    let is_counted = defaults::served_kind(object).is_some()
+        || matches!(group, "networking.k8s.io" | "policy")
+        || !kinds::is_built_in_group(group);
+    let differs_from = |one: &Value, other: &Value| {
+        let mut members = one.as_object().into_iter().flatten();
+        members.any(|(key, it)| key != "metadata" && key != "status" && other[key] != *it)
+    };
+    let next = old.map_or(Some(1), |old| {
+        let is_changed = differs_from(object, old) || differs_from(old, object);
+        Some(
+            old["metadata"]["generation"]
+                .as_i64()?
+                .saturating_add(is_changed.into()),
+        )
+    });
+    if let Some(next) = next.filter(|_| is_counted) {
+        object.each("metadata", &mut |metadata| {
+            metadata["generation"] = next.into()
+        });
+    }
 }
 
 /// A bad name is not spread to other fields, where it would be reported again.

@@ -1,6 +1,6 @@
 //! Lookups answered from objects in files.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
@@ -12,7 +12,8 @@ use usher_pipeline::{GroupVersionKind, Lookups, PullSecret};
 use crate::Packed;
 use crate::reduce::{group_and_kind, reduce};
 use crate::table::{Table, name_of};
-use usher_kubernetes::{defaults, kinds};
+use usher_kubernetes::custom::Definitions;
+use usher_kubernetes::{defaults, kinds, schema};
 
 /// A fixed set of objects, standing in for a cluster.
 pub struct State {
@@ -20,6 +21,8 @@ pub struct State {
     kinds: BTreeMap<String, BTreeMap<String, Mutex<Kind>>>,
     /// The custom kinds whose CRDs are among the objects.
     defined: HashSet<KindPattern>,
+    /// Those CRDs.
+    crds: HashMap<KindPattern, Packed>,
     /// The custom kinds whose CRDs say that they have no namespace.
     cluster_scoped: HashSet<KindPattern>,
     default_namespace: String,
@@ -64,6 +67,7 @@ impl State {
         let mut state = Self {
             kinds: BTreeMap::new(),
             defined: HashSet::from([usher_pipeline::delegation::kind()]),
+            crds: HashMap::new(),
             pull_secrets: Mutex::default(),
             cluster_scoped: HashSet::new(),
             default_namespace: default_namespace.to_owned(),
@@ -72,7 +76,7 @@ impl State {
         };
         for (GroupVersionKind { group, kind, .. }, object) in objects {
             if kind == "CustomResourceDefinition" {
-                state.define(&object.unpack()["spec"]);
+                state.define(&object);
             }
             let of_kind = state
                 .kinds
@@ -85,12 +89,14 @@ impl State {
         state
     }
 
-    /// Notes the kind that the spec of a CustomResourceDefinition defines.
-    fn define(&mut self, spec: &Value) {
+    /// Notes the kind that a CustomResourceDefinition defines.
+    fn define(&mut self, crd: &Packed) {
+        let spec = &crd.unpack()["spec"];
         if let (Some(group), Some(kind)) = (spec["group"].as_str(), spec["names"]["kind"].as_str())
         {
             let kind = KindPattern::exact(group, kind);
             (self.cluster_scoped).extend((spec["scope"] == "Cluster").then(|| kind.clone()));
+            self.crds.insert(kind.clone(), crd.clone());
             self.defined.insert(kind);
         }
     }
@@ -172,13 +178,19 @@ impl State {
                 || self.defined.iter().any(|it| it.matches(group, kind))
                 || (unread.iter()).any(|it| it.unpack()["metadata"]["namespace"].is_string()));
         let table = table.get_or_insert_with(|| Table::new(is_namespaced));
+        let mut definitions = Definitions::default();
+        if !unread.is_empty()
+            && let Some(crd) = self.crds.get(&KindPattern::exact(group, kind))
+        {
+            definitions.add(crd.unpack());
+        }
         let named = unread
             .drain(..)
             .map(|it| it.unpack())
             .filter(|it| name_of(it).is_some());
         for mut object in named {
             if self.is_defaulted {
-                defaults::apply(&mut object);
+                as_stored(&mut object, &definitions);
             }
             if let Some(secret) =
                 crate::pull_secret(&object).filter(|_| group.is_empty() && kind == "Secret")
@@ -291,6 +303,32 @@ impl Lookups for State {
 
 fn lock<T>(kind: &Mutex<T>) -> MutexGuard<'_, T> {
     kind.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Does to an object in a file what the API server would, unless one has.
+fn as_stored(object: &mut Value, definitions: &Definitions) {
+    if object["metadata"]["resourceVersion"].is_string() {
+        return;
+    }
+    // A field that is not known here may be known there.
+    if schema::inspect(object).is_empty() {
+        schema::normalise(object);
+    }
+    defaults::apply(object);
+    let GroupVersionKind {
+        group,
+        version,
+        kind,
+    } = GroupVersionKind::of(object);
+    if let Some(Ok(definition)) = definitions.get(&group, &version, &kind) {
+        definition.decode(object);
+    }
+    if group.is_empty()
+        && kind == "Namespace"
+        && object["status"].as_object().is_none_or(|it| it.is_empty())
+    {
+        object["status"] = serde_json::json!({"phase": "Active"});
+    }
 }
 
 /// The API server gives every Namespace this label, and selectors rely on it.

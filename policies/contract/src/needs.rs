@@ -101,6 +101,9 @@ pub struct Needs {
     /// Whether a mutator runs a second time, after the others, if the object was changed.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub reinvoked: bool,
+    /// Keys of labels that it reads, and that a mutator is also told of as they were before any mutator ran.
+    #[serde(default, skip_serializing_if = "Vec::is_empty", rename = "sentLabels")]
+    pub sent_labels: Vec<String>,
     /// Every rule that it can report, if it says.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub rules: Vec<Rule>,
@@ -137,6 +140,7 @@ impl Needs {
             reads_clock: false,
             only_with: Vec::new(),
             reinvoked: false,
+            sent_labels: Vec::new(),
             rules: Vec::new(),
             scale: None,
             cautions: Vec::new(),

@@ -243,17 +243,22 @@ impl MatchResources {
                 .any(|it| it.matches(facts, self.match_policy, self.tool))
         };
         // What is connected to has no metadata, and so no labels to lack.
-        let objects = request
-            .object()
-            .present()
-            .into_iter()
-            .chain(request.old_object());
-        let mut objects = objects.filter(|_| request.operation() != Operation::Connect);
+        let has_labels = request.operation() != Operation::Connect;
+        // The API server matches a mutator before any has run.
+        let selects_new = |object| match request.context().find(["sentLabels"]) {
+            Some(labels) => self.object_selector.matches(|key| labels.get(key).as_str()),
+            None => self.object_selector.selects(object),
+        };
+        let is_selected = || {
+            request.object().present().is_some_and(selects_new)
+                || request
+                    .old_object()
+                    .is_some_and(|it| self.object_selector.selects(it))
+        };
         Ok(
             (self.resource_rules.is_empty() || any_of(&self.resource_rules))
                 && !any_of(&self.exclude_resource_rules)
-                && (self.object_selector.is_empty()
-                    || objects.any(|it| self.object_selector.selects(it)))
+                && (self.object_selector.is_empty() || has_labels && is_selected())
                 && facts.is_in_selected_namespace(&self.namespace_selector)?,
         )
     }
@@ -300,7 +305,10 @@ impl MatchResources {
     }
 
     /// Adds what its selectors read.
-    pub fn declare(&self, needs: Needs) -> Needs {
+    pub fn declare(&self, mut needs: Needs) -> Needs {
+        needs
+            .sent_labels
+            .extend(self.object_selector.keys().map(|it| it.to_string()));
         select_namespaces(needs, &self.namespace_selector).reads(self.object_selector.paths())
     }
 }

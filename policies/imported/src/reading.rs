@@ -9,6 +9,9 @@ use crate::document::SPEC;
 use crate::facts::NAME_LABEL;
 use crate::selector::Selector;
 
+/// In a Secret it repeats the values.
+const LAST_APPLIED: &str =
+    "/metadata/annotations/kubectl.kubernetes.io~1last-applied-configuration";
 const HIDES_SECRETS: &str = "it reads a Secret's values, which Usher shows to no policy";
 
 /// Adds a lookup, or adds to the one that there is of its kind.
@@ -123,7 +126,7 @@ impl Hidden {
         }
         let may_read_data = |path: &String| match path.strip_prefix("/*") {
             Some(rest) => reads_secret_value(&format!("/data{rest}")),
-            None => reads_secret_value(path),
+            None => reads_secret_value(path) || path == LAST_APPLIED,
         };
         let reads_data = paths.iter().any(may_read_data);
         match reads_data

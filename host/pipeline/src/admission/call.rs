@@ -41,6 +41,8 @@ struct Context<'a> {
     /// The 34 of 1.34.
     #[serde(skip_serializing_if = "Option::is_none")]
     kubernetes_minor: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    sent_labels: Option<Value>,
 }
 
 fn to_json(value: &impl Serialize) -> String {
@@ -108,22 +110,39 @@ impl<'a> Caller<'a> {
         paths.is_empty() || paths.iter().any(is_there)
     }
 
+    fn sent_labels(&self, policy: &Policy) -> Option<Value> {
+        let keys = &policy.needs().sent_labels;
+        if keys.is_empty() || policy.phase() != usher_contract::Phase::Mutate {
+            return None;
+        }
+        let labels = &self.request.needed_part()?["metadata"]["labels"];
+        Some(
+            keys.iter()
+                .map(|key| (key.clone(), labels[key].clone()))
+                .collect(),
+        )
+    }
+
     /// Evaluates the request with this object. Findings come back with plain paths.
     pub async fn call(&self, policy: &Policy, object: Option<&Value>) -> Evaluation {
         let request = self.request;
         let workload = policy.workload_of(&request.kind);
         let pod_template = workload.as_ref().map(|it| it.template_path());
         let reads_clock = policy.needs().reads_clock;
-        let context = self.contexts[usize::from(workload.is_some())][usize::from(reads_clock)]
-            .get_or_init(|| {
-                to_json(&Context {
-                    request,
-                    pod_template,
-                    recheck: self.recheck,
-                    kubernetes_minor: Release::chosen().map(|it| it.0),
-                    now: reads_clock.then(|| UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos()),
-                })
-            });
+        let context_with = |sent_labels| {
+            to_json(&Context {
+                request,
+                pod_template,
+                recheck: self.recheck,
+                kubernetes_minor: Release::chosen().map(|it| it.0),
+                now: reads_clock.then(|| UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos()),
+                sent_labels,
+            })
+        };
+        let own_context = self.sent_labels(policy).map(|it| context_with(Some(it)));
+        let shared = &self.contexts[usize::from(workload.is_some())][usize::from(reads_clock)];
+        let context =
+            (own_context.as_ref()).unwrap_or_else(|| shared.get_or_init(|| context_with(None)));
         let visible = policy.visible.of(pod_template);
         let cut = |object| to_json(&visible.prune(&secrets::redact(request, object)));
         let whole = object;
