@@ -38,6 +38,11 @@ spec:
 
 pub fn run() -> Result<()> {
     growth("`usher check -o json`", "Manifests", measure)?;
+    growth(
+        "`usher check -o json` of a Kustomize tree",
+        "Objects",
+        measure_tree,
+    )?;
     beside_kyverno()
 }
 
@@ -128,6 +133,31 @@ pub fn growth(
 
 fn measure(files: &Scratch, count: u32) -> Result<(Duration, f64)> {
     timed(&["check", "-o", "json"], &manifests(files, count))
+}
+
+/// Bases of 25 Deployments, each with two overlays that patch them.
+fn measure_tree(files: &Scratch, count: u32) -> Result<(Duration, f64)> {
+    const OVERLAY: &str = "{namespace: NAME, resources: [../base], patches: [{target: {kind: Deployment}, patch: '- {op: add, path: /spec/replicas, value: 3}'}]}";
+    for app in 0..count / 50 {
+        let write = |name: &str, text: String| files.write(&format!("{count}/{app}/{name}"), text);
+        let manifests =
+            (0..25).map(|index| MANIFEST.replace("NAME", &format!("web-{app}-{index}")));
+        write("base/all.yaml", manifests.collect());
+        write(
+            "base/kustomization.yaml",
+            "resources: [all.yaml]".to_owned(),
+        );
+        for overlay in ["prod", "test"] {
+            write(
+                &format!("{overlay}/kustomization.yaml"),
+                OVERLAY.replace("NAME", overlay),
+            );
+        }
+    }
+    timed(
+        &["check", "-o", "json"],
+        &files.path().join(count.to_string()),
+    )
 }
 
 /// The time and peak memory of a command that prints much and denies nothing.
