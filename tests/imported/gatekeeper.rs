@@ -457,3 +457,42 @@ fn a_secrets_value_is_never_compared_as_if_it_were_blank() {
         "deny violation: no"
     );
 }
+
+#[test]
+fn a_text_past_the_engines_limits_does_not_switch_a_rule_off() {
+    let deep = format!(
+        r#"{{"n": 7, "pad": {}{}}}"#,
+        "[".repeat(200),
+        "]".repeat(200)
+    );
+    let (too_deep, too_long) = (
+        "deeper than the limit of 100",
+        "digits than the limit of 4000",
+    );
+    for (read, annotation, cause) in [
+        ("json.unmarshal(it).n", deep.as_str(), too_deep),
+        (
+            "json.unmarshal(it).n",
+            r#"{"n": 7, "pad": 1e99999}"#,
+            too_long,
+        ),
+        ("yaml.unmarshal(it).n", &format!("# YAML\n{deep}"), too_deep),
+        ("to_number(it)", &format!("{:05000}", 7), too_long),
+        ("units.parse(it)", "7e5000Ki", too_long),
+        ("units.parse_bytes(it)", &format!("{:05000}Gi", 7), too_long),
+    ] {
+        let rule = format!(
+            r#"it := input.review.object.metadata.annotations.a; {read} > 5; msg := "too many""#
+        );
+        let mut pod = yaml(POD);
+        pod["metadata"]["annotations"] = json!({"a": annotation});
+        let found = findings(
+            &[rego(&rule), constraint("Rule", json!({}))],
+            &pod.to_string(),
+        );
+        assert!(
+            matches!(&found[..], [it] if it.starts_with("deny ") && it.contains(cause)),
+            "{read}: {found:?}"
+        );
+    }
+}

@@ -11,6 +11,7 @@ mod write;
 
 pub use edit::{EditError, rewrite};
 pub use error::{Error, Problem};
+pub use limits::MAX_DEPTH;
 pub use read::{
     Document, DuplicateKey, decode, encode_like, load, parse, read, read_each, read_value,
 };

@@ -1,7 +1,7 @@
 //! Regular expressions, in Go's syntax. Those written as constants are compiled once, at load.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use regex_automata::nfa::thompson::Compiler;
@@ -136,9 +136,10 @@ fn spell(pattern: &Hir, pick: &mut dyn FnMut(u32) -> u32, text: &mut String) {
 }
 
 /// Rewrites what Go reads differently: its classes such as `\d` are ASCII, a class has
-/// no operators or nesting, and a brace that starts no repeat stands for itself.
+/// no operators or nesting, a brace that starts no repeat stands for itself, and groups may share a name.
 fn translate(pattern: &str) -> Result<String, &'static str> {
     let (mut out, mut rest) = (String::new(), pattern);
+    let mut names = BTreeSet::new();
     // Where the present class's items start in `out`, and whether the last was a range's `-`.
     let (mut class, mut range) = (None::<usize>, Range::Closed);
     while let Some(c) = rest.chars().next() {
@@ -176,6 +177,13 @@ fn translate(pattern: &str) -> Result<String, &'static str> {
                 continue;
             }
             ('[' | ']' | '&' | '~' | '-' | '^', Some(_)) => literal(c, &mut out),
+            ('(', None)
+                if let Some((name, after)) = group_name(rest)
+                    && !names.insert(name) =>
+            {
+                out.push('(');
+                rest = after;
+            }
             ('{', None) if !is_repeat(rest)? => literal(c, &mut out),
             _ => out.push(c),
         }
@@ -186,6 +194,11 @@ fn translate(pattern: &str) -> Result<String, &'static str> {
         };
     }
     Ok(out)
+}
+
+/// The name in a leading `?P<name>` or `?<name>`, and what follows that.
+fn group_name(text: &str) -> Option<(&str, &str)> {
+    (text.strip_prefix("?P<").or(text.strip_prefix("?<")))?.split_once('>')
 }
 
 /// Refuses a start that only other dialects take: a repeat of a repeat, or an unknown flag.

@@ -342,6 +342,8 @@ impl<'a> Scope<'a> {
             }
             Expr::Builtin(builtin, arguments) => {
                 (builtin.run)(&defined!(self.values(arguments, frame), None))
+                    .transpose()
+                    .map_err(|cause| format!("`{}` has no answer: {cause}", builtin.name))?
             }
             Expr::Collection(kind, exprs) => {
                 self.values(exprs, frame)?.map(|it| collect(*kind, it))

@@ -9,8 +9,10 @@ use num_rational::BigRational;
 use num_traits::{Pow, Signed, ToPrimitive, Zero};
 
 const PRECISION: u64 = 64;
-/// Past this power of ten, a text is not taken as a number.
-const MOST_EXPONENT: i64 = 4000;
+/// How long a number may be, as written and as its exponent makes it.
+pub(crate) const MOST_DIGITS: usize = 4000;
+/// Past this power of two, a number of so many digits is infinite or as good as zero.
+const MOST_SHIFT: i64 = 8 * MOST_DIGITS as i64;
 
 #[derive(Clone)]
 pub enum Number {
@@ -45,10 +47,11 @@ fn hexadecimal(text: &str) -> Option<BigRational> {
     let (mantissa, exponent) = text.split_once('p')?;
     let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
     let digits = format!("{whole}{fraction}");
-    if text.len() > MOST_EXPONENT as usize || mantissa.contains(['+', '-']) {
+    if mantissa.contains(['+', '-']) {
         return None;
     }
-    let exponent = i64::from(exponent.parse::<i16>().ok()?) - 4 * fraction.len() as i64;
+    let exponent =
+        exponent.parse::<i64>().ok()?.clamp(-MOST_SHIFT, MOST_SHIFT) - 4 * fraction.len() as i64;
     Some(power(2, exponent) * BigInt::parse_bytes(digits.as_bytes(), 16)?)
 }
 
@@ -66,22 +69,38 @@ pub(crate) fn layout(digits: &str, exponent: i64, has_exponent: bool) -> String 
 }
 
 impl Number {
+    /// Whether a text looks like a number, and goes past [`MOST_DIGITS`].
+    pub(crate) fn is_past_limit(text: &str) -> bool {
+        if text.len() > MOST_DIGITS {
+            return text.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c));
+        }
+        let text = text.replace('_', "");
+        let size = |text: &str| text.parse().map_or(0.0, f64::abs);
+        (text.split_once(['e', 'E'])).is_some_and(|(mantissa, exponent)| {
+            mantissa.contains(|c| ('1'..='9').contains(&c))
+                && size(exponent) >= MOST_DIGITS as f64
+                && text.parse::<f64>().is_ok()
+        })
+    }
+
     /// A decimal number, which keeps its spelling.
     pub fn parse(text: &str) -> Option<Self> {
+        (!Self::is_past_limit(text)).then(|| Self::parse_any(text))?
+    }
+
+    /// With no limit, so only for a text that was computed.
+    pub(crate) fn parse_any(text: &str) -> Option<Self> {
         if let Some(int) = text.parse().ok().filter(|it: &i64| it.to_string() == text) {
             return Some(Self::Int(int));
         }
         let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
         let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
-        let exponent = (exponent.parse().ok())
-            .filter(|it: &i64| (-MOST_EXPONENT..MOST_EXPONENT).contains(it))?;
-        if text.len() > MOST_EXPONENT as usize
-            || text.contains('_')
-            || fraction.starts_with(['+', '-'])
-        {
+        let exponent: i64 = exponent.parse().ok()?;
+        if text.contains('_') || fraction.starts_with(['+', '-']) {
             return None;
         }
         let digits: BigInt = format!("{whole}{fraction}").parse().ok()?;
+        let exponent = if digits.is_zero() { 0 } else { exponent };
         let exact = BigRational::from(digits) * power(10, exponent - fraction.len() as i64);
         Some(Self::Other(Rc::new((exact, text.to_owned()))))
     }
@@ -143,7 +162,7 @@ impl Number {
         let exponent = scale + digits.len() as i64 - 1;
         let has_exponent = !size.is_integer() && !(-4..6).contains(&exponent);
         let sign = if exact.is_negative() { "-" } else { "" };
-        Self::parse(&format!(
+        Self::parse_any(&format!(
             "{sign}{}",
             layout(digits.trim_end_matches('0'), exponent, has_exponent)
         ))

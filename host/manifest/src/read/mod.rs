@@ -56,12 +56,13 @@ pub fn read_each(text: &str, mut take: impl FnMut(Document)) -> Result<(), Error
 }
 
 /// The first document, whatever it holds: a `List` stays one. Null if there is none.
+/// As in Go, a fault in a later one does not count.
 pub fn read_value(text: &str) -> Result<Value, Error> {
     let mut first = None;
-    read_as_written(text, |document| {
+    let outcome = read_as_written(text, |document| {
         first.get_or_insert(document.value);
-    })?;
-    Ok(first.unwrap_or_default())
+    });
+    first.map_or(outcome.map(|()| Value::Null), Ok)
 }
 
 fn read_as_written(text: &str, mut sink: impl FnMut(Document)) -> Result<(), Error> {

@@ -92,6 +92,10 @@ impl Argument {
             }
             (Self::Text(text), 'x') => super::encodings::hex(text.as_bytes()),
             (Self::Int(int), 'c') => char::from_u32(int.try_into().ok()?)?.to_string(),
+            (Self::Int(int), 'U') if options.flags.contains('#') => {
+                format!("U+{int:04X} '{}'", self.unpadded('c', options)?)
+            }
+            (Self::Int(int), 'U') => format!("U+{int:04X}"),
             (Self::Int(int), 'b' | 'o' | 'd' | 'v' | 'x') => {
                 let (radix, prefix) = match verb {
                     'b' => (2, "0b"),
@@ -144,12 +148,14 @@ fn take<'a>(text: &mut &'a str, any_of: &str) -> &'a str {
     taken
 }
 
-fn number(text: &mut &str) -> usize {
-    take(text, "0123456789")
-        .parse::<u16>()
-        .unwrap_or(0)
-        .min(10_000)
-        .into()
+/// A width or precision. A `*` takes the `next` of the values.
+fn number(text: &mut &str, values: &[Value], next: &mut usize) -> usize {
+    let mut digits = take(text, "*0123456789").to_owned();
+    if digits == "*" {
+        digits = values.get(*next).map(Value::to_string).unwrap_or_default();
+        *next += 1;
+    }
+    digits.parse::<u16>().unwrap_or(0).min(10_000).into()
 }
 
 /// The `[2]` that chooses an argument.
@@ -163,8 +169,12 @@ pub fn sprintf(mut template: &str, values: &[Value]) -> String {
     let (mut text, mut next, mut is_reordered) = (String::new(), 0, false);
     while let Some((plain, mut rest)) = template.split_once('%') {
         text += plain;
-        let (flags, width) = (take(&mut rest, "+-# 0"), number(&mut rest));
-        let precision = (!take(&mut rest, ".").is_empty()).then(|| number(&mut rest));
+        let (flags, width) = (
+            take(&mut rest, "+-# 0"),
+            number(&mut rest, values, &mut next),
+        );
+        let precision =
+            (!take(&mut rest, ".").is_empty()).then(|| number(&mut rest, values, &mut next));
         if let Some(chosen) = choice(&mut rest) {
             (next, is_reordered) = (chosen, true);
         }

@@ -5,7 +5,7 @@ use num_rational::BigRational;
 use num_traits::{Signed, Zero};
 
 use super::collections::retain;
-use super::int;
+use super::{Outcome, int, numeric};
 use crate::Number;
 use crate::Value::{self, Bool, Null, Number as Num, Set, Str};
 use crate::number::rounded;
@@ -35,15 +35,16 @@ builtins! {
     "bits.lsh" (Num(it), by) => Number::of_integer(whole(it)? << u32::try_from(int(by)?).ok()?),
     "bits.rsh" (Num(it), by) => Number::of_integer(whole(it)? >> u32::try_from(int(by)?).ok()?),
     "to_number" (it) => match it {
-        Null => Number::Int(0),
-        Bool(flag) => Number::Int((*flag).into()),
-        Num(number) => number.clone(),
-        Str(text) => Number::parse_go(text)?,
+        Null => Ok(Num(Number::Int(0))),
+        Bool(flag) => Ok(Num(Number::Int((*flag).into()))),
+        Num(_) => Ok(it.clone()),
+        Str(text) if text.parse().is_ok_and(f64::is_infinite) => return None,
+        Str(text) => numeric(text, Number::parse_go)?,
         _ => return None,
     },
     "format_int" (Num(it), base) => it.float().to_integer().to_str_radix(int(base).filter(|it| [2, 8, 10, 16].contains(it))? as u32),
-    "units.parse" (Str(text)) => quantity(&text.replace('"', ""))?,
-    "units.parse_bytes" (Str(text)) => bytes(&text.replace('"', "").to_lowercase())?,
+    "units.parse" (Str(text)) => with_unit(text, quantity)?,
+    "units.parse_bytes" (Str(text)) => with_unit(&text.to_lowercase(), bytes)?,
     "semver.is_valid" (it) => it.as_str().and_then(version).is_some(),
     "semver.compare" (Str(a), Str(b)) => version(a)?.cmp_precedence(&version(b)?) as i64,
 }
@@ -143,10 +144,13 @@ fn version(text: &str) -> Option<semver::Version> {
     })
 }
 
-/// An amount, and the letters after it.
-fn amount(text: &str) -> Option<(BigRational, &str)> {
+/// Reads an amount, and scales it by the letters after it.
+fn with_unit(text: &str, scale: fn(BigRational, &str) -> Option<Number>) -> Option<Outcome> {
+    let text = text.replace('"', "");
     let amount = text.trim_end_matches(|c: char| c.is_ascii_alphabetic());
-    Some((Number::parse(amount)?.exact(), &text[amount.len()..]))
+    numeric(amount, |it| {
+        scale(Number::parse(it)?.exact(), &text[it.len()..])
+    })
 }
 
 /// What a prefix such as `k` or `gi` multiplies by.
@@ -161,10 +165,10 @@ fn multiple(unit: &str) -> Option<BigRational> {
     Some(BigInt::from(base).pow(power as u32).into())
 }
 
-fn quantity(text: &str) -> Option<Number> {
-    let exact = match amount(text)? {
-        (amount, "m") => amount * BigRational::from_float(0.001)?,
-        (amount, unit) => amount * multiple(&unit.to_lowercase())?,
+fn quantity(amount: BigRational, unit: &str) -> Option<Number> {
+    let exact = match unit {
+        "m" => amount * BigRational::from_float(0.001)?,
+        _ => amount * multiple(&unit.to_lowercase())?,
     };
     if exact.is_integer() {
         return Some(Number::of_integer(exact.to_integer()));
@@ -176,14 +180,13 @@ fn quantity(text: &str) -> Option<Number> {
             .to_integer()
     );
     let (whole, fraction) = digits.split_at(digits.len() - 10);
-    Number::parse(&format!(
+    Number::parse_any(&format!(
         "{}{whole}.{fraction}",
         if exact.is_negative() { "-" } else { "" }
     ))
 }
 
-fn bytes(text: &str) -> Option<Number> {
-    let (amount, unit) = amount(text)?;
+fn bytes(amount: BigRational, unit: &str) -> Option<Number> {
     let multiple = multiple(
         unit.strip_suffix('b')
             .filter(|it| !it.is_empty())

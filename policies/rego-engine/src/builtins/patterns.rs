@@ -34,13 +34,15 @@ fn address(text: &str) -> Option<IpNet> {
     Some(text.parse::<IpAddr>().ok()?.to_canonical().into())
 }
 
+/// As in Go, `::ffff:10.0.0.0/104` is `10.0.0.0/8`.
 fn network(text: &str) -> Option<IpNet> {
     let (address, length) = text.split_once('/').filter(|it| !it.1.starts_with('+'))?;
-    Some(
-        IpNet::new(address.parse().ok()?, length.parse().ok()?)
-            .ok()?
-            .trunc(),
-    )
+    let written = IpNet::new(address.parse().ok()?, length.parse().ok()?).ok()?;
+    let host_bits = written.max_prefix_len() - written.prefix_len();
+    match written.network().to_canonical() {
+        first @ IpAddr::V4(_) => IpNet::new(first, 32_u8.checked_sub(host_bits)?).ok(),
+        IpAddr::V6(_) => Some(written.trunc()),
+    }
 }
 
 /// An empty match at either end makes no empty part.

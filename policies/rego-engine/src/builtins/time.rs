@@ -10,7 +10,8 @@ use super::int;
 use crate::Number;
 use crate::Value::{self, Array, Number as Num, Str};
 
-const RFC_3339: &str = r"^\d{4}-\d\d-\d\dT\d\d:\d\d:[0-5]\d([.,]\d+)?(Z|[+-]\d\d:\d\d)$";
+const RFC_3339: &str =
+    r"^(\d{4}-\d\d-\d\dT)(\d\d?)(:\d\d:[0-5]\d)(?:([.,]\d{1,9})\d*)?(Z|[+-]\d\d:\d\d)$";
 const UNITS: [(&str, i64); 11] = [
     ("ns", 1),
     ("us", 1_000),
@@ -26,12 +27,22 @@ const UNITS: [(&str, i64); 11] = [
 ];
 
 builtins! {
-    "time.parse_rfc3339_ns" (Str(text)) => nanos(prepare(RFC_3339).ok()?.is_match(text).then(|| text.parse().ok())??)?,
+    "time.parse_rfc3339_ns" (Str(text)) => nanos(rfc_3339(text)?)?,
     "time.parse_duration_ns" (Str(text)) => duration(text)?,
     "time.date" (it) => civil(it).map(|(it, _)| Value::array([it.year(), it.month().into(), it.day().into()].map(i64::from)))?,
     "time.clock" (it) => civil(it).map(|(it, _)| Value::array([it.hour(), it.minute(), it.second()].map(i64::from)))?,
     "time.weekday" (it) => format!("{:?}", civil(it)?.0.weekday()),
     "time.add_date" (it, years, months, days) => add(civil(it)?, int(years)?, int(months)?, int(days)?)?,
+}
+
+/// Go also takes an hour of one digit, and drops what is finer than a nanosecond.
+fn rfc_3339(text: &str) -> Option<Timestamp> {
+    let groups = prepare(RFC_3339).ok()?.groups(text, 1).pop()?;
+    let [_, date, hour, rest, fraction, zone] = groups[..] else {
+        return None;
+    };
+    let time = format!("{date}{hour:0>2}{rest}{fraction}{zone}");
+    time.parse().ok()
 }
 
 fn nanos(time: Timestamp) -> Option<i64> {
