@@ -137,6 +137,9 @@ fn silent_connections_make_way_and_busy_ones_do_not() {
     assert!((server.client(Protocol::Http1).try_send("GET", "/", "", "")).is_err());
     assert_eq!(shed(&server, "connections"), Some(1.0));
 
+    // The oldest connection there has just been used, so it is not the one to make way at once.
+    let scraper = server.admin();
+    assert!(scraper.is_ok("/metrics"));
     let _on_the_probes: Vec<_> = (0..150).map(|_| connect(server.admin_address())).collect();
     assert!(server.is_ready());
     wait_for(&server, evicted, |count| count > 20.0);

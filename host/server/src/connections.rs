@@ -50,8 +50,8 @@ impl OpenConnections {
                     self.open.swap_remove(index).1.abort();
                     return Room::Made;
                 }
-                // This connection is too new to tell whether it will send a request.
-                Some((due, index)) if !self.open[index].0.has_had_request() => {
+                // Some connection is too new to tell whether it will send a request.
+                Some((due, _)) if self.open.iter().any(|it| !it.0.has_had_request()) => {
                     tokio::time::sleep_until(due.into()).await;
                 }
                 _ => return Room::Full,
