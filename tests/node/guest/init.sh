@@ -21,6 +21,8 @@ ip link set lo up
 ip link set eth0 up
 ip address add "$address/24" dev eth0
 ip route add default via 10.0.2.2
+# As on private GKE, the control plane cannot reach Pods on this port.
+iptables -A OUTPUT -d 10.244.0.0/24 -p tcp --dport 9443 -j DROP
 hostname node
 echo root:x:0:0::/:/bin/sh >/etc/passwd
 echo root:x:0: >/etc/group

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use serde_json::{Value, json};
+use usher_testkit::Output;
 
 use crate::cluster::{Cluster, is_true, items, name};
 use crate::vm::kubernetes;
@@ -17,10 +18,7 @@ pub struct Release<'a>(pub &'a Cluster);
 impl Release<'_> {
     /// Makes its namespace, and the ConfigMap by which it trusts the VM's registry.
     pub fn prepare(&self) {
-        let labels = json!({"pod-security.kubernetes.io/enforce": "restricted"});
-        self.0.apply(&json!({
-            "apiVersion": "v1", "kind": "Namespace", "metadata": {"name": NAMESPACE, "labels": labels},
-        }));
+        self.set_pod_security("restricted");
         self.0.apply(&json!({
             "apiVersion": "v1", "kind": "ConfigMap",
             "metadata": {"name": REGISTRY_CA, "namespace": NAMESPACE},
@@ -28,8 +26,15 @@ impl Release<'_> {
         }));
     }
 
+    pub fn set_pod_security(&self, level: &str) {
+        let labels = json!({"pod-security.kubernetes.io/enforce": level});
+        self.0.apply(&json!({
+            "apiVersion": "v1", "kind": "Namespace", "metadata": {"name": NAMESPACE, "labels": labels},
+        }));
+    }
+
     #[track_caller]
-    fn helm(&self, verb: &str, chart: Option<&Path>, arguments: &[&str]) {
+    fn helm(&self, verb: &str, chart: Option<&Path>, arguments: &[&str]) -> Output {
         (self.0.client(&kubernetes("helm")))
             .args([verb, "usher"])
             .args(chart)
@@ -37,16 +42,15 @@ impl Release<'_> {
             .arg(format!("--timeout={}s", PATIENCE.as_secs() - 60))
             .args(arguments)
             .run_within(PATIENCE)
-            .success();
     }
 
     /// As the README does, but with time limits that allow for emulation.
     #[track_caller]
-    pub fn install(&self, chart: &Path, arguments: &[&str]) {
+    pub fn install(&self, chart: &Path, arguments: &[&str]) -> Output {
         let trust = format!("--set=registry.caConfigMap={REGISTRY_CA}");
         let limits = time_limits(chart);
         let arguments = [&["--set=webhook.optIn=true", &trust, &limits], arguments].concat();
-        self.helm("install", Some(chart), &arguments);
+        self.helm("install", Some(chart), &arguments)
     }
 
     /// As docs/operations.md does.
@@ -56,13 +60,13 @@ impl Release<'_> {
         let apply = ["apply", "--server-side", "--force-conflicts", &crds];
         self.0.kubectl(&apply).success();
         let arguments = [&["--reset-then-reuse-values"], arguments].concat();
-        self.helm("upgrade", Some(chart), &arguments);
+        self.helm("upgrade", Some(chart), &arguments).success();
     }
 
     /// As docs/operations.md does.
     #[track_caller]
     pub fn uninstall(&self) {
-        self.helm("uninstall", None, &[]);
+        self.helm("uninstall", None, &[]).success();
         let crds = [
             "policies.usher.dev",
             "workloadkinds.usher.dev",

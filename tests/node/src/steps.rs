@@ -15,6 +15,7 @@ use crate::wait::{PATIENCE, POLICY_TIMEOUT};
 
 /// The API server's own reason to refuse a bare Deployment.
 const NO_SELECTOR: &str = "spec.selector: Required value";
+const PATIENT_CHECK: &str = "--set=installCheck.timeout=15m";
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Step {
@@ -36,6 +37,8 @@ pub enum Step {
     Uninstall,
     /// No request fails during an upgrade from an earlier chart and binary
     Upgrade,
+    /// Behind a firewall the install fails with the reason, and the host's network gets round it
+    Firewall,
 }
 
 /// The version to upgrade from.
@@ -75,8 +78,11 @@ impl<'a> Trial<'a> {
 
     /// Panics if the step fails, and otherwise says what it saw.
     pub fn run(&self, step: Step) -> String {
-        if !matches!(step, Step::Install | Step::Upgrade) && !self.release.is_installed() {
-            self.install();
+        let starts_afresh = matches!(step, Step::Install | Step::Upgrade | Step::Firewall);
+        match (starts_afresh, self.release.is_installed()) {
+            (true, true) => self.release.uninstall(),
+            (false, false) => _ = self.install(),
+            _ => {}
         }
         match step {
             Step::Install => self.install(),
@@ -88,6 +94,7 @@ impl<'a> Trial<'a> {
             Step::Value => self.change_value(),
             Step::Uninstall => self.uninstall(),
             Step::Upgrade => self.upgrade(),
+            Step::Firewall => self.firewall(),
         }
     }
 
@@ -109,8 +116,7 @@ impl<'a> Trial<'a> {
 
     fn install(&self) -> String {
         expect(self.shop.refuses(&bare_deployment("probe"), NO_SELECTOR));
-        let patient = "--set=installCheck.timeout=15m";
-        self.release.install(&chart(), &[patient]);
+        self.release.install(&chart(), &[PATIENT_CHECK]).success();
         // Whoever has waited for helm may rely on Usher at once.
         assert_eq!(self.release.ready_too_soon(), [""; 0]);
         expect(self.shop.bare_deployment_is_defaulted());
@@ -254,12 +260,9 @@ impl<'a> Trial<'a> {
 
     fn upgrade(&self) -> String {
         let old = self.old.expect("--old-chart and --old-binary");
-        if self.release.is_installed() {
-            self.release.uninstall();
-        }
         let digest = self.push_image(&old.binary);
         let old_image = format!("--set=image.repository={REGISTRY}/usher,image.digest={digest}");
-        self.release.install(&old.chart, &[&old_image]);
+        self.release.install(&old.chart, &[&old_image]).success();
         self.release.wait_for_policy("selector");
         self.until("defaults", || self.shop.bare_deployment_is_defaulted());
         let workload = self.shop.run_workload();
@@ -275,6 +278,24 @@ impl<'a> Trial<'a> {
         // Sending the original manifest again rolls nothing.
         assert_eq!(self.shop.run_workload(), workload);
         tally.to_string()
+    }
+
+    /// guest/init.sh drops what the node sends to Pods on port 9443.
+    fn firewall(&self) -> String {
+        let values = [PATIENT_CHECK, "--set=port=9443,replicas=1"];
+        let said = self.release.install(&chart(), &values).expect_code(1);
+        let said = said.stdout + &said.stderr;
+        assert!(said.contains("the API server cannot reach Usher"), "{said}");
+        expect(self.shop.admits(&untrusted_pod()));
+
+        self.release.set_pod_security("privileged");
+        self.release.upgrade(&chart(), &["--set=hostNetwork=true"]);
+        self.until("defaults", || self.shop.bare_deployment_is_defaulted());
+        self.cluster.until("usher status to pass", || {
+            let status = self.status();
+            (status.code == 0).then_some(()).ok_or(status.stdout)
+        });
+        "helm gave the reason, nothing was refused, and hostNetwork works".to_owned()
     }
 
     /// Pushes as `make image IMAGE=…` does, so that the kubelet pulls such an image. Gives its digest.
