@@ -13,7 +13,8 @@ pub use edit::{EditError, rewrite};
 pub use error::{Error, Problem};
 pub use limits::MAX_DEPTH;
 pub use read::{
-    Document, DuplicateKey, decode, encode_like, load, parse, read, read_each, read_value,
+    Document, DuplicateKey, decode, encode_like, json_tokens, load, parse, read, read_each,
+    read_value,
 };
 pub use source_map::{Location, SourceMap, Span};
 pub use write::to_yaml;

@@ -88,7 +88,7 @@ impl Number {
         (!Self::is_past_limit(text)).then(|| Self::parse_any(text))?
     }
 
-    /// With no limit, so only for a text that was computed.
+    /// With no limit, so only for a text that was computed, or is known to be within it.
     pub(crate) fn parse_any(text: &str) -> Option<Self> {
         if let Some(int) = text.parse().ok().filter(|it: &i64| it.to_string() == text) {
             return Some(Self::Int(int));

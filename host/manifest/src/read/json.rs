@@ -32,9 +32,7 @@ pub(super) fn read(text: &str, builder: &mut Builder) -> Result<(), Error> {
                 ..span
             })
         })?;
-        while (span.start as usize) < values.byte_offset() {
-            let rest = &text[span.start as usize..values.byte_offset()];
-            let token = &rest[..token_length(rest.as_bytes())];
+        for token in json_tokens(&text[span.start as usize..values.byte_offset()]) {
             span.end = span.start + token.len() as u32;
             feed(token, span, builder)?;
             span.start = span.end;
@@ -45,6 +43,15 @@ pub(super) fn read(text: &str, builder: &mut Builder) -> Result<(), Error> {
         }
     }
     Ok(())
+}
+
+/// Splits JSON that is known to be valid into scalars, and single marks and spaces.
+pub fn json_tokens(mut text: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let token;
+        (token, text) = text.split_at_checked(token_length(text.as_bytes()))?;
+        Some(token)
+    })
 }
 
 fn token_length(rest: &[u8]) -> usize {

@@ -8,6 +8,7 @@ mod yaml;
 use serde_json::Value;
 
 pub use encoding::{decode, encode_like, load};
+pub use json::json_tokens;
 
 use crate::limits::MAX_BYTES;
 use crate::{Error, Problem, SourceMap, Span};

@@ -36,7 +36,7 @@ pub(crate) struct Builtin {
 
 /// An error says that an argument is past a limit which OPA does not have.
 /// Were that undefined, whoever writes the object could switch a rule off.
-type Outcome<T = Value> = Result<T, String>;
+type Outcome = Result<Value, String>;
 
 trait Answer {
     fn outcome(self) -> Outcome;

@@ -149,7 +149,7 @@ fn with_unit(text: &str, scale: fn(BigRational, &str) -> Option<Number>) -> Opti
     let text = text.replace('"', "");
     let amount = text.trim_end_matches(|c: char| c.is_ascii_alphabetic());
     numeric(amount, |it| {
-        scale(Number::parse(it)?.exact(), &text[it.len()..])
+        scale(Number::parse_any(it)?.exact(), &text[it.len()..])
     })
 }
 

@@ -1,65 +1,57 @@
-//! JSON and YAML in a string, such as an annotation. What OPA reads is never undefined here.
+//! JSON and YAML in a string, such as an annotation. Past a limit it is an error, not undefined.
 
-use serde::de::IgnoredAny;
-use serde_json::Deserializer;
+use std::mem;
+
+use serde_json::value::RawValue;
 use usher_expressions::pattern::prepare;
-use usher_manifest::{MAX_DEPTH, Problem};
+use usher_manifest::{MAX_DEPTH, Problem, json_tokens};
 
 use super::{Outcome, numeric};
 use crate::Number;
 use crate::Value::{self, Str};
+use crate::evaluate::collect;
+use crate::syntax::Collection;
 
 /// Each escape in a JSON string, with the two halves of a surrogate pair as one.
 const ESCAPE: &str = r"(?i)\\ud[89ab]..\\ud[c-f]..|\\ud[89a-f]..|\\.";
 
 builtins! {
-    "json.unmarshal" (Str(it)) => is_json(it).then(|| json(&mut &**it, 0))?,
+    "json.unmarshal" (Str(it)) => is_json(it).then(|| json(it))?,
     "json.is_valid" (it) => it.as_str().is_some_and(is_json),
     "yaml.unmarshal" (Str(it)) => yaml(it)?,
     "yaml.is_valid" (it) => it.as_str().and_then(yaml).transpose().map(|it| Value::Bool(it.is_some())),
 }
 
 fn is_json(text: &str) -> bool {
-    serde_json::from_str::<IgnoredAny>(text).is_ok()
+    serde_json::from_str::<&RawValue>(text).is_ok()
 }
 
-/// Takes the next value off valid JSON. Unlike `serde_json`, it keeps numbers as they are written.
-fn json(rest: &mut &str, depth: usize) -> Outcome {
-    const BETWEEN: [char; 6] = [' ', '\t', '\r', '\n', ',', ':'];
-    *rest = rest.trim_start_matches(BETWEEN);
-    let is_object = rest.starts_with('{');
-    let Some(inside) = rest.strip_prefix(['[', '{']) else {
-        return scalar(rest).unwrap_or_else(|| Err("a JSON value cannot be read".to_owned()));
-    };
-    if depth == MAX_DEPTH {
-        return Err(Problem::TooDeep.to_string());
-    }
-    let mut items = Vec::new();
-    *rest = inside;
-    *rest = loop {
-        match rest.trim_start_matches(BETWEEN).strip_prefix([']', '}']) {
-            Some(after) => break after,
-            None => items.push(json(rest, depth + 1)?),
+/// The value of valid JSON. Unlike `serde_json`, it keeps numbers as they are written.
+fn json(text: &str) -> Outcome {
+    // What has been read in each enclosing array or object, and in the innermost.
+    let (mut outer, mut items) = (Vec::new(), Vec::new());
+    for token in json_tokens(text) {
+        match token {
+            "," | ":" | " " | "\t" | "\r" | "\n" => {}
+            "[" | "{" if outer.len() == MAX_DEPTH => return Err(Problem::TooDeep.to_string()),
+            "[" | "{" => outer.push(mem::take(&mut items)),
+            "]" | "}" => {
+                let kind = if token == "]" {
+                    Collection::Array
+                } else {
+                    Collection::Object
+                };
+                let members = mem::replace(&mut items, outer.pop().unwrap_or_default());
+                items.push(collect(kind, members));
+            }
+            _ => items.push(scalar(token).ok_or("a JSON value cannot be read")??),
         }
-    };
-    Ok(match is_object {
-        true => Value::object(
-            items
-                .as_chunks()
-                .0
-                .iter()
-                .map(|[key, it]| (key, it.clone())),
-        ),
-        false => Value::array(items),
-    })
+    }
+    Ok(items.pop().unwrap_or_default())
 }
 
-fn scalar(rest: &mut &str) -> Option<Outcome> {
-    let mut stream = Deserializer::from_str(rest).into_iter::<IgnoredAny>();
-    stream.next()?.ok()?;
-    let text;
-    (text, *rest) = rest.split_at(stream.byte_offset());
-    numeric(text, Number::parse).or_else(|| {
+fn scalar(text: &str) -> Option<Outcome> {
+    numeric(text, Number::parse_any).or_else(|| {
         let json = serde_json::from_str(text).ok();
         let json = json.or_else(|| serde_json::from_str(&without_half_pairs(text)?).ok())?;
         Some(Ok(Value::of_json(&json)))
